@@ -25,6 +25,8 @@ pub struct Simulator {
 struct World {
     records: records::Records,
     replies: Vec<control::Reply>,
+    /// The lists whose first page was a reply's `body`, and so have no other records.
+    replaced: std::collections::HashSet<String>,
     requests: std::collections::VecDeque<control::Seen>,
 }
 
@@ -33,6 +35,7 @@ impl World {
         Self {
             records: starting_data::records(),
             replies: Vec::new(),
+            replaced: Default::default(),
             requests: Default::default(),
         }
     }

@@ -1,6 +1,7 @@
 //! The `/_sim` routes, with which a user or a test sets the stage and looks behind it.
 
 use super::dialect::Dialect;
+use super::records::Order;
 use super::{Shared, World};
 use axum::Json;
 use axum::body::Bytes;
@@ -53,6 +54,10 @@ pub(super) struct Reply {
     pub commit: bool,
     #[serde(default)]
     pub ignore_filters: bool,
+    /// Served in place of the collection's own: filtered, paged and found by id like them.
+    pub records: Option<Vec<Value>>,
+    /// A page has no more records than this, whatever limit is asked for, and no count.
+    pub max_page_size: Option<usize>,
     /// Fields to put into the body of a POST before it is handled.
     #[serde(default)]
     pub patch: Map<String, Value>,
@@ -68,7 +73,27 @@ pub(super) struct Seen {
     pub body: Value,
 }
 
+impl Reply {
+    fn is_list(&self) -> bool {
+        self.body.as_ref().is_some_and(Value::is_array)
+    }
+
+    fn is_one_record(&self) -> bool {
+        self.status.is_none() && self.body.as_ref().is_some_and(Value::is_object)
+    }
+}
+
 impl Seen {
+    /// The same for all the pages of one list.
+    fn list(&self) -> String {
+        let query: Vec<_> = self
+            .query
+            .iter()
+            .filter(|(name, _)| *name != "offset")
+            .collect();
+        json!([self.path, query, self.headers.get("x-correlation-id")]).to_string()
+    }
+
     fn is_of(&self, correlation_id: Option<&String>) -> bool {
         correlation_id.is_none_or(|id| self.headers.get("x-correlation-id") == Some(id))
     }
@@ -92,6 +117,19 @@ impl World {
                     .is_none_or(|part| seen.path.contains(part))
                 && seen.is_of(reply.correlation_id.as_ref())
         });
+        if seen.query.get("offset").is_some_and(|offset| offset != "0") {
+            let is_for_a_page = found.as_ref().is_some_and(|reply| !reply.is_one_record());
+            if !is_for_a_page && self.replaced.contains(&seen.list()) {
+                return Reply {
+                    body: Some(json!([])),
+                    ..Reply::default()
+                };
+            }
+        } else if found.as_ref().is_some_and(|reply| reply.is_list()) {
+            self.replaced.insert(seen.list());
+        } else {
+            self.replaced.remove(&seen.list());
+        }
         found.map_or_else(Reply::default, |reply| {
             reply.times = Some(reply.times.unwrap_or(1) - 1);
             reply.clone()
@@ -190,6 +228,18 @@ pub(super) async fn reset(State(simulator): Shared) -> Json<Value> {
     {
         payment.insert("id".into(), super::records::new_id("pay").into());
     }
-    *simulator.world() = world;
+    // It also holds a product for as long as the order that gives it up is open.
+    let mut old = simulator.world();
+    let placed = old
+        .records
+        .orders
+        .drain(..)
+        .filter(|order| order.external_id.is_some());
+    world.records.undone.extend(placed.map(|order| Order {
+        state: "cancelled",
+        ..order
+    }));
+    world.records.undone.append(&mut old.records.undone);
+    *old = world;
     Json(json!({}))
 }

@@ -204,7 +204,7 @@ pub(super) async fn serve(
         headers: headers.collect(),
         body,
     };
-    let set = simulator.world().receive(&seen);
+    let mut set = simulator.world().receive(&seen);
     if let Err(refusal) = authorize(&simulator, &seen, kind) {
         return respond(refusal, &Reply::default());
     }
@@ -216,13 +216,23 @@ pub(super) async fn serve(
         simulator
             .world()
             .records
-            .handle(dialect, kind, id.as_deref(), &seen, set.ignore_filters)
+            .handle(dialect, kind, id.as_deref(), &seen, &set)
     };
     let committed = set.commit.then(handle);
     tokio::time::sleep(Duration::from_millis(set.delay_ms)).await;
     let usual_status = if method == Method::POST { 201 } else { 200 };
     let answer = match (set.status, set.body.clone()) {
-        (None, None) => committed.unwrap_or_else(handle),
+        (None, None) => match committed.unwrap_or_else(handle) {
+            (200, Value::Array(all)) => {
+                if set.max_page_size.is_none() {
+                    set.headers
+                        .entry("x-total-count".into())
+                        .or_insert(all.len().to_string());
+                }
+                (200, page(all, dialect, &seen.query, set.max_page_size))
+            }
+            answer => answer,
+        },
         (Some(status @ 400..), None) => error(status, "Simulated fault"),
         (status, body) => (
             status.unwrap_or(usual_status),
@@ -282,7 +292,7 @@ impl Records {
         kind: Kind,
         id: Option<&str>,
         seen: &Seen,
-        ignore_filters: bool,
+        set: &Reply,
     ) -> Answer {
         self.fulfil(chrono::Utc::now());
         let is = |own: &str| id.is_none_or(|id| id == own);
@@ -298,6 +308,7 @@ impl Records {
             ("POST", Availability | Eligibility, None) => {
                 return self.qualify(dialect, kind, &seen.body);
             }
+            ("GET", _, _) if let Some(records) = &set.records => stored(records),
             ("GET", Offers, _) => catalog::OFFERS
                 .iter()
                 .filter(|o| is(o.id))
@@ -307,6 +318,7 @@ impl Records {
             ("GET", Orders, _) => self
                 .orders
                 .iter()
+                .chain(self.undone.iter().filter(|_| id.is_some()))
                 .filter(|o| is(&o.id))
                 .map(|o| dialect.order(o))
                 .collect(),
@@ -343,7 +355,7 @@ impl Records {
                 .pop()
                 .map_or_else(|| error(404, "Not found"), |record| (200, record));
         }
-        for (name, value) in seen.query.iter().filter(|_| !ignore_filters) {
+        for (name, value) in seen.query.iter().filter(|_| !set.ignore_filters) {
             if let Some(path) = dialect.filter(name) {
                 records
                     .retain(|record| matches(record, &path.split('.').collect::<Vec<_>>(), value));
@@ -352,7 +364,7 @@ impl Records {
         if records.is_empty() && dialect == ServiceNow && kind == Products {
             return error(404, "No record found");
         }
-        (200, page(records, dialect, &seen.query))
+        (200, records.into())
     }
 }
 
@@ -367,7 +379,12 @@ fn matches(value: &Value, path: &[&str], wanted: &str) -> bool {
     }
 }
 
-fn page(records: Vec<Value>, dialect: Dialect, query: &BTreeMap<String, String>) -> Value {
+fn page(
+    records: Vec<Value>,
+    dialect: Dialect,
+    query: &BTreeMap<String, String>,
+    cap: Option<usize>,
+) -> Value {
     let number = |name: &str| query.get(name).and_then(|text| text.parse::<usize>().ok());
     let limit = if dialect == ServiceNow {
         number("limit").unwrap_or(20).min(100)
@@ -388,7 +405,7 @@ fn page(records: Vec<Value>, dialect: Dialect, query: &BTreeMap<String, String>)
     records
         .into_iter()
         .skip(number("offset").unwrap_or(0))
-        .take(limit)
+        .take(cap.map_or(limit, |cap| cap.min(limit)))
         .map(project)
         .collect()
 }

@@ -10,6 +10,8 @@ pub(super) type Time = DateTime<Utc>;
 #[derive(Default)]
 pub(super) struct Records {
     pub orders: Vec<Order>,
+    /// The orders that a reset has cancelled. They are found by id, and are in no list.
+    pub undone: Vec<Order>,
     pub products: Vec<Product>,
     pub services: Vec<Service>,
     pub service_orders: Vec<ServiceOrder>,
