@@ -410,6 +410,25 @@ Resources:
         SSEType: KMS
         KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
+  # The running totals on which automatic approval rests. Only the step that signs one reaches them.
+  TotalsTable:
+    Type: AWS::DynamoDB::Table
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
+    Properties:
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions:
+        - {AttributeName: pk, AttributeType: S}
+        - {AttributeName: sk, AttributeType: S}
+      KeySchema:
+        - {AttributeName: pk, KeyType: HASH}
+        - {AttributeName: sk, KeyType: RANGE}
+      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
+      SSESpecification:
+        SSEEnabled: true
+        SSEType: KMS
+        KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
   # ------------------------------------------------------------------------------------------------
   # Secrets
   #
@@ -1549,6 +1568,7 @@ Resources:
         Variables:
           ATF_ADMISSION_TABLE: !Ref AdmissionTable
           ATF_TASKS_TABLE: !Ref TasksTable
+          ATF_TOTALS_TABLE: !Ref TotalsTable
           ATF_SECRET_UPSTREAM_READ: !GetAtt UpstreamReadSecret.Id
           ATF_SECRET_APPROVAL_KEY: !GetAtt ApprovalKeySecret.Id
           ATF_SECRET_READ_GRANT_KEY: !GetAtt ReadGrantKeySecret.Id
@@ -1576,6 +1596,11 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
+              - Effect: Allow
+                Action:
+                  - dynamodb:GetItem
+                  - dynamodb:PutItem
+                Resource: !GetAtt TotalsTable.Arn
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
                 Resource:
@@ -2120,6 +2145,8 @@ Outputs:
     Value: !Ref TasksTable
   ExecutionsTableName:
     Value: !Ref ExecutionsTable
+  TotalsTableName:
+    Value: !Ref TotalsTable
   TokenExchangeSecretArn:
     Value: !GetAtt TokenExchangeSecret.Id
   UpstreamReadSecretArn:

@@ -132,6 +132,14 @@ impl<'a> Agent<'a> {
         );
     }
 
+    /// Gives this agent other records in place of a collection's, such as `"TMF676 v4/payment"`.
+    #[track_caller]
+    pub fn serve(&self, collection: &str, records: Value) {
+        let (api, path) = collection.split_once(' ').unwrap();
+        let reply = json!({"path": path, "records": records, "times": 1000});
+        self.expect(&format!("GET {api}"), reply);
+    }
+
     /// The upstream requests made for this agent whose method and API start with this text.
     pub fn upstream(&self, request: &str) -> Vec<Value> {
         let mut seen = self
@@ -182,9 +190,7 @@ impl<'a> Agent<'a> {
     /// This customer's refunds at the payment gateway.
     pub fn refunds(&self) -> Vec<Value> {
         let mut refunds = self.sandbox.records("refunds");
-        refunds.retain(|refund| {
-            refund["account"]["id"] == format!("account-{}", text(&self.customer))
-        });
+        refunds.retain(|refund| refund["account"]["id"] == self.account());
         refunds
     }
 
@@ -193,6 +199,21 @@ impl<'a> Agent<'a> {
         let (currency, amount) = money.split_once(' ').unwrap();
         let order = json!({"customer": self.customer, "amount": amount, "currency": currency});
         text(&self.sandbox.simulate("paid-orders", order)["orderId"]).into()
+    }
+
+    pub fn account(&self) -> String {
+        format!("account-{}", text(&self.customer))
+    }
+
+    /// Adds a finished refund to this customer's account, as a shop would, and gives its id.
+    pub fn refunded_elsewhere(&self, euros: u32, fields: Value) -> String {
+        let id = unique("shop");
+        let refund = json!({
+            "id": id, "status": "done", "account": {"id": self.account()},
+            "totalAmount": {"unit": "EUR", "value": euros},
+        });
+        self.sandbox.simulate("refunds", with(refund, fields));
+        id
     }
 
     /// A REQUEST to refund an order, with ids of its own.

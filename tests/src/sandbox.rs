@@ -1,7 +1,9 @@
 //! A running sandbox. Tests that change the configuration start one of their own.
 
 use crate::http::{self, Reply};
-use crate::{Agent, list, root, text};
+use crate::{Agent, list, root, text, until};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
@@ -243,6 +245,51 @@ impl Sandbox {
 
     pub fn resolve(&self, user: &str, id: &str, finding: Value) -> Reply {
         self.console(user, "POST", &format!("/{id}/resolution"), finding)
+    }
+
+    /// Makes an operator's report that must not be accepted, and gives the reason.
+    #[track_caller]
+    pub fn dismissal(&self, id: &str, finding: Value) -> String {
+        self.resolve("operator", id, finding).ok();
+        let is_open =
+            |review: &Value| matches!(text(&review["status"]), "needs_review" | "escalated");
+        let review = until(
+            || self.review("operator", id).ok(),
+            |review| review["canResolve"] == true || !is_open(review),
+        );
+        assert!(is_open(&review), "the report was accepted: {review}");
+        text(&review["reason"]).into()
+    }
+
+    /// Runs an `atf` command that must succeed.
+    #[track_caller]
+    pub fn run(&self, command: &str) {
+        let run = self.atf(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!(run.code, 0, "{}", run.err);
+    }
+
+    /// Ends this sandbox's instances of a function without warning, as a crash would.
+    pub fn kill(&self, function: &str) {
+        let name = format!("AWS_LAMBDA_FUNCTION_NAME=atf-{function}");
+        let mut processes = vec![self.process.id().to_string()];
+        while let Some(pid) = processes.pop() {
+            let threads = std::fs::read_dir(format!("/proc/{pid}/task"))
+                .into_iter()
+                .flatten()
+                .flatten();
+            for thread in threads {
+                let children =
+                    std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+                processes.extend(children.split_whitespace().map(String::from));
+            }
+            let variables = std::fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+            if variables
+                .split(|byte| *byte == 0)
+                .any(|it| it == name.as_bytes())
+            {
+                kill(Pid::from_raw(pid.parse().unwrap()), Signal::SIGKILL).unwrap();
+            }
+        }
     }
 }
 

@@ -128,6 +128,7 @@ fn each_table_is_reached_only_by_its_zone_and_nothing_can_be_deleted() {
         ("DraftsTable", "console draft-intake order-steps sweeper"),
         ("TasksTable", "connector console refund-steps sweeper"),
         ("ExecutionsTable", "refund-agent"),
+        ("TotalsTable", "refund-steps"),
     ];
     for (table, expected) in zones {
         assert_eq!(

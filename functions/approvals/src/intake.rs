@@ -133,7 +133,7 @@ fn standing(draft: &Record<Draft>, config: &Config, now: Time) -> Standing {
     Standing {
         request_id: draft.id.clone(),
         status: status.to_string(),
-        notice: Draft::explain(status).into(),
+        notice: draft.notice(now).into(),
         summary: draft.content.summary(),
         approval_url: Some(config.urls.request_page(&draft.id)),
         expires_at: (status == DraftStatus::AwaitingApproval).then_some(draft.expires_at),

@@ -5,5 +5,3 @@ pub mod console;
 pub mod intake;
 pub mod submission;
 pub mod sweeper;
-
-mod ordering;

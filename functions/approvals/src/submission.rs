@@ -1,21 +1,23 @@
 //! The order workflow's step. At most one POST that may have been accepted is ever sent: only the
 //! invocation that wins the claim posts, and an unknown outcome is settled by reading.
 
-use crate::ordering::Gateway;
-use async_trait::async_trait;
-use atf_domain::config::Orders;
-use atf_domain::order::{DraftStatus, Purchase};
+mod products;
+mod recheck;
+mod reconciliation;
+
+use atf_domain::config::Config;
+use atf_domain::order::DraftStatus;
 use atf_domain::{Failure, Id};
 use atf_platform::clock::seconds;
 use atf_platform::control::Switch;
 use atf_platform::crypto::KeyRing;
-use atf_platform::store::Claimed;
 use atf_platform::workflow::Next;
 use atf_platform::{Metric, Trace, serve};
 use atf_proposals::approval::Approval;
-use atf_proposals::{Book, Notices, Record, draft::Draft};
-use atf_upstream::{Delivery, Upstream};
-use std::collections::BTreeMap;
+use atf_proposals::draft::{Draft, Refusal};
+use atf_proposals::{Book, Notices, Record, Shelf};
+use atf_upstream::{Delivery, Session, Upstream};
+use recheck::{Recheck, recheck};
 use std::process::ExitCode;
 
 use DraftStatus::*;
@@ -23,6 +25,7 @@ use DraftStatus::*;
 /// Longer than the function's timeout, so the holder of an older claim is certainly gone.
 pub const LEASE_SECONDS: u32 = 75;
 const WRITE_ATTEMPTS: u32 = 3;
+const RECENT: usize = 25;
 const BY: &str = "workflow";
 
 pub fn serve() -> ExitCode {
@@ -37,14 +40,8 @@ pub fn serve() -> ExitCode {
             let snapshot = platform.snapshot().await?;
             let submission = Submission {
                 book: &book,
-                orders: &Gateway(upstream.for_service(
-                    &snapshot,
-                    trace,
-                    Some(&draft.origin().customer),
-                )),
-                rules: &snapshot.config.orders,
+                upstream: &upstream.for_service(&snapshot, trace, Some(&draft.origin().customer)),
                 keys: &draft.approval_keys(platform).await?,
-                switched_off: snapshot.switches.is_off(&Switch::Submissions),
                 notices: Notices {
                     events: platform,
                     urls: &snapshot.config.urls,
@@ -57,58 +54,25 @@ pub fn serve() -> ExitCode {
     })
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Recheck {
-    Same,
-    Changed(String),
-    NotYet,
-}
-
-/// Order management and the systems around it, for one customer.
-#[async_trait(?Send)]
-pub trait OrderSystem {
-    type Prepared;
-
-    /// `checks` carries the ids of slow checks from one step to the next.
-    async fn recheck(
-        &self,
-        purchase: &Purchase,
-        checks: &mut BTreeMap<String, Id>,
-    ) -> Result<Recheck, Failure>;
-
-    async fn prepare(&self) -> Result<Self::Prepared, Failure>;
-
-    async fn place(
-        &self,
-        prepared: Self::Prepared,
-        claimed: Claimed,
-        draft: &Record<Draft>,
-    ) -> Delivery<Id>;
-
-    /// The orders that carry this draft's id.
-    async fn find(&self, draft: &str) -> Result<Vec<Id>, Failure>;
-
-    /// Whether an order exists, is the customer's and could be this draft's.
-    async fn confirms(&self, order: &Id, draft: &Record<Draft>) -> Result<bool, Failure>;
-}
-
-pub struct Submission<'a, S> {
+pub struct Submission<'a> {
     pub book: &'a Book<Draft>,
-    pub orders: &'a S,
-    pub rules: &'a Orders,
+    /// For the draft's customer.
+    pub upstream: &'a Session<'a>,
     pub keys: &'a KeyRing,
-    pub switched_off: bool,
     pub notices: Notices<'a>,
     pub trace: &'a Trace,
 }
 
-impl<S: OrderSystem> Submission<'_, S> {
+impl Submission<'_> {
     pub async fn advance(&self, draft: Record<Draft>) -> Result<Next, Failure> {
         let (id, from) = (draft.id.clone(), draft.status());
         let next = match from {
             AwaitingApproval => self.book.wait_or_expire(&id).await?,
             Approved => self.submit(draft).await?,
-            Submitting => self.wait_out_lease(&draft).await?,
+            Submitting => match &draft.progress.refusal {
+                Some(refusal) => self.check_refusal(&draft, refusal).await?,
+                None => self.wait_out_lease(&draft).await?,
+            },
             OutcomeUnknown => self.reconcile(&draft).await?,
             NeedsReview => self.review(&draft).await?,
             Submitted | Rejected | Expired | Stale | Failed => Next::Done,
@@ -125,21 +89,26 @@ impl<S: OrderSystem> Submission<'_, S> {
         if let Some((to, why)) = self.obstacle(&draft) {
             return self.book.move_on(&draft, to, why).await;
         }
-        let approved_at = draft
-            .decision
-            .as_ref()
-            .map_or(draft.moved_at, |decision| decision.at);
-        let later = Next::backing_off(self.book.now() - approved_at);
-        if self.switched_off {
+        let later = Next::backing_off(self.book.now() - draft.approved_at());
+        match self.or_later(self.hold_products(&draft).await) {
+            Some(None) => {}
+            Some(Some(product)) => {
+                let why = format!("Another approved request is already changing {product}.");
+                return self.book.move_on(&draft, Stale, &why).await;
+            }
+            None => return Ok(later),
+        }
+        if self
+            .upstream
+            .snapshot()
+            .switches
+            .is_off(&Switch::Submissions)
+        {
             return Ok(later);
         }
 
         let mut checks = draft.progress.checks.clone();
-        match self.or_later(
-            self.orders
-                .recheck(&draft.content.purchase, &mut checks)
-                .await,
-        ) {
+        match self.or_later(recheck(self.upstream, &draft.content.purchase, &mut checks).await) {
             Some(Recheck::Same) => {}
             Some(Recheck::Changed(what)) => return self.book.move_on(&draft, Stale, &what).await,
             Some(Recheck::NotYet) | None => {
@@ -150,7 +119,7 @@ impl<S: OrderSystem> Submission<'_, S> {
                 return remember.await.map(|_| later);
             }
         }
-        let Some(prepared) = self.or_later(self.orders.prepare().await) else {
+        let Some(prepared) = self.or_later(self.upstream.prepare_order().await) else {
             return Ok(later);
         };
 
@@ -163,7 +132,12 @@ impl<S: OrderSystem> Submission<'_, S> {
         let Some(claimed) = self.book.claim(&mut draft, Vec::new()).await? else {
             return Ok(Next::Continue);
         };
-        let delivery = self.orders.place(prepared, claimed, &draft).await;
+        self.trace.note("customer", &draft.origin().customer);
+        let purchase = &draft.content.purchase;
+        let delivery = self
+            .upstream
+            .place_order(prepared, claimed, &draft.id, purchase)
+            .await;
         self.trace.note("delivery", format!("{delivery:?}"));
         self.record(&draft, &delivery).await?;
         Ok(if matches!(delivery, Delivery::NotSent(_)) {
@@ -174,16 +148,32 @@ impl<S: OrderSystem> Submission<'_, S> {
     }
 
     fn obstacle(&self, draft: &Record<Draft>) -> Option<(DraftStatus, &'static str)> {
-        match draft.approval(self.keys, self.book.now()) {
+        match draft.approval(self.keys, self.config(), self.book.now()) {
             Approval::Valid => None,
             Approval::RanOut => Some((
                 Expired,
                 "The approval ran out before the order could be sent.",
             )),
+            Approval::OverLimit => Some((
+                Stale,
+                "It is above its approver's limit as that now stands.",
+            )),
             Approval::Invalid => {
                 Some((Stale, "The stored draft is not the one that was approved."))
             }
         }
+    }
+
+    fn config(&self) -> &Config {
+        &self.upstream.snapshot().config
+    }
+
+    /// The customer's other recent drafts, as far as the index knows them.
+    async fn others(&self, draft: &Record<Draft>) -> Result<Vec<Record<Draft>>, Failure> {
+        let shelf = Shelf::OfCustomer(&draft.origin().customer);
+        let mut drafts = self.book.list(shelf, None, RECENT).await?;
+        drafts.retain(|other| other.id != draft.id);
+        Ok(drafts)
     }
 
     /// An upstream that is unavailable means waiting, never giving up.
@@ -197,18 +187,16 @@ impl<S: OrderSystem> Submission<'_, S> {
             let ours = draft.status() == Submitting && draft.attempt == claim.attempt;
             match delivery {
                 Delivery::Accepted(order) => attach(draft, order, BY, now),
-                Delivery::Refused(why) if ours => draft.move_to(
-                    Failed,
-                    BY,
-                    Some(&format!("Order management refused it: {why}")),
-                    now,
-                ),
-                Delivery::NotSent(_) if ours => draft.move_to(
-                    Approved,
-                    BY,
-                    Some("Order management could not be reached."),
-                    now,
-                ),
+                Delivery::Refused(why) if ours => {
+                    draft.progress.refusal = Some(Refusal {
+                        why: why.clone().into(),
+                        at: now,
+                    });
+                    Ok(())
+                }
+                Delivery::NotSent(_) if ours => {
+                    draft.move_to(Approved, BY, Some("It could not be sent yet."), now)
+                }
                 Delivery::Unknown(_) if ours => draft.move_to(OutcomeUnknown, BY, None, now),
                 _ => Ok(()),
             }
@@ -235,65 +223,6 @@ impl<S: OrderSystem> Submission<'_, S> {
                     .await
             }
         }
-    }
-
-    /// An empty search proves nothing: the order may be in flight, or not indexed yet.
-    async fn reconcile(&self, draft: &Record<Draft>) -> Result<Next, Failure> {
-        let waited = self.book.now() - draft.moved_at;
-        match self
-            .or_later(self.orders.find(&draft.id).await)
-            .unwrap_or_default()
-            .as_slice()
-        {
-            [order] => {
-                self.book
-                    .update(&draft.id, |draft, now| attach(draft, order, BY, now))
-                    .await?;
-                Ok(Next::Continue)
-            }
-            [] if waited < seconds(self.rules.reconcile_seconds) => Ok(Next::backing_off(waited)),
-            [] => {
-                self.book
-                    .move_on(draft, NeedsReview, "No order was found, but one may exist.")
-                    .await
-            }
-            _ => {
-                self.book
-                    .move_on(draft, NeedsReview, "Several orders carry this draft's id.")
-                    .await
-            }
-        }
-    }
-
-    async fn review(&self, seen: &Record<Draft>) -> Result<Next, Failure> {
-        let Some(resolution) = &seen.resolution else {
-            return Ok(Next::Done);
-        };
-        let unreadable = "Order management could not be read. Try again.";
-        let finding = match &resolution.found {
-            Some(order) => match self.or_later(self.orders.confirms(order, seen).await) {
-                Some(true) => Ok(Some(order.clone())),
-                Some(false) => {
-                    Err("Order management has no such order for this draft and customer.")
-                }
-                None => Err(unreadable),
-            },
-            None => match self.or_later(self.orders.find(&seen.id).await).as_deref() {
-                Some([]) => Ok(None),
-                Some(_) => Err("Order management does have an order with this draft's id."),
-                None => Err(unreadable),
-            },
-        };
-        let resolve = self.book.update(&seen.id, |draft, now| match &finding {
-            _ if draft.resolution != seen.resolution => Ok(()),
-            Ok(Some(order)) => attach(draft, order, &resolution.by, now),
-            Ok(None) => draft.move_to(Failed, &resolution.by, resolution.reason(), now),
-            Err(why) => {
-                draft.dismiss_resolution(why, now);
-                Ok(())
-            }
-        });
-        resolve.await.map(|_| Next::Continue)
     }
 }
 

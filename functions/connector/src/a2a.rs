@@ -9,7 +9,7 @@ use atf_domain::{Category, Failure, text::fold};
 use atf_platform::Response;
 use atf_proposals::envelope::{self, MessageType};
 use atf_proposals::task::{self, TaskStatus as Status};
-use atf_proposals::{Book, Kind, Record, Shelf};
+use atf_proposals::{Book, Record, Shelf};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -233,7 +233,7 @@ impl Connector {
         let notice = task
             .content
             .moves_money()
-            .then(|| Part::text(task::Task::explain(task.shown(now))));
+            .then(|| Part::text(task.notice(now)));
         let mut message = Message::new(
             Role::Agent,
             notice.into_iter().chain([Part::data(detail)]).collect(),

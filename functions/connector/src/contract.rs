@@ -51,7 +51,7 @@ struct EligibilityResult {
 }
 
 /// A refund intent's task, read.
-pub(crate) struct Asked {
+pub struct Asked {
     pub order: Id,
     pub amount: Option<Decimal>,
     /// Written like `1.500`, which is a number of thousands in much of Europe.

@@ -1,7 +1,8 @@
 //! An executor's side: its later messages, and the tasks that it hands on. It speaks with its own
 //! token and the grant that it was sent, and lineage comes from stored parents alone.
 
-use crate::opening::{Basis, ends_at};
+use crate::basis::Basis;
+use crate::opening::ends_at;
 use crate::requests::{requisition, route_of};
 use crate::{Connector, contract, steps};
 use atf_admission::policy::Scopes;

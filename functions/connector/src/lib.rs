@@ -1,6 +1,7 @@
 //! The agent connector. It checks a task before dispatch, confirms it afterwards, and never decides
 //! eligibility. A delivered message is not a finished task, and delegation creates no authority.
 
+pub mod basis;
 pub mod opening;
 pub mod steps;
 
@@ -11,17 +12,18 @@ mod following;
 mod outside;
 mod replies;
 mod requests;
+mod reservation;
 mod routes;
 
 pub use following::cancel;
 
 use atf_admission::Admission;
-use atf_platform::{Platform, serve};
+use atf_platform::{Platform, Table, serve};
 use atf_proposals::{Book, Notices, grant::Power, task::Task};
 use atf_upstream::Upstream;
 use outside::Wire;
 use std::process::ExitCode;
-use steps::Steps;
+use steps::{Steps, Treasury};
 
 struct Connector {
     platform: &'static Platform,
@@ -49,6 +51,7 @@ pub fn serve() -> ExitCode {
 pub fn serve_steps() -> ExitCode {
     serve::main(async |platform| {
         let (book, upstream) = (Book::tasks(platform)?, Upstream::new(platform));
+        let totals = platform.table(Table::Totals)?;
         serve::steps(platform, "refund-steps", async |step, trace| {
             let task = book.get(step.id.as_str()).await?;
             trace.adopt(&task.origin().correlation_id);
@@ -60,7 +63,6 @@ pub fn serve_steps() -> ExitCode {
                 book: &book,
                 outside: &Wire {
                     platform,
-                    upstream: &upstream,
                     snapshot,
                     trace,
                     power: if task.content.moves_money() {
@@ -69,9 +71,11 @@ pub fn serve_steps() -> ExitCode {
                         Power::Read
                     },
                 },
-                config: &snapshot.config,
-                switches: &snapshot.switches,
-                approval_keys: Some(&task.approval_keys(platform).await?),
+                gateway: &upstream.for_service(snapshot, trace, None),
+                treasury: Some(Treasury {
+                    approval_keys: &task.approval_keys(platform).await?,
+                    totals: &totals,
+                }),
                 notices: Notices {
                     events: platform,
                     urls: &snapshot.config.urls,

@@ -1,14 +1,15 @@
 //! Opening a task. The task, its idempotency key, its reservation and the running totals are
 //! committed together or not at all.
 
-use atf_domain::config::{Config, within};
-use atf_domain::refund::{Payment, Refund};
-use atf_domain::{Decimal, Failure, Money, Origin, Time};
+use crate::basis::Basis;
+use crate::reservation::{Reserving, above_ceiling};
+use atf_domain::config::Config;
+use atf_domain::{Failure, Origin, Time};
 use atf_platform::clock::seconds;
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::store::{self, Key, Store, Write};
-use atf_proposals::ledger::{AgentAccount, CustomerAccount, Ledger};
-use atf_proposals::task::{Reservation, Task, TaskStatus, Terms};
+use atf_proposals::ledger::AgentAccount;
+use atf_proposals::task::{Reservation, Task, TaskStatus};
 use atf_proposals::{Book, Receipt, Record};
 
 /// A request that has passed admission and the contract.
@@ -18,29 +19,12 @@ pub struct Requisition {
     pub expires_at: Time,
 }
 
-/// What the payment gateway said about the order, for a task that moves money.
-pub enum Basis {
-    NoMoney,
-    Ambiguous,
-    Paid {
-        payment: Box<Payment>,
-        refunds: Vec<Refund>,
-        amount: Option<Decimal>,
-    },
-}
-
 /// Where a requester's own name for a task leads.
 pub(crate) fn alias_key(origin: &Origin, alias: &str) -> Key {
     Key::single(format!(
         "alias#{}",
         key_of(&[&origin.agent, origin.customer.as_str(), alias])
     ))
-}
-
-pub(crate) fn above_ceiling() -> Failure {
-    Failure::forbidden(
-        "This refund is above what this agent may request. Do not split it; hand it to a person.",
-    )
 }
 
 impl Requisition {
@@ -136,86 +120,65 @@ impl Requisition {
             );
             return Err(Failure::unavailable(message, 30).with_status(429));
         }
-        agent.unfinished.insert(id.clone());
 
-        if let Basis::Paid {
-            payment,
-            refunds,
-            amount,
-        } = basis
-        {
-            let mut ledger = Ledger::of(store, &payment.id).await?;
-            let mut customer = CustomerAccount::of(store, origin).await?;
-            let refunds = ledger.merged(refunds);
-            let remaining = payment.remaining(&refunds);
-            let amount = amount.map_or(remaining, |amount| remaining.with(amount));
-            if !within(&limits.refund_ceiling, amount) {
-                return Err(above_ceiling());
-            }
-            ledger.reserve(&id)?;
-            check_amount(amount, remaining)?;
-            content.terms = Some(Terms {
-                payment: (**payment).clone(),
+        let ceiling = &limits.refund_ceiling;
+        let mut reserving = Reserving {
+            store,
+            id: &id,
+            now,
+            ceiling,
+            agent: &mut agent,
+            writes: &mut writes,
+        };
+        match basis {
+            Basis::NoMoney | Basis::Refused(_) => {}
+            Basis::ByHand {
+                unclear,
+                refunds,
                 amount,
-                repaid: payment.repaid(&refunds),
-                remaining,
-                earlier: payment
-                    .earlier(&refunds)
-                    .map(|refund| refund.amount)
-                    .collect(),
-                customer_total: customer.refunded.add(amount, now),
-                agent_total: agent.refunded.add(amount, now),
-            });
-            writes.extend([ledger.write()?, customer.write()?]);
-        } else if let Basis::Ambiguous = basis {
-            let mut ledger = Ledger::of_order(store, &content).await?;
-            ledger.reserve(&id)?;
-            writes.push(ledger.write()?);
+            } => {
+                content.by_hand = Some(
+                    reserving
+                        .by_hand(&content, unclear, refunds.as_ref(), *amount)
+                        .await?,
+                );
+            }
+            Basis::Paid {
+                paid,
+                refunds,
+                amount,
+            } => {
+                content.terms = Some(reserving.terms(&content, paid, refunds, *amount).await?);
+            }
         }
-        writes.push(agent.write()?);
+        let unfinished = !matches!(basis, Basis::Refused(_));
+        if unfinished {
+            agent.unfinished.insert(id.clone());
+            writes.push(agent.write()?);
+        }
         if let Some(parent) = content.ancestors.last() {
             writes = adopt(book, config, parent, writes).await?;
         }
 
-        let why_a_person = content
-            .terms
-            .as_ref()
-            .and_then(|terms| terms.needs_person(&config.refunds));
+        let terms = content.terms.clone();
         let mut task = Record::new(id, content, TaskStatus::Accepted, now, self.expires_at)?;
-        task.progress.counted = true;
-        match basis {
-            Basis::NoMoney => {}
-            Basis::Ambiguous => {
-                let why = "The order has several payments, or its share of one is not stated.";
-                task.move_to(TaskStatus::Escalated, "connector", Some(why), now)?;
+        task.progress.counted = unfinished;
+        let turn = match basis {
+            Basis::NoMoney => None,
+            Basis::Refused(why) => Some((TaskStatus::Rejected, *why)),
+            Basis::ByHand { unclear, .. } => Some((TaskStatus::Escalated, unclear.why.as_str())),
+            Basis::Paid { .. } => {
+                task.progress.reservation = Reservation::Held;
+                let why = terms
+                    .as_ref()
+                    .and_then(|terms| terms.needs_person(&config.refunds));
+                why.map(|why| (TaskStatus::AwaitingApproval, why))
             }
-            Basis::Paid { .. } => task.progress.reservation = Reservation::Held,
-        }
-        if why_a_person.is_some() {
-            task.move_to(TaskStatus::AwaitingApproval, "connector", why_a_person, now)?;
+        };
+        if let Some((to, why)) = turn {
+            task.move_to(to, "connector", Some(why), now)?;
         }
         Ok(book.save(&mut task, writes).await?.then_some(task))
-    }
-}
-
-fn check_amount(amount: Money, remaining: Money) -> Result<(), Failure> {
-    if remaining.amount().is_zero() {
-        Err(Failure::conflict(
-            "Nothing remains to refund on this order.",
-        ))
-    } else if !amount.is_payable() {
-        let (currency, decimals) = (amount.currency(), amount.currency().decimals());
-        Err(Failure::invalid(
-            "task.amount",
-            format!("is finer than {currency} allows: {decimals} decimals."),
-        ))
-    } else if amount.amount() > remaining.amount() {
-        Err(
-            Failure::conflict(format!("Only {remaining} remains to refund on this order."))
-                .about("task.amount"),
-        )
-    } else {
-        Ok(())
     }
 }
 

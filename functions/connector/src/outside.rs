@@ -1,22 +1,19 @@
-//! The executor and the payment gateway, as the steps reach them.
+//! The executor, as the steps reach it.
 
 use crate::steps::{Outside, Sent};
 use async_trait::async_trait;
 use atf_domain::Failure;
 use atf_domain::config::Route;
-use atf_domain::refund::{Payment, Refund};
 use atf_platform::secrets::Secret;
 use atf_platform::store::Claimed;
 use atf_platform::{Platform, Request, Snapshot, Trace, https, message::MAX_REQUEST_BYTES};
 use atf_proposals::envelope::{EXECUTOR_ROUTE, Message};
 use atf_proposals::grant::{Grant, Power};
-use atf_upstream::Upstream;
 use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) struct Wire<'a> {
     pub platform: &'static Platform,
-    pub upstream: &'a Upstream,
     pub snapshot: &'a Arc<Snapshot>,
     pub trace: &'a Trace,
     /// Which grant key signs. Only the steps' role can read the refund key.
@@ -63,11 +60,6 @@ impl Wire<'_> {
 
 #[async_trait(?Send)]
 impl Outside for Wire<'_> {
-    async fn refunds(&self, payment: &Payment) -> Result<Vec<Refund>, Failure> {
-        let gateway = self.upstream.for_service(self.snapshot, self.trace, None);
-        gateway.refunds_of(&payment.id, &payment.account).await
-    }
-
     async fn sign(&self, grant: &Grant) -> Result<String, Failure> {
         let secret = match self.power {
             Power::Read => Secret::ReadGrantKey,

@@ -23,7 +23,10 @@ pub(crate) fn message(
     };
     let (message_type, category) = match status {
         Completed | Closed => (MessageType::Response, None),
-        Cancelled => (MessageType::Cancel, None),
+        Cancelled => (
+            MessageType::Cancel,
+            task.settled_elsewhere.then_some(Category::Conflict),
+        ),
         Rejected if task.decision.as_ref().is_some_and(|d| !d.approves()) => {
             (MessageType::Reject, Some(Category::NotPermitted))
         }
@@ -42,7 +45,7 @@ pub(crate) fn message(
             .filter(|_| status != Escalated)
             .unwrap_or(usual);
         let what = if task.content.moves_money() {
-            Task::explain(status)
+            task.notice(now)
         } else {
             "The task has no result."
         };
@@ -77,17 +80,13 @@ pub(crate) fn standing(task: &Record<Task>, config: &Config, now: Time) -> Stand
     Standing {
         request_id: task.id.clone(),
         status: status.to_string().to_lowercase(),
-        notice: Task::explain(status).into(),
+        notice: task.notice(now).into(),
         summary: task.content.summary(),
         approval_url: waiting.then(|| config.urls.request_page(&task.id)),
         expires_at: waiting.then_some(task.expires_at),
         order_id: None,
         refund_id: refund.map(|refund| refund.id.clone()),
-        amount: refund.map(|refund| refund.amount).or(task
-            .content
-            .terms
-            .as_ref()
-            .map(|terms| terms.amount)),
+        amount: refund.map(|refund| refund.amount).or(task.content.amount()),
         reason: task.reason.clone(),
     }
 }

@@ -2,13 +2,14 @@
 //! refund tool all come through here.
 
 use crate::Connector;
+use crate::basis::Basis;
 use crate::contract::{self, Asked, required};
-use crate::opening::{Basis, Requisition, above_ceiling};
+use crate::opening::Requisition;
 use crate::outside::Wire;
+use crate::reservation::above_ceiling;
 use crate::steps::Steps;
 use atf_admission::{Admitted, Caller, policy};
 use atf_domain::config::{Config, PROCESS_REFUND, Route, Tier};
-use atf_domain::refund::{Captured, captured};
 use atf_domain::{Failure, Origin, text::fold};
 use atf_platform::clock::seconds;
 use atf_platform::control::Switch;
@@ -96,6 +97,7 @@ pub(crate) fn requisition(
         scopes: Default::default(),
         ancestors: Vec::new(),
         terms: None,
+        by_hand: None,
     };
     let idempotency_key = message
         .idempotency_key
@@ -150,7 +152,7 @@ impl Connector {
                     }
                     None => Basis::NoMoney,
                 };
-                if matches!(basis, Basis::Ambiguous) {
+                if matches!(basis, Basis::ByHand { .. }) {
                     trace.count(Metric::Escalations);
                 }
                 requisition.open(&self.book, config, &basis).await?
@@ -197,35 +199,7 @@ impl Connector {
         let gateway =
             self.upstream
                 .for_service(snapshot, admitted.trace(), Some(admitted.customer()?));
-        match captured(gateway.payments_of(&order).await?) {
-            Captured::None => Err(Failure::conflict(
-                "This order has no captured payment to refund.",
-            )),
-            Captured::Ambiguous => Ok(Basis::Ambiguous),
-            Captured::One(_, share) if asked.currency.is_some_and(|c| c != share.currency()) => {
-                Err(Failure::invalid(
-                    "task.currency",
-                    format!("must be the payment's: {}.", share.currency()),
-                ))
-            }
-            Captured::One(_, share)
-                if asked.may_be_thousands && share.currency().decimals() < 3 =>
-            {
-                let problem = format!(
-                    "has more decimals than {} does. Write thousands without a separator.",
-                    share.currency()
-                );
-                Err(Failure::invalid("task.amount", problem))
-            }
-            Captured::One(payment, _) => {
-                let refunds = gateway.refunds_of(&payment.id, &payment.account).await?;
-                Ok(Basis::Paid {
-                    payment: payment.into(),
-                    refunds,
-                    amount: asked.amount,
-                })
-            }
-        }
+        Basis::read(&gateway, &order, asked, self.book.now()).await
     }
 
     /// Sets a task going, and gives it as it stands when it comes to rest or the wait is over.
@@ -266,19 +240,17 @@ impl Connector {
         if tokio::time::Instant::now() + SHORTEST_INLINE > until {
             return Ok(task);
         }
-        let (platform, upstream) = (self.platform, &self.upstream);
+        let platform = self.platform;
         let steps = Steps {
             book: &self.book,
             outside: &Wire {
                 platform,
-                upstream,
                 snapshot,
                 trace,
                 power: Power::Read,
             },
-            config: &snapshot.config,
-            switches: &snapshot.switches,
-            approval_keys: None,
+            gateway: &self.upstream.for_service(snapshot, trace, None),
+            treasury: None,
             notices: Notices {
                 events: platform,
                 urls: &snapshot.config.urls,

@@ -1,19 +1,19 @@
 //! Whether an order may be refunded. No I/O.
 
 use atf_domain::config::Refunds;
-use atf_domain::refund::{Payment, Refund};
+use atf_domain::payment::{Method, Paid};
+use atf_domain::refund::{Repayments, TOO_OLD};
 use atf_domain::states::OrderState;
 use atf_domain::{Decimal, Money, Time};
-use chrono::TimeDelta;
 
 /// What the operator's systems say about one order.
 pub enum Position {
     /// Why there is no payment to refund.
-    Without(&'static str),
+    Without(String),
     Paid {
         state: OrderState,
-        payment: Box<Payment>,
-        refunds: Vec<Refund>,
+        paid: Box<Paid>,
+        refunds: Repayments,
     },
 }
 
@@ -21,28 +21,33 @@ impl Position {
     pub fn remaining(&self) -> Option<Money> {
         match self {
             Self::Without(_) => None,
-            Self::Paid {
-                payment, refunds, ..
-            } => Some(payment.remaining(refunds)),
+            Self::Paid { paid, refunds, .. } => Some(paid.payment.remaining(&refunds.linked)),
         }
     }
 
+    /// What makes that amount less than certain.
+    pub fn caveat(&self) -> Option<&'static str> {
+        let Self::Paid { paid, refunds, .. } = self else {
+            return None;
+        };
+        let unlinked =
+            "A refund that names no payment may already have repaid it. A person must decide.";
+        (!refunds.unlinked.is_empty())
+            .then_some(unlinked)
+            .or(paid.doubt)
+    }
+
     /// The payment to refund `amount` of, or the first rule against it.
-    pub fn assess(
-        &self,
-        amount: Option<Money>,
-        rules: &Refunds,
-        now: Time,
-    ) -> Result<&Payment, &'static str> {
-        let (state, payment, remaining) = match self {
+    pub fn assess(&self, amount: Option<Money>, rules: &Refunds, now: Time) -> Result<&Paid, &str> {
+        let (state, paid, remaining) = match self {
             Self::Without(why) => return Err(why),
             Self::Paid {
                 state,
-                payment,
+                paid,
                 refunds,
-            } => (state, payment, payment.remaining(refunds)),
+            } => (state, paid, paid.payment.remaining(&refunds.linked)),
         };
-        let window = TimeDelta::days(rules.window_days.into());
+        let payment = &paid.payment;
         let amount = amount.unwrap_or(remaining);
         let against = [
             (
@@ -50,10 +55,7 @@ impl Position {
                 "An order in this state cannot be refunded.",
             ),
             (payment.paid_at.is_none(), "The payment has no date."),
-            (
-                payment.paid_at.is_some_and(|at| now - at > window),
-                "The payment is too old to refund.",
-            ),
+            (payment.is_older_than(rules.window_days, now), TOO_OLD),
             (
                 remaining.amount() == Decimal::ZERO,
                 "Nothing remains to refund.",
@@ -67,10 +69,14 @@ impl Position {
                 amount.amount() > remaining.amount(),
                 "That is more than remains to refund.",
             ),
+            (
+                matches!(paid.method, Method::Unusable | Method::Unstated),
+                "The payment has no method that a refund could name, and needs a person.",
+            ),
         ];
         against
             .into_iter()
             .find(|(holds, _)| *holds)
-            .map_or(Ok(payment), |(_, why)| Err(why))
+            .map_or(Ok(paid), |(_, why)| Err(why))
     }
 }

@@ -2,40 +2,19 @@
 //! keeps running, so only the claim in the agent's own table makes it safe to send a task twice.
 
 use crate::eligibility::Position;
-use async_trait::async_trait;
 use atf_domain::config::Refunds;
 use atf_domain::money::parse_amount;
-use atf_domain::refund::{Captured, Payment, Refund, captured};
+use atf_domain::payment::Captured;
+use atf_domain::refund::{Payment, Refund};
 use atf_domain::states::PaymentStatus;
 use atf_domain::{Failure, Id, Money, Time};
 use atf_platform::crypto::random_id;
-use atf_platform::store::{self, Claimed, Key, Store, Write};
+use atf_platform::store::{self, Key, Store, Write};
 use atf_proposals::envelope::{Message, MessageType, refund_result};
 use atf_proposals::grant::Grant;
-use atf_upstream::{Delivery, Prepared, Session};
+use atf_upstream::{Delivery, Session};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-/// Order management and the payment gateway, for one customer.
-#[async_trait(?Send)]
-pub trait Payments {
-    type Prepared;
-
-    async fn position(&self, order: &Id) -> Result<Position, Failure>;
-
-    async fn refunds(&self, payment: &Payment) -> Result<Vec<Refund>, Failure>;
-
-    async fn prepare(&self) -> Result<Self::Prepared, Failure>;
-
-    async fn refund(
-        &self,
-        prepared: Self::Prepared,
-        claimed: Claimed,
-        task: &str,
-        payment: &Payment,
-        amount: Money,
-    ) -> Delivery<Refund>;
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Claim {
@@ -47,21 +26,21 @@ pub struct Claim {
     declined: Option<String>,
 }
 
-pub struct Execution<'a, P> {
+pub struct Execution<'a> {
     pub claims: &'a dyn Store,
-    pub payments: &'a P,
-    pub rules: &'a Refunds,
+    /// For the grant's customer.
+    pub gateway: &'a Session<'a>,
     pub now: Time,
 }
 
-impl<P: Payments> Execution<'_, P> {
+impl Execution<'_> {
     pub async fn check(&self, message: &Message, grant: &Grant) -> Result<Message, Failure> {
-        let position = self.payments.position(&order(grant)?).await?;
+        let position = self.position(grant).await?;
         let remaining = position.remaining();
-        let assessed = position.assess(amount(grant, remaining), self.rules, self.now);
+        let assessed = position.assess(amount(grant, remaining), self.rules(), self.now);
         Ok(message.reply(MessageType::Response).with_result(json!({
             "eligible": assessed.is_ok(),
-            "reason": assessed.err().unwrap_or("The order can be refunded."),
+            "reason": assessed.err().or(position.caveat()).unwrap_or("The order can be refunded."),
             "remaining": remaining.map_or(json!(0), Money::number),
             "currency": remaining.map(Money::currency),
         })))
@@ -81,16 +60,17 @@ impl<P: Payments> Execution<'_, P> {
 
         let amount =
             amount(grant, None).ok_or_else(|| Failure::malformed("The grant names no amount."))?;
-        let position = self.payments.position(&order(grant)?).await?;
-        let payment = position
-            .assess(Some(amount), self.rules, self.now)
+        let position = self.position(grant).await?;
+        let paid = position
+            .assess(Some(amount), self.rules(), self.now)
             .map_err(Failure::conflict)?;
+        let payment = &paid.payment;
         if Some(&payment.id) != grant.payment_id.as_ref() {
             return Err(Failure::conflict(
                 "The order's payment is not the one that was approved.",
             ));
         }
-        let prepared = self.payments.prepare().await?;
+        let prepared = self.gateway.prepare_refund().await?;
 
         let attempt = random_id();
         let mut claim = Claim {
@@ -105,8 +85,8 @@ impl<P: Payments> Execution<'_, P> {
             return self.look_up(message, payment).await;
         };
         let outcome = match self
-            .payments
-            .refund(prepared, claimed, &grant.sub, payment, amount)
+            .gateway
+            .refund(prepared, claimed, &grant.sub, paid, amount)
             .await
         {
             Delivery::Accepted(refund) => return Ok(report(message, Some(&refund))),
@@ -114,10 +94,7 @@ impl<P: Payments> Execution<'_, P> {
             Delivery::Refused(why) => Ok(declined(message, claim.declined.insert(why))),
             Delivery::NotSent(cause) => {
                 claim.attempt = None;
-                Err(
-                    Failure::unavailable("The payment gateway could not be reached.", 2)
-                        .because(cause),
-                )
+                Err(Failure::unavailable("The refund could not be sent yet.", 2).because(cause))
             }
         };
         // If this is lost the claim stands, which errs on the side of never paying.
@@ -136,13 +113,37 @@ impl<P: Payments> Execution<'_, P> {
 
     /// Whoever finds the claim taken reads the gateway, and never posts.
     async fn look_up(&self, message: &Message, payment: &Payment) -> Result<Message, Failure> {
-        let refunds = self.payments.refunds(payment).await?;
-        Ok(report(
-            message,
-            refunds
-                .iter()
-                .find(|refund| refund.task.as_ref() == Some(&message.task_id)),
-        ))
+        let task = &message.task_id;
+        let refunds = self
+            .gateway
+            .refunds_of(&payment.reference(), Some(task))
+            .await?;
+        let ours = refunds
+            .linked
+            .iter()
+            .find(|refund| refund.task.as_ref() == Some(task));
+        Ok(report(message, ours))
+    }
+
+    fn rules(&self) -> &Refunds {
+        &self.gateway.snapshot().config.refunds
+    }
+
+    async fn position(&self, grant: &Grant) -> Result<Position, Failure> {
+        let order = self.gateway.order(&order(grant)?).await?;
+        let order = order.ok_or_else(|| Failure::not_found("order"))?;
+        Ok(match self.gateway.payment_of(&order).await? {
+            Captured::None => Position::Without("The order has no captured payment.".into()),
+            Captured::Unclear(unclear) => Position::Without(unclear.why),
+            Captured::One(paid) => Position::Paid {
+                state: order.state,
+                refunds: self
+                    .gateway
+                    .refunds_of(&paid.payment.reference(), None)
+                    .await?,
+                paid,
+            },
+        })
     }
 }
 
@@ -178,51 +179,4 @@ fn amount(grant: &Grant, all: Option<Money>) -> Option<Money> {
         amount.or(all.map(Money::amount))?,
         currency.or(all.map(Money::currency))?,
     ))
-}
-
-pub(crate) struct Gateway<'a>(pub Session<'a>);
-
-#[async_trait(?Send)]
-impl Payments for Gateway<'_> {
-    type Prepared = Prepared;
-
-    async fn position(&self, order: &Id) -> Result<Position, Failure> {
-        let order = self
-            .0
-            .order(order)
-            .await?
-            .ok_or_else(|| Failure::not_found("order"))?;
-        Ok(match captured(self.0.payments_of(&order).await?) {
-            Captured::None => Position::Without("The order has no captured payment."),
-            Captured::Ambiguous => {
-                Position::Without("The order's payment is ambiguous, and needs a person.")
-            }
-            Captured::One(payment, _) => Position::Paid {
-                state: order.state,
-                refunds: self.refunds(&payment).await?,
-                payment: payment.into(),
-            },
-        })
-    }
-
-    async fn refunds(&self, payment: &Payment) -> Result<Vec<Refund>, Failure> {
-        self.0.refunds_of(&payment.id, &payment.account).await
-    }
-
-    async fn prepare(&self) -> Result<Prepared, Failure> {
-        self.0.prepare_refund().await
-    }
-
-    async fn refund(
-        &self,
-        prepared: Prepared,
-        claimed: Claimed,
-        task: &str,
-        payment: &Payment,
-        amount: Money,
-    ) -> Delivery<Refund> {
-        self.0
-            .refund(prepared, claimed, task, payment, amount)
-            .await
-    }
 }

@@ -1,8 +1,9 @@
 //! The executor that holds the only payment-write credential. Being invoked proves nothing: it acts
 //! on the connector's signed grant, and on nothing else in the message.
 
-pub mod eligibility;
 pub mod execution;
+
+mod eligibility;
 
 use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, PROCESS_REFUND};
 use atf_domain::{Category, Failure};
@@ -10,7 +11,7 @@ use atf_platform::{Platform, Response, Snapshot, Table, Trace, clock, serve};
 use atf_proposals::envelope::{Message, MessageType, VERSION};
 use atf_proposals::grant::{Grant, Power};
 use atf_upstream::Upstream;
-use execution::{Execution, Gateway};
+use execution::Execution;
 use std::process::ExitCode;
 
 pub fn serve() -> ExitCode {
@@ -56,12 +57,9 @@ async fn answer(
     })?;
     trace.note("requestId", &grant.sub);
     trace.note("customer", &grant.customer_id);
-    let gateway = Gateway(upstream.for_service(&snapshot, trace, Some(&grant.customer_id)));
-    let (claims, rules) = (platform.table(Table::Executions)?, &snapshot.config.refunds);
     let execution = Execution {
-        claims: &claims,
-        payments: &gateway,
-        rules,
+        claims: &platform.table(Table::Executions)?,
+        gateway: &upstream.for_service(&snapshot, trace, Some(&grant.customer_id)),
         now: clock::now(),
     };
     match grant.intent.as_str() {
@@ -74,9 +72,7 @@ fn granted(message: &Message, snapshot: &Snapshot) -> Option<Grant> {
     let intent = message.intent.as_deref()?;
     // A grant for an operator's own executor must not work here as well.
     let routes = &snapshot.config.connector.routes;
-    let route = routes
-        .get(intent)
-        .filter(|route| route.url.is_none() && route.function.is_none())?;
+    let route = routes.get(intent).filter(|route| route.is_own())?;
     let (grant, power) = Grant::verify(
         message.grant.as_deref()?,
         &route.recipient,

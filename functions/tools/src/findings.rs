@@ -22,7 +22,9 @@ pub struct Seen<T> {
 
 impl<T> Seen<T> {
     pub fn new(listing: Option<Listing<Owned<T>>>, id: impl Fn(&T) -> &Id) -> Self {
-        let complete = listing.as_ref().is_some_and(|listing| listing.complete);
+        let complete = listing
+            .as_ref()
+            .is_some_and(|listing| listing.gap.is_none());
         let records = listing.into_iter().flat_map(|listing| listing.records);
         Self {
             records: records

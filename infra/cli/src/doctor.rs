@@ -1,5 +1,7 @@
 //! `atf doctor`: does what the functions do, with reads alone, and names what goes wrong.
 
+mod apis;
+
 use crate::output::{Negative, Output};
 use crate::secrets::grant_keys;
 use crate::stack::{Stack, Target};
@@ -9,9 +11,8 @@ use atf_admission::{Admission, keys};
 use atf_domain::{Api, Failure};
 use atf_platform::secrets::Secret;
 use atf_platform::{Request, Snapshot, Trace};
-use atf_upstream::{Session, Upstream};
+use atf_upstream::Upstream;
 use serde_json::{Value, json};
-use std::sync::Arc;
 use std::time::Duration;
 use strum::IntoEnumIterator;
 
@@ -68,7 +69,7 @@ pub async fn run(target: &Target, tokens: Tokens, out: Output) -> Result<()> {
             );
         }
         for api in Api::iter() {
-            probe(&service, &snapshot, api, &mut report).await;
+            apis::probe(&service, api, &mut report).await;
         }
         settings(&stack, &snapshot, &mut report);
     }
@@ -170,53 +171,6 @@ async fn exchange(
         );
     }
     Ok(())
-}
-
-async fn probe(service: &Session<'_>, snapshot: &Arc<Snapshot>, api: Api, report: &mut Report) {
-    let settings = snapshot.config.apis.get(api);
-    let sample = match service.sample(api, &settings.path, "").await {
-        Ok(sample) => sample,
-        Err(failure) => return report.add("FAIL", api, failure.cause()),
-    };
-    match sample.version {
-        Some(seen) if seen != settings.version => {
-            report.add(
-                "FAIL",
-                api,
-                format!(
-                    "its records are {seen}, but its `version` is {}",
-                    settings.version
-                ),
-            );
-        }
-        Some(seen) => report.add("ok", api, format!("reachable, {seen}")),
-        None => report.add("ok", api, "reachable; its records do not show a version"),
-    }
-    if !settings.price_path.is_empty() {
-        let prices = service.sample(api, &settings.price_path, "").await;
-        report.judge(format!("{api} prices"), prices.map(|_| "reachable"));
-    }
-    let filters = [
-        (&settings.path, &settings.customer_filter),
-        (&settings.path, &settings.external_id_filter),
-        (&settings.path, &settings.order_filter),
-        (&settings.refund_path, &settings.payment_filter),
-    ];
-    for (path, filter) in filters.into_iter().filter(|(_, filter)| !filter.is_empty()) {
-        let check = format!("{api} filter {filter}");
-        match service.sample(api, path, filter).await {
-            Ok(found) if found.records > 0 => report.add(
-                "FAIL",
-                check,
-                "is ignored: a value that no record has returns records. Nothing leaks, but lists \
-                 are slow and may be incomplete",
-            ),
-            Ok(_) if sample.records == 0 => {
-                report.add("warn", check, "cannot be judged: there are no records")
-            }
-            outcome => report.judge(check, outcome.map(|_| "honoured")),
-        }
-    }
 }
 
 fn settings(stack: &Stack, snapshot: &Snapshot, report: &mut Report) {

@@ -8,7 +8,7 @@ use atf_platform::clock;
 use chrono::TimeDelta;
 use serde_json::{Value, json};
 
-const CALL: [&str; 14] = [
+const CALL: [&str; 15] = [
     "route",
     "method",
     "tool",
@@ -22,6 +22,7 @@ const CALL: [&str; 14] = [
     "decidedBy",
     "refundId",
     "outcome",
+    "attempt",
     "cause",
 ];
 /// The lists inside a record whose entries have times of their own.

@@ -1,7 +1,7 @@
 //! Dates as servers, people and models write them.
 
 use crate::Time;
-use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DateError {
@@ -54,6 +54,18 @@ pub fn parse_stamp(text: &str) -> Option<Stamp> {
 
 pub fn parse_time(text: &str) -> Option<Time> {
     parse_stamp(text).map(|stamp| stamp.to_utc())
+}
+
+/// The latest moment that a text may stand for on our clock. Only then can it be called earlier than
+/// something: its clock may be a minute slow, its zone unstated, or its time of day left out.
+pub fn parse_latest(text: &str) -> Option<Time> {
+    let clock = text.trim().split_once(['T', 't', ' ']);
+    let slack = match clock {
+        Some((_, clock)) if !clock.contains(['Z', 'z', '+', '-']) => TimeDelta::hours(12),
+        None if text.contains('-') => TimeDelta::hours(36),
+        _ => TimeDelta::minutes(1),
+    };
+    Some(parse_time(text)? + slack)
 }
 
 /// A day from an argument.
@@ -126,6 +138,18 @@ mod tests {
                 Time::from_timestamp(1_772_359_200, 0),
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn a_vague_moment_may_be_as_late_as_its_last_time_zone() {
+        for (text, latest) in [
+            ("2026-03-01T11:00:00+01:00", "2026-03-01T10:01:00Z"),
+            ("1772359200000", "2026-03-01T10:01:00Z"),
+            ("2026-03-01 10:00:00", "2026-03-01T22:00:00Z"),
+            ("2026-03-01", "2026-03-02T12:00:00Z"),
+        ] {
+            assert_eq!(parse_latest(text), latest.parse().ok(), "{text}");
         }
     }
 

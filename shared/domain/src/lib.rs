@@ -9,6 +9,7 @@ pub mod human;
 pub mod id;
 pub mod money;
 pub mod order;
+pub mod payment;
 pub mod price;
 pub mod refund;
 pub mod states;

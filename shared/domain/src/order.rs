@@ -1,9 +1,10 @@
 //! What an order draft proposes.
 
-use crate::price::{self, Price, Span};
-use crate::{Id, UpstreamText};
+use crate::price::{self, Charge, Price, Span, Unit};
+use crate::{Currency, Decimal, Id, Money, UpstreamText};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
 use strum::{Display, EnumIter};
 
@@ -107,6 +108,11 @@ impl Purchase {
         self.lines.iter().filter_map(|line| line.offer.as_ref())
     }
 
+    /// The products that it changes or removes.
+    pub fn given_up(&self) -> impl Iterator<Item = &Priced> {
+        self.lines.iter().filter_map(|line| line.product.as_ref())
+    }
+
     /// What the new offers cost, before discounts.
     pub fn totals(&self) -> Vec<Price> {
         price::totals(self.lines.iter().flat_map(|line| {
@@ -115,6 +121,43 @@ impl Purchase {
                 .flat_map(|offer| &offer.prices)
                 .map(|price| (price, line.quantity))
         }))
+    }
+
+    /// One-off charges, and recurring ones for every bill of the minimum term.
+    pub fn commitment(&self) -> Vec<Money> {
+        let days = |span: Span| {
+            let unit: u64 = match span.unit {
+                Unit::Day => 1,
+                Unit::Week => 7,
+                Unit::Month => 30,
+                Unit::Year => 360,
+            };
+            unit * u64::from(span.count)
+        };
+        let mut sums: BTreeMap<Currency, Decimal> = BTreeMap::new();
+        for (line, offer) in self
+            .lines
+            .iter()
+            .filter_map(|line| Some((line, line.offer.as_ref()?)))
+        {
+            for price in offer
+                .prices
+                .iter()
+                .filter(|price| price.charge != Charge::Usage)
+            {
+                let bills = offer
+                    .term
+                    .zip(price.per)
+                    .map_or(1, |(term, per)| days(term).div_ceil(days(per)));
+                let (each, _) = price.payable();
+                let times = Decimal::from(bills * u64::from(line.quantity));
+                let sum = sums.entry(each.currency()).or_default();
+                *sum = sum.saturating_add(each.amount().saturating_mul(times));
+            }
+        }
+        sums.into_iter()
+            .map(|(currency, sum)| Money::new(sum, currency))
+            .collect()
     }
 
     /// The first few lines in words.

@@ -2,10 +2,13 @@
 
 use crate::states::PaymentStatus;
 use crate::{Decimal, Id, Money, Time};
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// How a task's id begins, and so the `correlatorId` of each refund that the facade has made.
 pub const TASK_PREFIX: &str = "rf-";
+pub const TOO_OLD: &str = "The payment is too old to refund.";
 
 /// A payment, seen from one of the orders that it paid for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,6 +25,16 @@ pub struct Payment {
     pub share: Option<Money>,
 }
 
+/// As much of a payment as it takes to look for its refunds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PaymentRef {
+    pub id: Id,
+    pub order: Id,
+    pub account: Option<Id>,
+    pub paid_at: Option<Time>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Refund {
     pub id: Id,
@@ -31,46 +44,109 @@ pub struct Refund {
     pub task: Option<String>,
     /// The order that it says it repays.
     pub order: Option<Id>,
+    /// The latest that it can have been made, if it says when.
+    #[serde(default, rename = "madeBy", skip_serializing_if = "Option::is_none")]
+    pub made_by: Option<Time>,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum Captured {
-    None,
-    One(Payment, Money),
-    /// Several payments, or one whose share for the order is not stated.
-    Ambiguous,
+impl Refund {
+    /// It does unless the gateway says that it failed, or it names another order.
+    pub fn counts_against(&self, order: &Id) -> bool {
+        self.status != PaymentStatus::Failed && self.order.as_ref().is_none_or(|it| it == order)
+    }
 }
 
-/// The one captured payment among an order's, and the order's share of it.
-pub fn captured(mut payments: Vec<Payment>) -> Captured {
-    payments.retain(|payment| payment.status == PaymentStatus::Done);
-    match (payments.pop(), payments.is_empty()) {
-        (None, _) => Captured::None,
-        (
-            Some(
-                payment @ Payment {
-                    share: Some(share), ..
-                },
-            ),
-            true,
-        ) => Captured::One(payment, share),
-        (Some(_), _) => Captured::Ambiguous,
+/// A refund that does not say which payment it repays, and that nothing rules out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UnlinkedRefund {
+    pub id: Id,
+    pub status: PaymentStatus,
+    pub amount: Option<Money>,
+    pub task: Option<String>,
+    pub made_by: Option<Time>,
+}
+
+impl UnlinkedRefund {
+    /// As a refund of the payment, once something else has shown that it is one.
+    pub fn linked(&self) -> Option<Refund> {
+        Some(Refund {
+            id: self.id.clone(),
+            status: self.status,
+            amount: self.amount?,
+            task: self.task.clone(),
+            order: None,
+            made_by: self.made_by,
+        })
+    }
+}
+
+/// All that has gone back on a payment, or may have.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Repayments {
+    pub linked: Vec<Refund>,
+    pub unlinked: Vec<UnlinkedRefund>,
+}
+
+impl Repayments {
+    pub fn add(&mut self, refund: Refund) {
+        self.unlinked.retain(|other| other.id != refund.id);
+        if self.linked.iter().all(|other| other.id != refund.id) {
+            self.linked.push(refund);
+        }
+    }
+
+    pub fn add_unlinked(&mut self, refund: UnlinkedRefund) {
+        let mut ids = self
+            .linked
+            .iter()
+            .map(|it| &it.id)
+            .chain(self.unlinked.iter().map(|it| &it.id));
+        if ids.all(|id| *id != refund.id) {
+            self.unlinked.push(refund);
+        }
+    }
+
+    /// With refunds that are known to be this payment's, however the gateway lists them.
+    pub fn including(mut self, known: &[Refund]) -> Self {
+        known.iter().for_each(|refund| self.add(refund.clone()));
+        self
+    }
+
+    /// Those that have not failed.
+    pub fn live_ids(&self) -> BTreeSet<Id> {
+        let live = self
+            .linked
+            .iter()
+            .filter(|r| r.status != PaymentStatus::Failed);
+        let unlinked = self.unlinked.iter().map(|refund| &refund.id);
+        live.map(|refund| &refund.id)
+            .chain(unlinked)
+            .cloned()
+            .collect()
     }
 }
 
 impl Payment {
+    pub fn reference(&self) -> PaymentRef {
+        PaymentRef {
+            id: self.id.clone(),
+            order: self.order.clone(),
+            account: Some(self.account.clone()),
+            paid_at: self.paid_at,
+        }
+    }
+
+    pub fn is_older_than(&self, days: u32, now: Time) -> bool {
+        self.paid_at
+            .is_some_and(|at| now - at > TimeDelta::days(days.into()))
+    }
+
     /// The refunds that count against this order.
     pub fn earlier<'a>(&self, refunds: &'a [Refund]) -> impl Iterator<Item = &'a Refund> {
-        let ours = |refund: &&Refund| {
-            refund
-                .order
-                .as_ref()
-                .is_none_or(|order| *order == self.order)
-        };
         refunds
             .iter()
-            .filter(ours)
-            .filter(|refund| refund.status != PaymentStatus::Failed)
+            .filter(|refund| refund.counts_against(&self.order))
     }
 
     /// Whether more has gone back than the order's share, or than the whole payment.
@@ -79,8 +155,7 @@ impl Payment {
         self.repaid(refunds).amount() > share || self.sum(refunds.iter()) > self.total.amount()
     }
 
-    /// What has been or may yet be repaid on this order. A refund counts unless the gateway says
-    /// that it failed, or it names another order.
+    /// What has been or may yet be repaid on this order.
     pub fn repaid(&self, refunds: &[Refund]) -> Money {
         self.total.with(self.sum(self.earlier(refunds)))
     }
@@ -136,6 +211,7 @@ mod tests {
             amount: euros(amount),
             task: None,
             order,
+            made_by: None,
         }
     }
 
@@ -165,11 +241,25 @@ mod tests {
     }
 
     #[test]
-    fn two_payments_or_an_unstated_share_are_ambiguous() {
-        assert_eq!(
-            captured(vec![payment(Some(1)), payment(Some(1))]),
-            Captured::Ambiguous
-        );
-        assert_eq!(captured(vec![payment(None)]), Captured::Ambiguous);
+    fn a_known_refund_counts_once_whether_it_is_listed_unlinked_or_not_at_all() {
+        let ours = refund(10, PaymentStatus::Done, None);
+        let unlinked = UnlinkedRefund {
+            id: ours.id.clone(),
+            status: ours.status,
+            amount: None,
+            task: None,
+            made_by: None,
+        };
+        let known = Repayments {
+            linked: vec![ours],
+            unlinked: Vec::new(),
+        };
+        let vague = Repayments {
+            linked: Vec::new(),
+            unlinked: vec![unlinked],
+        };
+        for listed in [known.clone(), vague, Repayments::default()] {
+            assert_eq!(listed.including(&known.linked), known);
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! What the operator has decided, and which APIs are failing: one read, a few seconds old at most.
 
 use crate::stack::{Platform, Table, aws_fault};
-use crate::store::{Key, Stored, key_attributes, stored_from};
+use crate::store::{ABSENT, Key, Stored, key_attributes, stored_from};
 use atf_domain::{Api, Failure, Time, config::Config};
 use aws_sdk_dynamodb::types::KeysAndAttributes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -96,6 +96,19 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// One that was not read from a stack, with every breaker closed.
+    pub fn new(config: Arc<Config>, config_number: u64, switches: Switches) -> Self {
+        Self {
+            config,
+            config_number,
+            switches,
+            grant_keys: GrantKeys::default(),
+            breakers: Mutex::default(),
+            stored_version: ABSENT,
+            read_at: Instant::now(),
+        }
+    }
+
     pub fn breaker(&self, api: Api) -> Breaker {
         let breakers = locked(&self.breakers);
         breakers
@@ -127,14 +140,17 @@ impl Control {
     }
 
     pub(crate) async fn current(&self, platform: &Platform) -> Result<Arc<Snapshot>, Failure> {
-        let last = self.last();
-        if let Some(last) = &last {
+        if let Some(last) = self.last() {
             let life = Duration::from_secs(last.config.operations.refresh_seconds.into());
             if last.read_at.elapsed() < life {
-                return Ok(last.clone());
+                return Ok(last);
             }
         }
-        let read_at = Instant::now();
+        self.refresh(platform).await
+    }
+
+    pub(crate) async fn refresh(&self, platform: &Platform) -> Result<Arc<Snapshot>, Failure> {
+        let (last, read_at) = (self.last(), Instant::now());
         let items = Box::pin(read(platform)).await?;
         let stored = items
             .iter()

@@ -8,7 +8,6 @@ use atf_domain::{Category, Failure, text::visible_line};
 use futures::FutureExt;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
 use serde_json::{Value, value::RawValue};
-use std::io::Write;
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
@@ -47,7 +46,7 @@ pub async fn http(
 ) -> Exit {
     let handle = &handle;
     lambda_runtime::run(service_fn(|event: LambdaEvent<Box<RawValue>>| async move {
-        let trace = begin(&event.context);
+        let trace = begin(platform, function, &event.context);
         let outcome = guarded(&trace, async {
             let request = Request::from_event(event.payload.get())?;
             receive(&request, &trace)?;
@@ -68,7 +67,7 @@ pub async fn http(
             .entry("cache-control".into())
             .or_insert_with(|| "no-store".into());
         trace.note("status", response.status);
-        audit(platform, function, &trace);
+        trace.audit();
         Ok::<_, Diagnostic>(response)
     }))
     .await
@@ -83,7 +82,7 @@ pub async fn steps(
 ) -> Exit {
     let handle = &handle;
     lambda_runtime::run(service_fn(|event: LambdaEvent<Value>| async move {
-        let trace = begin(&event.context);
+        let trace = begin(platform, function, &event.context);
         let outcome = guarded(&trace, async {
             let step = Step::read(event.payload)?;
             trace.note("requestId", &step.id);
@@ -98,7 +97,7 @@ pub async fn steps(
             handle(&step, &trace).await
         })
         .await;
-        audit(platform, function, &trace);
+        trace.audit();
         outcome.map_err(|failure| diagnostic(&failure, &trace))
     }))
     .await
@@ -112,9 +111,9 @@ pub async fn schedule(
 ) -> Exit {
     let handle = &handle;
     lambda_runtime::run(service_fn(|event: LambdaEvent<Value>| async move {
-        let trace = begin(&event.context);
+        let trace = begin(platform, function, &event.context);
         let outcome = guarded(&trace, handle(&trace)).await;
-        audit(platform, function, &trace);
+        trace.audit();
         outcome.map_err(|failure| diagnostic(&failure, &trace))
     }))
     .await
@@ -138,12 +137,12 @@ pub fn challenge(platform: &Platform, failure: &Failure, response: Response) -> 
     response.with_header("www-authenticate", challenge)
 }
 
-fn begin(context: &Context) -> Trace {
+fn begin(platform: &Platform, function: &str, context: &Context) -> Trace {
     let left = context
         .deadline()
         .duration_since(SystemTime::now())
         .unwrap_or_default();
-    let trace = Trace::new(left.saturating_sub(MARGIN));
+    let trace = Trace::of_function(platform.stack(), function, left.saturating_sub(MARGIN));
     if let Some(id) = &context.xray_trace_id {
         trace.forward("x-amzn-trace-id", id);
     }
@@ -184,13 +183,6 @@ pub async fn guarded<T>(
     outcome.inspect_err(|failure| trace.fail(failure))
 }
 
-fn audit(platform: &Platform, function: &str, trace: &Trace) {
-    let line = format!("{}\n", trace.record(platform.stack(), function));
-    if let Err(error) = std::io::stdout().write_all(line.as_bytes()) {
-        tracing::error!(%error, "an audit record was not written");
-    }
-}
-
 fn diagnostic(failure: &Failure, trace: &Trace) -> Diagnostic {
     let hopeless = matches!(
         failure.category,
@@ -218,7 +210,7 @@ mod tests {
             .await
             .unwrap_err();
         assert!(!failure.message.contains("internals"));
-        assert_eq!(trace.record("s", "f")["cause"], "the handler panicked");
+        assert_eq!(trace.record()["cause"], "the handler panicked");
     }
 
     #[tokio::test]
@@ -228,6 +220,6 @@ mod tests {
             .await
             .unwrap_err();
         assert_eq!(failure.category, Category::TemporarilyUnavailable);
-        assert_eq!(trace.record("s", "f")["Failures"], 1);
+        assert_eq!(trace.record()["Failures"], 1);
     }
 }

@@ -17,6 +17,7 @@ pub enum Table {
     Drafts,
     Tasks,
     Executions,
+    Totals,
 }
 
 impl Table {
@@ -87,6 +88,11 @@ impl Platform {
     /// The configuration, switches and breakers, no older than the configuration allows.
     pub async fn snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
         self.control.current(self).await
+    }
+
+    /// The same, read at this moment.
+    pub async fn fresh_snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
+        self.control.refresh(self).await
     }
 }
 

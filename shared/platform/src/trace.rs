@@ -1,11 +1,13 @@
 //! What is known about the call in progress. It becomes the call's one audit record, a JSON line
-//! that also carries its metrics in CloudWatch's embedded format.
+//! that also carries its metrics in CloudWatch's embedded format. An effect outside the facade gets
+//! a record of its own beforehand, since the call may not live to write its last one.
 
 use crate::clock;
 use crate::control::locked;
-use atf_domain::{Category, Failure, text::visible_line};
+use atf_domain::{Category, Failure, Time, text::visible_line};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -31,7 +33,14 @@ pub struct Trace(Arc<Shared>);
 struct Shared {
     started: Instant,
     deadline: Instant,
+    /// `None` outside a function, where nothing is audited.
+    source: Option<Source>,
     state: Mutex<State>,
+}
+
+struct Source {
+    stack: String,
+    function: String,
 }
 
 #[derive(Default)]
@@ -44,6 +53,15 @@ struct State {
 
 impl Trace {
     pub fn new(time_allowed: Duration) -> Self {
+        Self::start(time_allowed, None)
+    }
+
+    pub(crate) fn of_function(stack: &str, function: &str, time_allowed: Duration) -> Self {
+        let (stack, function) = (stack.into(), function.into());
+        Self::start(time_allowed, Some(Source { stack, function }))
+    }
+
+    fn start(time_allowed: Duration, source: Option<Source>) -> Self {
         let started = Instant::now();
         let state = State {
             correlation_id: uuid::Uuid::new_v4().to_string(),
@@ -52,6 +70,7 @@ impl Trace {
         Self(Arc::new(Shared {
             started,
             deadline: started + time_allowed,
+            source,
             state: state.into(),
         }))
     }
@@ -135,22 +154,51 @@ impl Trace {
         }
     }
 
-    pub(crate) fn record(&self, stack: &str, function: &str) -> Value {
+    /// Records, at once, that an effect is about to be attempted. After a failure it must not be.
+    pub fn audit_attempt(&self, attempt: Value) -> Result<(), Failure> {
+        let mut record = self.heading(clock::now(), "attempting");
+        let known = &locked(&self.0.state).fields;
+        let subject = ["requestId", "customer"].into_iter();
+        record.extend(subject.filter_map(|name| Some((name.into(), known.get(name)?.clone()))));
+        record.insert("attempt".into(), attempt);
+        self.write(&record.into()).map_err(Failure::fault)
+    }
+
+    /// Writes the call's record.
+    pub(crate) fn audit(&self) {
+        if let Err(error) = self.write(&self.record()) {
+            tracing::error!(%error, "an audit record was not written");
+        }
+    }
+
+    fn write(&self, record: &Value) -> std::io::Result<()> {
+        match self.0.source {
+            Some(_) => std::io::stdout().write_all(format!("{record}\n").as_bytes()),
+            None => Ok(()),
+        }
+    }
+
+    fn heading(&self, at: Time, outcome: &str) -> Map<String, Value> {
+        let source = self.0.source.as_ref();
+        let fields = [
+            ("type", json!("audit")),
+            ("at", json!(clock::sortable(at))),
+            ("function", json!(source.map(|source| &source.function))),
+            ("correlationId", json!(self.correlation_id())),
+            ("outcome", json!(outcome)),
+            ("Stack", json!(source.map(|source| &source.stack))),
+        ];
+        Map::from_iter(fields.map(|(name, value)| (name.into(), value)))
+    }
+
+    pub(crate) fn record(&self) -> Value {
         self.count(Metric::Calls);
         let now = clock::now();
         let elapsed = self.0.started.elapsed();
+        let mut record = self.heading(now - elapsed, "ok");
         let mut state = locked(&self.0.state);
-        let mut record = Map::new();
+        record.append(&mut state.fields);
         let mut put = |name: &str, value: Value| record.insert(name.into(), value);
-        put("type", "audit".into());
-        put("at", clock::sortable(now - elapsed).into());
-        put("function", function.into());
-        put("correlationId", state.correlation_id.as_str().into());
-        put("outcome", "ok".into());
-        for (name, value) in std::mem::take(&mut state.fields) {
-            put(&name, value);
-        }
-        put("Stack", stack.into());
         put("Duration", json!(elapsed.as_micros() as f64 / 1000.0));
         let mut metrics = vec![json!({"Name": "Duration", "Unit": "Milliseconds"})];
         for (metric, count) in &state.metrics {

@@ -2,10 +2,12 @@
 //! a write to the table cannot forge one.
 
 use crate::{Book, Kind, Phase, Record};
+use atf_domain::config::{ApproverRole, Config};
 use atf_domain::{Failure, Human, Time};
 use atf_platform::{Platform, crypto::KeyRing, secrets::Secret};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 const PURPOSE: &str = "approval";
 
@@ -33,6 +35,9 @@ struct Token {
     id: String,
     digest: String,
     by: Option<Human>,
+    /// The approver's roles. A token of format 1 does not say, so any role may have been theirs.
+    #[serde(default)]
+    roles: Option<BTreeSet<String>>,
     until: Time,
 }
 
@@ -40,6 +45,7 @@ pub enum Verdict<'a> {
     Approve {
         keys: &'a KeyRing,
         lifetime: TimeDelta,
+        roles: &'a BTreeSet<String>,
     },
     Reject,
 }
@@ -48,12 +54,14 @@ pub enum Verdict<'a> {
 pub enum Approval {
     Valid,
     RanOut,
+    /// Under the limits now in force, its approver could not give it.
+    OverLimit,
     /// Absent, forged, or given for other content.
     Invalid,
 }
 
 impl<K: Kind> Record<K> {
-    pub fn approval(&self, keys: &KeyRing, now: Time) -> Approval {
+    pub fn approval(&self, keys: &KeyRing, config: &Config, now: Time) -> Approval {
         let decision = self.decision.as_ref();
         let sealed = decision.and_then(|decision| decision.token.as_deref());
         let Some(token) = sealed.and_then(|sealed| keys.open::<Token>(PURPOSE, sealed)) else {
@@ -63,10 +71,25 @@ impl<K: Kind> Record<K> {
             && token.digest == self.digest
             && Some(&token.by) == decision.map(|decision| &decision.by);
         match same && self.is_intact() {
+            true if !self.is_within_limits(&token, config) => Approval::OverLimit,
             true if now < token.until => Approval::Valid,
             true => Approval::RanOut,
             false => Approval::Invalid,
         }
+    }
+
+    fn is_within_limits(&self, token: &Token, config: &Config) -> bool {
+        let (Some(by), Some(roles)) = (&token.by, K::approvers(config)) else {
+            return true;
+        };
+        let held = |role: &&ApproverRole| {
+            token
+                .roles
+                .as_ref()
+                .is_none_or(|held| held.contains(&role.role))
+        };
+        let covered = |amounts: Vec<_>| roles.iter().filter(held).any(|role| role.covers(&amounts));
+        by.is(&self.origin().user) == Some(false) && self.content.exposure().is_some_and(covered)
     }
 
     /// The keys with which to judge this record's approval.
@@ -89,7 +112,11 @@ impl<K: Kind> Record<K> {
     ) -> Result<(), Failure> {
         let by = by.cloned();
         let token = match verdict {
-            Verdict::Approve { keys, lifetime } => {
+            Verdict::Approve {
+                keys,
+                lifetime,
+                roles,
+            } => {
                 let (id, digest, until) = (self.id.clone(), self.digest.clone(), now + *lifetime);
                 Some(keys.seal(
                     PURPOSE,
@@ -97,6 +124,7 @@ impl<K: Kind> Record<K> {
                         id,
                         digest,
                         by: by.clone(),
+                        roles: Some((*roles).clone()),
                         until,
                     },
                 )?)

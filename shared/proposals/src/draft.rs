@@ -1,8 +1,11 @@
 //! An order draft: its content and its statuses.
 
-use crate::{Kind, Origin, Phase};
-use atf_domain::Id;
+use crate::{Kind, Origin, Phase, Record, holds};
+use async_trait::async_trait;
+use atf_domain::config::{ApproverRole, Config};
 use atf_domain::order::{DraftStatus, Purchase};
+use atf_domain::{Failure, Id, Money, Time, UpstreamText};
+use atf_platform::store::{Store, Write};
 use serde::{Deserialize, Serialize};
 
 use DraftStatus::*;
@@ -19,8 +22,26 @@ pub struct Submission {
     pub order_id: Option<Id>,
     /// The upstream's ids of the checks that the recheck is waiting for, by what they ask.
     pub checks: std::collections::BTreeMap<String, Id>,
+    /// The POST was refused, and it is not yet known whether an order was made all the same.
+    #[serde(default)]
+    pub refusal: Option<Refusal>,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Refusal {
+    pub why: UpstreamText,
+    pub at: Time,
+}
+
+impl Record<Draft> {
+    pub fn approved_at(&self) -> Time {
+        self.decision
+            .as_ref()
+            .map_or(self.created_at, |decision| decision.at)
+    }
+}
+
+#[async_trait(?Send)]
 impl Kind for Draft {
     type Status = DraftStatus;
     type Progress = Submission;
@@ -39,6 +60,18 @@ impl Kind for Draft {
 
     fn summary(&self) -> String {
         self.purchase.summary()
+    }
+
+    fn approvers(config: &Config) -> Option<&[ApproverRole]> {
+        Some(config.orders.approvers.as_slice()).filter(|roles| !roles.is_empty())
+    }
+
+    fn approval_seconds(config: &Config) -> u32 {
+        config.orders.approval_seconds
+    }
+
+    fn exposure(&self) -> Option<Vec<Money>> {
+        Some(self.purchase.commitment())
     }
 
     fn successors(status: DraftStatus) -> &'static [DraftStatus] {
@@ -61,7 +94,7 @@ impl Kind for Draft {
         }
     }
 
-    fn explain(status: DraftStatus) -> &'static str {
+    fn explain(&self, status: DraftStatus) -> &'static str {
         match status {
             AwaitingApproval => "Nothing is ordered yet. A person must approve this draft first.",
             Approved => "Approved. Price and eligibility are checked again before it is ordered.",
@@ -81,6 +114,23 @@ impl Kind for Draft {
             NeedsReview => {
                 "The order may or may not exist, and an operator will check. Do not order it again."
             }
+        }
+    }
+
+    async fn side_writes(
+        store: &dyn Store,
+        draft: &mut Record<Self>,
+    ) -> Result<Vec<Write>, Failure> {
+        match draft
+            .progress
+            .order_id
+            .as_ref()
+            .filter(|_| !draft.unsaved.is_empty())
+        {
+            Some(order) => {
+                holds::attach(store, draft.origin(), &draft.id, order, draft.reviewed).await
+            }
+            None => Ok(Vec::new()),
         }
     }
 }

@@ -1,12 +1,12 @@
 //! What has been reserved and repaid. These documents change only in the transaction that creates
 //! or ends a task, so a reservation can be neither lost nor released twice.
 
-use crate::task::{Reservation, Task, TaskStatus, Terms};
+use crate::task::{Reservation, Task, TaskStatus};
 use crate::{Kind, Origin, Phase, Record};
-use atf_domain::config::Refunds;
 use atf_domain::refund::Refund;
 use atf_domain::{Currency, Decimal, Failure, Id, Money, Time};
 use atf_platform::store::{self, Key, Store, Write};
+use futures::future::try_join_all;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
@@ -22,8 +22,7 @@ pub struct Held<T> {
 }
 
 impl<T: Default + Serialize + DeserializeOwned> Held<T> {
-    async fn read(store: &dyn Store, name: String) -> Result<Self, Failure> {
-        let key = Key::single(name);
+    pub(crate) async fn read(store: &dyn Store, key: Key) -> Result<Self, Failure> {
         let (value, version) = store::load(store, &key).await?;
         Ok(Self {
             key,
@@ -51,22 +50,80 @@ impl<T> DerefMut for Held<T> {
     }
 }
 
+/// Why every later refund of an order needs a person, however small.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Precedent {
+    #[strum(to_string = "A supervisor has rejected an earlier refund of this order.")]
+    Rejected,
+    #[strum(to_string = "An operator has dealt with an earlier refund of this order by hand.")]
+    SettledByHand,
+}
+
 /// One payment's refunds through the connector.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
     /// The one task that may still move money.
     pub open: Option<String>,
     pub settled: Vec<Refund>,
+    /// Refunds that operators made by hand, of this payment or of another for the same order.
+    #[serde(default)]
+    pub by_hand: BTreeSet<Id>,
+    /// By order.
+    #[serde(default)]
+    pub precedents: BTreeMap<String, BTreeSet<Precedent>>,
 }
 
 impl Ledger {
     pub async fn of(store: &dyn Store, payment: &Id) -> Result<Held<Self>, Failure> {
-        Held::read(store, format!("ledger#{payment}")).await
+        Held::read(store, Key::single(format!("ledger#{payment}"))).await
     }
 
-    /// For an order whose payment cannot be singled out, and which an operator refunds by hand.
+    /// Format 1 did not keep the payments of a refund by hand, and reserved its order instead.
     pub async fn of_order(store: &dyn Store, task: &Task) -> Result<Held<Self>, Failure> {
-        Held::read(store, format!("ledger#order#{}", task.argument("order_id"))).await
+        Held::read(
+            store,
+            Key::single(format!("ledger#order#{}", task.argument("order_id"))),
+        )
+        .await
+    }
+
+    /// Those that a refund reserves.
+    pub async fn of_task(store: &dyn Store, task: &Task) -> Result<Vec<Held<Self>>, Failure> {
+        match task.payments().as_slice() {
+            [] => Ok(vec![Self::of_order(store, task).await?]),
+            payments => try_join_all(payments.iter().map(|it| Self::of(store, &it.id))).await,
+        }
+    }
+
+    pub fn has(&self, refund: &Id) -> bool {
+        self.by_hand.contains(refund) || self.settled.iter().any(|ours| ours.id == *refund)
+    }
+
+    /// Takes note of how a task has ended. It is safe to repeat.
+    fn enter(&mut self, task: &Record<Task>) {
+        let is_by_hand = task.content.terms.is_none();
+        match task
+            .progress
+            .refund
+            .clone()
+            .filter(|refund| !self.has(&refund.id))
+        {
+            Some(refund) if is_by_hand => drop(self.by_hand.insert(refund.id)),
+            refund => self.settled.extend(refund),
+        }
+        let precedent = if task.decision.as_ref().is_some_and(|it| !it.approves()) {
+            Precedent::Rejected
+        } else if is_by_hand || task.settled_elsewhere {
+            // Whatever an operator reports of a refund that was theirs to make, they may have made it.
+            Precedent::SettledByHand
+        } else {
+            return;
+        };
+        let order = task.content.argument("order_id").to_owned();
+        self.precedents.entry(order).or_default().insert(precedent);
     }
 
     pub fn reserve(&mut self, task: &str) -> Result<(), Failure> {
@@ -76,15 +133,6 @@ impl Ledger {
                 "Another refund of this payment is still open. Wait for it to end.",
             )),
         }
-    }
-
-    /// The gateway's refunds, and ours that it does not list yet.
-    pub fn merged(&self, listed: &[Refund]) -> Vec<Refund> {
-        let unlisted = self
-            .settled
-            .iter()
-            .filter(|ours| listed.iter().all(|r| r.id != ours.id));
-        listed.iter().chain(unlisted).cloned().collect()
     }
 }
 
@@ -101,7 +149,7 @@ impl<const WINDOW: i64, const SLOT: i64> Totals<WINDOW, SLOT> {
         money.with(slots.values().sum())
     }
 
-    fn take_back(&mut self, money: Money, added_at: Time) {
+    pub(crate) fn take_back(&mut self, money: Money, added_at: Time) {
         let slots = self.0.entry(money.currency()).or_default();
         slots
             .entry(added_at.timestamp() / SLOT)
@@ -116,7 +164,7 @@ pub struct CustomerAccount {
 
 impl CustomerAccount {
     pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>, Failure> {
-        Held::read(store, format!("customer#{}", origin.customer)).await
+        Held::read(store, Key::single(format!("customer#{}", origin.customer))).await
     }
 }
 
@@ -128,38 +176,7 @@ pub struct AgentAccount {
 
 impl AgentAccount {
     pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>, Failure> {
-        Held::read(store, format!("agent#{}", origin.agent)).await
-    }
-}
-
-impl Terms {
-    /// Why this refund needs a person, if it does.
-    pub fn needs_person(&self, rules: &Refunds) -> Option<&'static str> {
-        let Some(limits) = rules.automatic.get(&self.amount.currency()) else {
-            return Some("No automatic limit is set for this currency.");
-        };
-        let over = |total: Money, limit| total.amount().max(self.amount.amount()) > limit;
-        let reasons = [
-            (
-                !self.earlier.is_empty(),
-                "This order has had a refund before.",
-            ),
-            (
-                over(self.amount, limits.per_order),
-                "It is above the automatic limit for one order.",
-            ),
-            (
-                over(self.customer_total, limits.per_customer),
-                "It takes this customer above their automatic limit for 30 days.",
-            ),
-            (
-                over(self.agent_total, limits.per_agent),
-                "It takes this agent above its automatic limit for a day.",
-            ),
-        ];
-        reasons
-            .into_iter()
-            .find_map(|(holds, why)| holds.then_some(why))
+        Held::read(store, Key::single(format!("agent#{}", origin.agent))).await
     }
 }
 
@@ -179,7 +196,7 @@ pub(crate) async fn settle(
     // A task without side effects has nothing for an operator to resolve.
     let over = task.phase() == Phase::Ended
         || (task.phase() == Phase::Review && !task.content.moves_money());
-    if after == before && !(over && task.progress.counted) {
+    if after == before && !(over && task.progress.counted) && !task.settled_elsewhere {
         return Ok(Vec::new());
     }
 
@@ -187,10 +204,7 @@ pub(crate) async fn settle(
     agent.unfinished.remove(&task.id);
     let mut writes = Vec::new();
     if let Some(terms) = task.content.terms.as_ref().filter(|_| after != before) {
-        let mut ledger = Ledger::of(store, &terms.payment.id).await?;
         let mut customer = CustomerAccount::of(store, task.origin()).await?;
-        ledger.open.take_if(|open| *open == task.id);
-        ledger.settled.extend(task.progress.refund.clone());
         if after == Released {
             customer.refunded.take_back(terms.amount, task.created_at);
             agent.refunded.take_back(terms.amount, task.created_at);
@@ -198,11 +212,16 @@ pub(crate) async fn settle(
             customer.refunded.add(terms.amount, task.moved_at);
             agent.refunded.add(terms.amount, task.moved_at);
         }
-        writes.extend([ledger.write()?, customer.write()?]);
-    } else if task.content.moves_money() && task.content.terms.is_none() {
-        let mut ledger = Ledger::of_order(store, &task.content).await?;
-        ledger.open.take_if(|open| *open == task.id);
-        writes.push(ledger.write()?);
+        writes.push(customer.write()?);
+    }
+    if task.content.moves_money() {
+        for mut ledger in Ledger::of_task(store, &task.content).await? {
+            ledger
+                .open
+                .take_if(|open| *open == task.id && after != InDoubt);
+            ledger.enter(task);
+            writes.push(ledger.write()?);
+        }
     }
     writes.push(agent.write()?);
     task.progress.reservation = after;

@@ -9,8 +9,11 @@ pub mod draft;
 pub mod envelope;
 pub mod grant;
 pub mod history;
+pub mod holds;
 pub mod ledger;
 pub mod task;
+pub mod terms;
+pub mod totals;
 
 mod book;
 mod record;

@@ -3,7 +3,8 @@
 use crate::approval::Decision;
 use crate::history::{Chain, Entry};
 use async_trait::async_trait;
-use atf_domain::{Failure, Id, Origin, Time, UpstreamText};
+use atf_domain::config::{ApproverRole, Config};
+use atf_domain::{Failure, Id, Money, Origin, Time, UpstreamText};
 use atf_platform::Trace;
 use atf_platform::crypto::{canonical, random_id, sha256_hex};
 use atf_platform::store::{ABSENT, Store, Stored, Write};
@@ -13,7 +14,8 @@ use std::fmt::Display;
 use std::ops::{Deref, DerefMut};
 
 /// The stored format. A reader refuses a later one rather than rewrite it without its new fields.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+const SETTLED_ELSEWHERE: &str = "An operator has settled this in another way. Do not ask again.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -43,12 +45,20 @@ pub trait Kind: Clone + Serialize + DeserializeOwned + 'static {
 
     fn summary(&self) -> String;
 
+    /// The roles that decide. `None` when the request's own user does.
+    fn approvers(config: &Config) -> Option<&[ApproverRole]>;
+
+    fn approval_seconds(config: &Config) -> u32;
+
+    /// What an approver's limit must cover. `None` when nobody can be asked to approve it.
+    fn exposure(&self) -> Option<Vec<Money>>;
+
     fn successors(status: Self::Status) -> &'static [Self::Status];
 
     fn phase(status: Self::Status) -> Phase;
 
     /// The status in plain words, for a person or a model.
-    fn explain(status: Self::Status) -> &'static str;
+    fn explain(&self, status: Self::Status) -> &'static str;
 
     /// The status as people and tools are told of it.
     fn outcome(status: Self::Status) -> Self::Status {
@@ -77,11 +87,15 @@ pub trait Kind: Clone + Serialize + DeserializeOwned + 'static {
 }
 
 /// An operator's finding about an unknown outcome. A step checks it before it counts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Resolution {
     pub by: String,
     /// The order or refund that they found. `None` says that there is none.
     pub found: Option<Id>,
+    /// Nothing was found, and the customer has been served in another way.
+    #[serde(default)]
+    pub settled_elsewhere: bool,
     pub reason: Option<UpstreamText>,
 }
 
@@ -109,6 +123,9 @@ pub struct State<K: Kind> {
     pub resolution: Option<Resolution>,
     /// It is, or once was, on an operator's desk.
     pub reviewed: bool,
+    /// An operator has ended it, because the customer was served in another way.
+    #[serde(default)]
+    pub settled_elsewhere: bool,
     /// Why it stands where it does.
     pub reason: Option<UpstreamText>,
     /// The invocation that last claimed the right to execute.
@@ -168,6 +185,7 @@ impl<K: Kind> Record<K> {
             decision: None,
             resolution: None,
             reviewed: status == K::REVIEW,
+            settled_elsewhere: false,
             reason: None,
             attempt: None,
             task_token: None,
@@ -189,7 +207,7 @@ impl<K: Kind> Record<K> {
     }
 
     pub fn read(stored: &Stored) -> Result<Self, Failure> {
-        let state: State<K> = stored.parse()?;
+        let mut state: State<K> = stored.parse()?;
         let unreadable = |why: &dyn Display| Failure::fault(format!("{}: {why}", state.id));
         if state.format > FORMAT {
             return Err(unreadable(&"written by a later release"));
@@ -199,6 +217,8 @@ impl<K: Kind> Record<K> {
         if canonical.id != state.id || state.id != stored.key.partition {
             return Err(unreadable(&"stored under another id"));
         }
+        // Every later field has a default, so an earlier format needs no other change.
+        state.format = FORMAT;
         Ok(Self {
             content: canonical.content,
             state,
@@ -237,6 +257,14 @@ impl<K: Kind> Record<K> {
         }
     }
 
+    /// That status in plain words.
+    pub fn notice(&self, now: Time) -> &'static str {
+        match self.settled_elsewhere {
+            true => SETTLED_ELSEWHERE,
+            false => self.content.explain(self.shown(now)),
+        }
+    }
+
     /// Changes the status along the kind's table, and adds the history entry.
     pub fn move_to(
         &mut self,
@@ -257,7 +285,15 @@ impl<K: Kind> Record<K> {
         self.state.reviewed |= to == K::REVIEW;
         self.state.restarts = 0;
         self.state.resolution = None;
+        self.state.settled_elsewhere = false;
         self.remark(by, reason, now);
+        Ok(())
+    }
+
+    /// Ends it on an operator's word that it had no effect.
+    pub fn close(&mut self, to: K::Status, by: &Resolution, now: Time) -> Result<(), Failure> {
+        self.move_to(to, &by.by, by.reason(), now)?;
+        self.state.settled_elsewhere = by.settled_elsewhere;
         Ok(())
     }
 

@@ -165,15 +165,12 @@ impl<K: Kind> Book<K> {
                 ));
             }
             if record.resolution.as_ref() != Some(&resolution) {
-                let finding = resolution
-                    .found
-                    .as_ref()
-                    .map_or("nothing", |id| id.as_str());
-                record.remark(
-                    &resolution.by,
-                    Some(&format!("Reported finding {finding}.")),
-                    now,
-                );
+                let report = match &resolution.found {
+                    Some(id) => format!("Reported finding {id}."),
+                    None if resolution.settled_elsewhere => "Reported it settled elsewhere.".into(),
+                    None => "Reported finding nothing.".into(),
+                };
+                record.remark(&resolution.by, Some(&report), now);
                 record.resolution = Some(resolution.clone());
                 record.reopen();
             }
@@ -334,11 +331,7 @@ mod tests {
     #[test]
     fn a_finding_that_cannot_be_checked_is_handed_back_to_the_operator() {
         let mut task = exhausted(TaskStatus::Escalated);
-        task.resolution = Some(Resolution {
-            by: "o".into(),
-            found: None,
-            reason: None,
-        });
+        task.resolution = Some(Resolution::default());
         replace_execution(&mut task, Time::default()).unwrap();
         assert_eq!(
             (task.status(), &task.resolution),

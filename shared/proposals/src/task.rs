@@ -1,9 +1,11 @@
 //! A connector task: its content, its statuses, and what is known of its execution.
 
+use crate::terms::{ByHand, Terms};
 use crate::{Kind, Origin, Phase, Record, ledger};
 use async_trait::async_trait;
+use atf_domain::config::{ApproverRole, Config};
 use atf_domain::failure::ErrorBody;
-use atf_domain::refund::{Payment, Refund};
+use atf_domain::refund::{PaymentRef, Refund};
 use atf_domain::{Category, Failure, Money, Time};
 use atf_platform::store::{Store, Write};
 use chrono::TimeDelta;
@@ -65,20 +67,9 @@ pub struct Task {
     /// Every agent from the first requester to this task's.
     pub requesters: Vec<String>,
     pub terms: Option<Terms>,
-}
-
-/// The money that a refund would move, and what was known when it was asked for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Terms {
-    pub payment: Payment,
-    pub amount: Money,
-    pub repaid: Money,
-    pub remaining: Money,
-    pub earlier: Vec<Money>,
-    /// Running totals, this refund included.
-    pub customer_total: Money,
-    pub agent_total: Money,
+    /// In place of terms, for a refund that only a person can make.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub by_hand: Option<ByHand>,
 }
 
 /// An executor's last word. None of it is believed until it is checked.
@@ -98,7 +89,7 @@ pub enum Reservation {
     #[default]
     None,
     Held,
-    /// The executor says that it failed, and the gateway has not said so yet.
+    /// Somebody says that nothing was paid, and the gateway may not have caught up.
     InDoubt,
     Released,
     Spent,
@@ -137,6 +128,25 @@ impl Task {
         self.intent == atf_domain::config::PROCESS_REFUND
     }
 
+    /// What it would refund, if that is known.
+    pub fn amount(&self) -> Option<Money> {
+        let by_hand = || self.by_hand.as_ref()?.amount;
+        self.terms
+            .as_ref()
+            .map(|terms| terms.amount)
+            .or_else(by_hand)
+    }
+
+    /// The payments that it would refund.
+    pub fn payments(&self) -> Vec<PaymentRef> {
+        let by_hand = self.by_hand.iter().flat_map(|it| it.payments.clone());
+        self.terms
+            .iter()
+            .map(|terms| terms.payment.reference())
+            .chain(by_hand)
+            .collect()
+    }
+
     pub fn argument(&self, name: &str) -> &str {
         self.arguments
             .get(name)
@@ -163,11 +173,29 @@ impl Kind for Task {
     }
 
     fn summary(&self) -> String {
-        match &self.terms {
-            Some(terms) => format!("Refund {} of order {}.", terms.amount, terms.payment.order),
-            None if self.moves_money() => format!("Refund order {}.", self.argument("order_id")),
+        let order = self
+            .terms
+            .as_ref()
+            .map_or(self.argument("order_id"), |terms| {
+                terms.payment.order.as_str()
+            });
+        match self.amount() {
+            Some(amount) => format!("Refund {amount} of order {order}."),
+            None if self.moves_money() => format!("Refund order {order}."),
             None => format!("Ask {} to {}.", self.recipient, self.intent),
         }
+    }
+
+    fn approvers(config: &Config) -> Option<&[ApproverRole]> {
+        Some(&config.refunds.approvers)
+    }
+
+    fn approval_seconds(config: &Config) -> u32 {
+        config.refunds.approval_seconds
+    }
+
+    fn exposure(&self) -> Option<Vec<Money>> {
+        self.terms.as_ref().map(|terms| vec![terms.amount])
     }
 
     fn successors(status: TaskStatus) -> &'static [TaskStatus] {
@@ -186,11 +214,11 @@ impl Kind for Task {
             AwaitingApproval => &[Accepted, Rejected, Expired, Cancelled],
             Executing => &[Validating, Escalated, Expired, Cancelled],
             Validating => &[Completed, Rejected, Failed, Escalated],
-            Escalated => &[Completed, Failed],
+            Escalated => &[Completed, Failed, Cancelled],
             Completed => &[Closed],
             // Money that moved is recorded, however late it comes to light.
-            Failed | Rejected => &[Completed, Escalated],
-            Closed | Expired | Cancelled => &[],
+            Failed | Rejected | Cancelled => &[Completed, Escalated],
+            Closed | Expired => &[],
         }
     }
 
@@ -203,7 +231,7 @@ impl Kind for Task {
         }
     }
 
-    fn explain(status: TaskStatus) -> &'static str {
+    fn explain(&self, status: TaskStatus) -> &'static str {
         match status {
             Authenticating | Authorizing | Accepted => "Accepted. No money has moved yet.",
             AwaitingApproval => "No money has moved. A supervisor must approve this refund first.",
@@ -214,6 +242,9 @@ impl Kind for Task {
             Expired => "Time ran out. No money has moved.",
             Failed => "The refund failed. The payment gateway shows no money moved.",
             Cancelled => "The refund was cancelled. No money has moved.",
+            Escalated if self.terms.is_none() => {
+                "No money has moved. An operator will make this refund by hand. Do not ask again."
+            }
             Escalated => {
                 "Money may or may not have moved, and an operator will check. Do not ask again."
             }

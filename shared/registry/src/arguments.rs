@@ -55,6 +55,7 @@ fn value(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
             _ => Err(refuse(path, "must be a JSON array.")),
         },
         Some("integer") => integer(schema, &given, path),
+        Some("boolean") => boolean(&given, path),
         Some("string") => string(schema, given, path),
         _ => Ok(given),
     }
@@ -124,6 +125,14 @@ fn array(schema: &Value, items: Vec<Value>, path: &str) -> Result<Value, Failure
     items
         .map(|(index, given)| value(item, given, &format!("{path}[{index}]")))
         .collect()
+}
+
+fn boolean(given: &Value, path: &str) -> Result<Value, Failure> {
+    let flag = given
+        .as_bool()
+        .or_else(|| fold(given.as_str()?).parse().ok());
+    flag.map(Value::from)
+        .ok_or_else(|| refuse(path, "must be true or false."))
 }
 
 fn integer(schema: &Value, given: &Value, path: &str) -> Result<Value, Failure> {

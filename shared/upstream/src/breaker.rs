@@ -6,10 +6,10 @@
 
 use crate::Session;
 use atf_domain::{Api, Failure, Time, config::ApiConfig};
+use atf_platform::Metric;
 use atf_platform::clock::{self, seconds};
 use atf_platform::control::{Breaker, locked};
-use atf_platform::store::{Commit, Store, Write, load};
-use atf_platform::{Metric, Table};
+use atf_platform::store::{Commit, Write, load};
 
 fn after_failure(state: Breaker, settings: &ApiConfig, now: Time) -> Breaker {
     let failures = state.failures.saturating_add(1);
@@ -77,9 +77,9 @@ impl Session<'_> {
         api: Api,
         change: impl Fn(Breaker) -> Option<Breaker>,
     ) -> Result<bool, Failure> {
-        let table = self.upstream.platform.table(Table::Admission)?;
+        let table = self.upstream.network.admission_table()?;
         for _ in 0..4 {
-            let (state, version) = load(&table, &Breaker::key(api)).await?;
+            let (state, version) = load(&*table, &Breaker::key(api)).await?;
             let state = state.unwrap_or_default();
             self.snapshot.set_breaker(api, state);
             let Some(next) = change(state) else { break };

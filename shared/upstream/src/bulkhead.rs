@@ -3,8 +3,8 @@
 
 use crate::Session;
 use atf_domain::{Api, Failure, Time};
-use atf_platform::store::{Commit, Key, Store, Write, load};
-use atf_platform::{Table, clock};
+use atf_platform::clock;
+use atf_platform::store::{Commit, Key, Write, load};
 use std::time::Duration;
 
 /// How many slots are tried before the API counts as busy.
@@ -18,14 +18,14 @@ pub(crate) struct Lease {
 impl Session<'_> {
     pub(crate) async fn lease(&self, api: Api, time: Duration) -> Result<Option<Lease>, Failure> {
         // `atf doctor` only reads, so it is given no admission table and takes no slot.
-        let table = self.upstream.platform.table(Table::Admission);
+        let table = self.upstream.network.admission_table();
         let (Some(slots), Ok(table)) = (self.settings(api).max_in_flight, table) else {
             return Ok(None);
         };
         let first = fastrand::u32(..slots.max(1));
         for slot in (first..).take(slots.min(TRIES) as usize) {
             let key = Key::single(format!("slot#{api}#{}", slot % slots));
-            let (until, version) = load::<Time>(&table, &key).await?;
+            let (until, version) = load::<Time>(&*table, &key).await?;
             let now = clock::now();
             if until.is_none_or(|until| until <= now) {
                 let write = Write::put(key.clone(), version, &(now + time + clock::seconds(2)))?;
@@ -46,7 +46,7 @@ impl Session<'_> {
             return;
         };
         let release = async {
-            let table = self.upstream.platform.table(Table::Admission)?;
+            let table = self.upstream.network.admission_table()?;
             table
                 .commit(vec![Write::put(key, version, &Time::default())?])
                 .await

@@ -1,19 +1,21 @@
 //! The POST that places an order or moves money: sent once, with what became of it.
 
-use crate::Session;
+use crate::network::{Fault, Outcome, Reply};
 use crate::token::Authority;
-use crate::transport::{Fault, Reply, Target, describe};
-use atf_domain::{Api, Failure};
+use crate::transport::{Target, describe};
+use crate::{Session, body};
+use atf_domain::{Api, Failure, config::ApiConfig};
+use atf_platform::control::Switch;
 use atf_platform::secrets::{Secret, SecretValue};
 use atf_platform::store::Claimed;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::time::Duration;
 
 /// What became of a POST that must not be repeated.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Delivery<T> {
     Accepted(T),
-    /// The upstream said no, and did nothing.
+    /// The upstream said no. It may have acted all the same, so this is checked by reading.
     Refused(String),
     /// Provably never reached the upstream.
     NotSent(String),
@@ -56,11 +58,26 @@ impl Session<'_> {
         })
     }
 
+    /// Fails if, at this moment, the switch is off or the configuration is no longer the one under
+    /// which the session has judged the request.
+    pub async fn check_switch(&self, switch: &Switch<'_>) -> Result<(), Failure> {
+        let now = self.upstream.network.snapshot().await?;
+        let cause = if now.switches.is_off(switch) {
+            format!("{switch} are switched off")
+        } else if now.config_number != self.snapshot.config_number {
+            "the configuration has changed".into()
+        } else {
+            return Ok(());
+        };
+        Err(Failure::fault(cause))
+    }
+
     /// The one POST that a claim allows. Nothing here sends it again.
     pub(crate) async fn post_once(
         &self,
         prepared: Prepared,
         _: Claimed,
+        switch: Switch<'_>,
         path: &str,
         body: &Value,
     ) -> Delivery<Vec<u8>> {
@@ -69,42 +86,70 @@ impl Session<'_> {
             path,
             ..self.target(api)
         };
-        let timeout = Duration::from_millis(settings.write_timeout_ms);
-        let outcome = match self
-            .send(&target, Some(body), &prepared.token, timeout)
-            .await
-        {
+        let post = async {
+            self.check_switch(&switch).await?;
+            self.trace
+                .audit_attempt(json!({"api": api, "method": "POST", "path": path}))?;
+            let timeout = Duration::from_millis(settings.write_timeout_ms);
+            self.send(&target, Some(body), &prepared.token, timeout)
+                .await
+        };
+        let outcome = match post.await {
             Ok(outcome) => outcome,
             Err(failure) => return Delivery::NotSent(failure.cause().into()),
         };
-        match outcome {
-            Ok(Reply {
-                status: 200..=299,
-                body,
-                ..
-            }) => Delivery::Accepted(body),
-            // Both are a gateway's refusal to pass the request on.
-            Ok(Reply {
-                status: status @ (401 | 429),
-                ..
-            }) => {
-                let refused = (status == 401).then_some(&prepared.token);
-                let _ = self
-                    .token(&prepared.authority, &settings.write_scope, refused)
-                    .await;
-                Delivery::NotSent(format!("HTTP {status}"))
-            }
-            Ok(Reply {
-                status: status @ (400 | 402..=406 | 410 | 413 | 415 | 422),
-                body,
-                ..
-            }) => {
+        if let Ok(Reply { status: 401, .. }) = outcome {
+            let refused = Some(&prepared.token);
+            let _ = self
+                .token(&prepared.authority, &settings.write_scope, refused)
+                .await;
+        }
+        judge(api, settings, outcome)
+    }
+}
+
+fn judge(api: Api, settings: &ApiConfig, outcome: Outcome) -> Delivery<Vec<u8>> {
+    let described = describe(&outcome);
+    match outcome {
+        Ok(reply) => match reply.status {
+            200..=299 => Delivery::Accepted(reply.body),
+            status if settings.not_sent_statuses.contains(&status) => Delivery::NotSent(described),
+            status @ (400..=406 | 410 | 413 | 415 | 422) => {
                 // The reply may quote card data, so a payment gateway's words are never kept.
-                let reason = crate::lenient::reason(&body).filter(|_| api != Api::Payments);
+                let reason = body::reason(&reply.body).filter(|_| api != Api::Payments);
                 Delivery::Refused(reason.map_or(format!("HTTP {status}"), |text| text.to_string()))
             }
-            Err(Fault::Connect(cause)) => Delivery::NotSent(cause),
-            other => Delivery::Unknown(describe(&other)),
-        }
+            _ => Delivery::Unknown(described),
+        },
+        Err(Fault::Connect(cause)) => Delivery::NotSent(cause),
+        Err(_) => Delivery::Unknown(described),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_listed_status_lets_a_post_be_sent_again() {
+        let repeatable = |settings: &ApiConfig| -> Vec<u16> {
+            let judged = |status| {
+                judge(
+                    Api::Orders,
+                    settings,
+                    Ok(Reply {
+                        status,
+                        ..Reply::default()
+                    }),
+                )
+            };
+            (100..600)
+                .filter(|status| matches!(judged(*status), Delivery::NotSent(_)))
+                .collect()
+        };
+        let mut settings = ApiConfig::default();
+        assert_eq!(repeatable(&settings), [401]);
+        settings.not_sent_statuses = vec![429];
+        assert_eq!(repeatable(&settings), [429]);
     }
 }

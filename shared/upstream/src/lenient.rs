@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 /// What a lenient type makes of each shape of JSON. By default, nothing.
-trait Shapes<'de>: Default {
+pub(crate) trait Shapes<'de>: Default {
     fn scalar(_: &str) -> Self {
         Self::default()
     }
@@ -24,6 +24,10 @@ trait Shapes<'de>: Default {
 }
 
 struct AnyShape<T>(PhantomData<T>);
+
+pub(crate) fn any_shape<'de, T: Shapes<'de>, D: Deserializer<'de>>(json: D) -> Result<T, D::Error> {
+    json.deserialize_any(AnyShape(PhantomData))
+}
 
 impl<'de, T: Shapes<'de>> Visitor<'de> for AnyShape<T> {
     type Value = T;
@@ -82,7 +86,13 @@ impl Shapes<'_> for Text {
 
 impl<'de> Deserialize<'de> for Text {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_any(AnyShape(PhantomData))
+        any_shape(json)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        Self::scalar(text)
     }
 }
 
@@ -105,6 +115,10 @@ impl Text {
 
     pub fn time(&self) -> Option<Time> {
         dates::parse_time(self.get()?)
+    }
+
+    pub fn latest(&self) -> Option<Time> {
+        dates::parse_latest(self.get()?)
     }
 
     pub fn stamp(&self) -> Option<dates::Stamp> {
@@ -154,6 +168,13 @@ impl<T> std::ops::Deref for Many<T> {
     }
 }
 
+impl<T> Many<T> {
+    /// Whether the field was there at all, readable or not.
+    pub fn is_given(&self) -> bool {
+        !self.objects.is_empty() || self.scalar.get().is_some()
+    }
+}
+
 impl<'de, T: Deserialize<'de>> Shapes<'de> for Many<T> {
     fn scalar(text: &str) -> Self {
         Self {
@@ -182,11 +203,11 @@ impl<'de, T: Deserialize<'de>> Shapes<'de> for Many<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_any(AnyShape(PhantomData))
+        any_shape(json)
     }
 }
 
-/// A reference to another record. Its `href` is never read.
+/// A reference that is read by its id alone. Where overlooking one costs money, use `Links`.
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(default)]
 pub(crate) struct Ref {
@@ -227,19 +248,4 @@ impl Many<Period> {
         let (start, end) = (end(&period.start_date_time)?, end(&period.end_date_time)?);
         Some(start.is_none_or(|start| start <= now) && end.is_none_or(|end| now < end))
     }
-}
-
-/// What an error body says, in any of the shapes that have been seen.
-pub(crate) fn reason(body: &[u8]) -> Option<UpstreamText> {
-    #[derive(Default, serde::Deserialize)]
-    #[serde(default)]
-    struct Error {
-        reason: Text,
-        message: Text,
-        detail: Text,
-    }
-
-    let errors: Many<Error> = serde_json::from_slice(body).ok()?;
-    let error = errors.first()?;
-    error.reason.or(&error.message).or(&error.detail).text()
 }

@@ -3,19 +3,23 @@
 //! A [`Session`] reads for one customer, under one authority. Upstream filters are not trusted:
 //! every record is checked, and comes out as [`Owned`] or not at all.
 
+pub mod network;
 pub mod tmf;
 pub mod token;
 
+mod body;
 mod breaker;
 mod bulkhead;
 mod delivery;
 mod lenient;
+mod links;
+mod lookup;
 mod paging;
 mod party;
 mod transport;
 
 pub use delivery::{Delivery, Prepared};
-pub use paging::Listing;
+pub use paging::{Gap, Listing};
 pub use party::Owned;
 
 use atf_admission::Admitted;
@@ -31,16 +35,19 @@ use tokio::sync::Semaphore;
 
 /// What outlives a call: tokens and the cached catalog.
 pub struct Upstream {
-    platform: &'static Platform,
-    tokens: token::Tokens,
+    network: Box<dyn network::Network>,
     catalog: tmf::catalog::Cache,
 }
 
 impl Upstream {
     pub fn new(platform: &'static Platform) -> Self {
+        let tokens = token::Tokens::default();
+        Self::over(network::Https { platform, tokens })
+    }
+
+    pub fn over(network: impl network::Network + 'static) -> Self {
         Self {
-            platform,
-            tokens: token::Tokens::default(),
+            network: Box::new(network),
             catalog: Default::default(),
         }
     }
@@ -116,6 +123,11 @@ pub struct Session<'a> {
 }
 
 impl Session<'_> {
+    /// The configuration and the switches under which it was opened.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
     pub fn provenance(&self) -> Provenance {
         locked(&self.provenance).clone()
     }

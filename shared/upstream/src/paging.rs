@@ -1,24 +1,21 @@
-//! Reading records: one by its id, many by their ids, or a whole list.
+//! Reading a whole list.
 //!
-//! Paging trusts neither `X-Total-Count`, `Link` nor 206. It computes its own offsets, and stops
-//! at a short page, a repeated page or the limit.
+//! A server may cap its pages at any size and not say so, and neither `X-Total-Count`, `Link` nor
+//! 206 is reliable. So a short page alone proves nothing, and the next one is asked for.
 
 use crate::Session;
-use crate::lenient::{Many, Ref, Text};
+use crate::body::{self, Author};
+use crate::lenient::Text;
+use crate::network::Reply;
 use crate::transport::{Target, surprising};
-use atf_domain::{Api, Failure, Id};
-use futures::future::try_join_all;
+use atf_domain::{Api, Failure};
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 
 const MAX_RECORDS: usize = 2000;
 const MAX_PAGES: usize = 100;
-/// A page this long or longer may be the server's own cap, whatever limit was asked for.
+/// A server that gives fewer records than this, and shows in no way that it has more, has no more.
 const SMALLEST_CAP: usize = 10;
-/// Up to this many ids are fetched one by one, together. For more, a list is cheaper.
-const FEW: usize = 8;
-const MAX_BY_ID: usize = 24;
 
 /// A TMF resource as it comes off the wire.
 pub(crate) trait Resource: DeserializeOwned {
@@ -28,10 +25,51 @@ pub(crate) trait Resource: DeserializeOwned {
     fn id(&self) -> &Text;
 }
 
+/// Why records may be missing from a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Gap {
+    #[strum(to_string = "only its first 2,000 records, or 100 pages, are read")]
+    TooLong,
+    #[strum(to_string = "more of its records matter than can be checked")]
+    TooMany,
+    #[strum(to_string = "`offset` is ignored, so only its first page can be read")]
+    OffsetIgnored,
+    #[strum(to_string = "one of its pages could not be fetched")]
+    Interrupted,
+    #[strum(to_string = "one of its records cannot be read")]
+    Unreadable,
+}
+
 pub struct Listing<T> {
     pub records: Vec<T>,
-    /// False if records may be missing: the limit was reached, or one could not be read.
-    pub complete: bool,
+    /// With a gap, a record's absence means nothing.
+    pub gap: Option<Gap>,
+}
+
+impl<T> Listing<T> {
+    /// The records, where a part of them would mislead.
+    pub(crate) fn whole(self, api: Api, what: &str) -> Result<Vec<T>, Failure> {
+        let Some(gap) = self.gap else {
+            return Ok(self.records);
+        };
+        let message = format!(
+            "The {} system's list of {what} cannot be read whole: {gap}. This does not mean that \
+             nothing is there. If it happens again, hand the case to a person.",
+            api.system()
+        );
+        Err(Failure {
+            message,
+            ..surprising(api, format!("the list of {what}: {gap}"))
+        })
+    }
+
+    pub(crate) fn take(&mut self, read: Read<T>) {
+        match read {
+            Read::Keep(record) => self.records.push(record),
+            Read::Skip => {}
+            Read::Broken => self.gap = self.gap.or(Some(Gap::Unreadable)),
+        }
+    }
 }
 
 /// What a reader makes of a record.
@@ -39,7 +77,7 @@ pub(crate) enum Read<T> {
     Keep(T),
     /// Somebody else's, or not what was asked for. It leaves no trace.
     Skip,
-    /// Ours, but unusable.
+    /// Ours, or possibly ours, but unusable.
     Broken,
 }
 
@@ -58,41 +96,50 @@ impl<T> Read<T> {
             _ => None,
         }
     }
-}
 
-/// The records of a body, still unread. An object stands for a list of one. If nothing in it has an
-/// id, it is an error that was sent with a status of success.
-fn split(api: Api, text: &str) -> Result<Vec<&RawValue>, Failure> {
-    let text = text.trim_start_matches('\u{feff}').trim_start();
-    let records: Vec<&RawValue> = match text.starts_with('[') {
-        true => serde_json::from_str(text),
-        false => serde_json::from_str(text).map(|one| vec![one]),
-    }
-    .map_err(|_| surprising(api, "the body is not JSON"))?;
-    let has_id = |raw: &&RawValue| record::<Ref>(raw).is_some_and(|it| it.id.get().is_some());
-    match records.is_empty() || records.iter().any(has_id) {
-        true => Ok(records),
-        false => Err(surprising(api, "the body holds no record")),
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Read<U> {
+        match self {
+            Self::Keep(record) => Read::Keep(change(record)),
+            Self::Skip => Read::Skip,
+            Self::Broken => Read::Broken,
+        }
     }
 }
 
-fn record<R: DeserializeOwned>(raw: &RawValue) -> Option<R> {
-    serde_json::from_str::<Many<R>>(raw.get())
-        .ok()?
-        .objects
-        .pop()
+/// The pages read so far.
+#[derive(Default)]
+struct Progress {
+    lengths: Vec<usize>,
+    ids: HashSet<String>,
 }
 
-/// The first record of a body that is `wanted`.
-pub(crate) fn find_record<R: Resource>(
-    api: Api,
-    body: &[u8],
-    wanted: impl Fn(&R) -> bool,
-) -> Result<Option<R>, Failure> {
-    Ok(split(api, &String::from_utf8_lossy(body))?
-        .into_iter()
-        .filter_map(record)
-        .find(wanted))
+impl Progress {
+    fn offset(&self) -> usize {
+        self.lengths.iter().sum()
+    }
+
+    /// Whether the page just read is surely the last: it is too short for a cap, and the server
+    /// agrees, by its count or by sending one object in place of a list.
+    fn has_ended(&self, reply: &Reply, is_list: bool, page_size: usize) -> bool {
+        let short = self
+            .lengths
+            .last()
+            .is_some_and(|last| *last < page_size.min(SMALLEST_CAP));
+        short && reply.total.map_or(!is_list, |total| total == self.offset())
+    }
+
+    /// What it means that a page has brought nothing new.
+    fn after_repeat(&self, reply: &Reply, page_size: usize) -> Option<Gap> {
+        let ended = match (self.lengths.as_slice(), reply.total) {
+            ([only], _) if reply.status == 206 || *only == page_size => false,
+            ([only], Some(total)) => total == *only,
+            ([only], None) => *only < SMALLEST_CAP,
+            // Some servers answer an offset past the end with the last page.
+            ([first, .., last], _) => last < first,
+            ([], _) => false,
+        };
+        (!ended).then_some(Gap::OffsetIgnored)
+    }
 }
 
 impl Session<'_> {
@@ -106,148 +153,186 @@ impl Session<'_> {
     }
 
     pub(crate) fn of_customer(&self, api: Api) -> Result<Target<'_>, Failure> {
-        Ok(self.filtered(
-            api,
-            &self.settings(api).customer_filter,
-            self.customer()?.as_str(),
-        ))
+        let filter = &self.settings(api).customer_filter;
+        Ok(self.filtered(api, filter, self.customer()?.as_str()))
     }
 
-    fn project<R: Resource>(&self, target: &mut Target) {
-        if self.settings(target.api).fields && !R::FIELDS.is_empty() {
-            target.query.push(("fields", R::FIELDS.into()));
+    /// One page of a list. `None` if the status says that there are no more records.
+    pub(crate) async fn page<'a>(
+        &'a self,
+        mut target: Target<'a>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Option<Reply>, Failure> {
+        let settings = self.settings(target.api);
+        let fixed = settings.query.iter();
+        target
+            .query
+            .extend(fixed.map(|(name, value)| (name.as_str(), value.clone())));
+        target.query.push(("offset", offset.to_string()));
+        target.query.push(("limit", limit.to_string()));
+        let reply = self.call(&target, None).await?;
+        let may_be_empty = offset > 0 || settings.empty_list_is_404;
+        match reply.status {
+            204 => Ok(None),
+            416 if offset > 0 => Ok(None),
+            404 if may_be_empty && body::author(&reply.body) != Author::Gateway => Ok(None),
+            200..=299 => Ok(Some(reply)),
+            status => {
+                let cause = format!("HTTP {status} at {}; check its path", target.path);
+                Err(surprising(target.api, cause))
+            }
         }
-    }
-
-    /// The record with this id. A reply about any other record is as good as none.
-    pub(crate) async fn by_id<R: Resource>(
-        &self,
-        target: Target<'_>,
-        id: &Id,
-    ) -> Result<Option<R>, Failure> {
-        let target = Target {
-            id: Some(id),
-            query: Vec::new(),
-            ..target
-        };
-        let Some(body) = self.get(&target).await? else {
-            return Ok(None);
-        };
-        find_record(target.api, &body, |record: &R| {
-            record.id().get() == Some(id.as_str())
-        })
     }
 
     pub(crate) async fn list<'a, R: Resource, T>(
         &'a self,
+        target: Target<'a>,
+        read: impl Fn(R) -> Read<T>,
+    ) -> Result<Listing<T>, Failure> {
+        self.list_up_to(usize::MAX, target, read).await
+    }
+
+    /// Asks for no further page once it has kept `enough` records.
+    pub(crate) async fn list_up_to<'a, R: Resource, T>(
+        &'a self,
+        enough: usize,
         mut target: Target<'a>,
         read: impl Fn(R) -> Read<T>,
     ) -> Result<Listing<T>, Failure> {
-        let (api, settings) = (target.api, self.settings(target.api));
-        target.query.extend(
-            settings
-                .query
-                .iter()
-                .map(|(name, v)| (name.as_str(), v.clone())),
-        );
-        self.project::<R>(&mut target);
+        if self.settings(target.api).fields && !R::FIELDS.is_empty() {
+            target.query.push(("fields", R::FIELDS.into()));
+        }
         let mut listing = Listing {
             records: Vec::new(),
-            complete: true,
+            gap: None,
         };
-        let (mut seen, mut offset, mut full) = (HashSet::new(), 0, settings.page_size);
-
-        for number in 0.. {
-            let mut page = target.clone();
-            page.query.push(("offset", offset.to_string()));
-            page.query.push(("limit", settings.page_size.to_string()));
-            let (body, partial) = match self.call(&page, None).await {
-                Ok(reply) if reply.status == 204 => break,
-                Ok(reply) if reply.status != 404 => (reply.body, reply.status == 206),
-                Ok(_) if settings.empty_list_is_404 || number > 0 => break,
-                Ok(_) => return Err(surprising(api, "HTTP 404 for a list; check its `path`")),
-                Err(failure) if number == 0 => return Err(failure),
+        let mut progress = Progress::default();
+        while listing.records.len() < enough {
+            match self
+                .read_page(&target, &mut progress, &mut listing, &read)
+                .await
+            {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(failure) if progress.lengths.is_empty() => return Err(failure),
                 Err(failure) => {
-                    listing.complete = self.tolerate::<()>(api, Err(failure)).is_some();
+                    self.tolerate::<()>(target.api, Err(failure));
+                    listing.gap = Some(Gap::Interrupted);
                     break;
                 }
-            };
-            let text = String::from_utf8_lossy(&body);
-            let records = split(api, &text)?;
-            let (length, known) = (records.len(), seen.len());
-            for record in records
-                .into_iter()
-                .take(MAX_RECORDS.saturating_sub(offset))
-                .map(record::<R>)
-            {
-                let repeated = record.as_ref().and_then(|record| record.id().get());
-                if repeated.is_some_and(|id| !seen.insert(id.to_owned())) {
-                    continue;
-                }
-                match record.map_or(Read::Broken, &read) {
-                    Read::Keep(record) => listing.records.push(record),
-                    Read::Skip => {}
-                    Read::Broken => listing.complete = false,
-                }
-            }
-            offset += length;
-            // A first page of a round length may be a cap that the server imposes in silence.
-            if number == 0 && length > 0 && (partial || length % SMALLEST_CAP == 0) {
-                full = full.min(length);
-            }
-            if length < full {
-                break;
-            }
-            if offset > MAX_RECORDS || number == MAX_PAGES || seen.len() == known {
-                // A repeated page means that the offset is ignored, so the end cannot be seen.
-                listing.complete &=
-                    offset <= MAX_RECORDS && length != settings.page_size && number < MAX_PAGES;
-                break;
             }
         }
-        if !listing.complete {
+        if listing.gap.is_some() {
             self.mark_incomplete();
         }
         Ok(listing)
     }
 
-    /// The records with these ids, in two rounds of requests however many there are. The listing
-    /// is incomplete if some id was not looked for.
-    pub(crate) async fn by_ids<R: Resource, T>(
-        &self,
-        api: Api,
-        ids: &BTreeSet<Id>,
+    /// Whether there may be another page.
+    async fn read_page<'a, R: Resource, T>(
+        &'a self,
+        target: &Target<'a>,
+        progress: &mut Progress,
+        listing: &mut Listing<T>,
         read: impl Fn(R) -> Read<T>,
-    ) -> Result<Listing<T>, Failure> {
-        let mut missing: BTreeSet<_> = ids.iter().collect();
-        let mut records = Vec::new();
-        if ids.len() > FEW {
-            let listed = self.list(self.of_customer(api)?, |record: R| {
-                match record
-                    .id()
-                    .id()
-                    .filter(|id| ids.contains(id))
-                    .map(|id| (id, read(record)))
-                {
-                    Some((id, Read::Keep(record))) => Read::Keep((id, record)),
-                    _ => Read::Skip,
-                }
-            });
-            for (id, record) in listed.await?.records {
-                missing.remove(&id);
-                records.push(record);
+    ) -> Result<bool, Failure> {
+        let (offset, page_size) = (progress.offset(), self.settings(target.api).page_size);
+        let Some(reply) = self.page(target.clone(), offset, page_size).await? else {
+            return Ok(false);
+        };
+        let text = String::from_utf8_lossy(&reply.body);
+        let records = body::split(target.api, &text)?;
+        let mut new = HashMap::new();
+        for raw in records.iter().take(MAX_RECORDS.saturating_sub(offset)) {
+            let record = body::record::<R>(raw);
+            let id = record.as_ref().and_then(|record| record.id().get());
+            if id.is_some_and(|id| progress.ids.contains(id)) {
+                continue;
             }
+            let twin = id.and_then(|id| new.insert(id.to_owned(), raw.get()));
+            listing.take(match (twin, record.map_or(Read::Broken, &read)) {
+                (None, read) => read,
+                // Two records under one id cannot both be kept.
+                (Some(twin), Read::Keep(_) | Read::Broken) if twin != raw.get() => Read::Broken,
+                (Some(_), _) => Read::Skip,
+            });
         }
-        let fetches = missing
-            .iter()
-            .take(MAX_BY_ID)
-            .map(|id| self.by_id(self.target(api), id));
-        let fetched = try_join_all(fetches).await?.into_iter().flatten();
-        records.extend(fetched.filter_map(|record| read(record).kept()));
-        let complete = missing.len() <= MAX_BY_ID;
-        if !complete {
-            self.mark_incomplete();
+        let gap = if records.is_empty() {
+            None
+        } else if offset + records.len() > MAX_RECORDS || progress.lengths.len() == MAX_PAGES {
+            Some(Gap::TooLong)
+        } else if new.is_empty() {
+            progress.after_repeat(&reply, page_size)
+        } else {
+            progress.lengths.push(records.len());
+            progress.ids.extend(new.into_keys());
+            return Ok(!progress.has_ended(&reply, body::is_list(&text), page_size));
+        };
+        listing.gap = gap.or(listing.gap);
+        Ok(false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_is_believed_only_beside_a_page_too_short_for_a_cap() {
+        for (lengths, total, ended) in [
+            (vec![3], Some(3), true),
+            (vec![25, 3], Some(28), true),
+            (vec![3], None, false),
+            (vec![3], Some(7), false),
+            (vec![25], Some(25), false),
+            (vec![3, 3], Some(3), false),
+        ] {
+            let progress = Progress {
+                lengths,
+                ..Progress::default()
+            };
+            let reply = Reply {
+                total,
+                ..Reply::default()
+            };
+            assert_eq!(
+                progress.has_ended(&reply, true, 100),
+                ended,
+                "{:?}",
+                progress.lengths
+            );
         }
-        Ok(Listing { records, complete })
+    }
+
+    #[test]
+    fn a_repeated_page_ends_a_list_only_if_it_cannot_be_a_cap() {
+        for (lengths, status, total, whole) in [
+            (vec![3], 200, None, true),
+            (vec![25], 200, Some(25), true),
+            (vec![25, 25, 4], 200, None, true),
+            (vec![25], 200, None, false),
+            (vec![3], 206, None, false),
+            (vec![3], 200, Some(4), false),
+            (vec![100], 200, Some(100), false),
+            (vec![25, 25], 200, None, false),
+        ] {
+            let reply = Reply {
+                status,
+                total,
+                ..Reply::default()
+            };
+            let progress = Progress {
+                lengths,
+                ..Progress::default()
+            };
+            let gap = progress.after_repeat(&reply, 100);
+            assert_eq!(
+                gap.is_none(),
+                whole,
+                "{:?} {status} {total:?}",
+                progress.lengths
+            );
+        }
     }
 }

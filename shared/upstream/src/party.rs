@@ -31,16 +31,19 @@ pub(crate) struct Party {
 }
 
 impl Party {
+    fn inner(&self) -> &Self {
+        self.party_or_party_role.first().unwrap_or(self)
+    }
+
+    fn is_typed_as_customer(&self, rules: &Customers) -> bool {
+        let party = self.inner();
+        listed(&rules.referred_types, party.referred_type.or(&party.kind))
+    }
+
     /// The party's id, if this same entry marks it as the customer, and whether it is outright a
     /// customer's id. An owner's or a user's may be a person's, from another range of ids.
     fn customer(&self, rules: &Customers) -> Option<(&str, bool)> {
-        let listed = |names: &[String], word: &Text| {
-            word.get()
-                .map(fold)
-                .is_some_and(|word| names.iter().any(|name| fold(name) == word))
-        };
-        let party = self.party_or_party_role.first().unwrap_or(self);
-        let typed = listed(&rules.referred_types, party.referred_type.or(&party.kind));
+        let typed = self.is_typed_as_customer(rules);
         let (is_customer, outright) = match self.role.get() {
             Some(role) => (
                 listed(&rules.roles, &self.role),
@@ -48,13 +51,17 @@ impl Party {
             ),
             None => (typed, typed),
         };
-        Some((party.id.get().filter(|_| is_customer)?, outright))
+        Some((self.inner().id.get().filter(|_| is_customer)?, outright))
     }
 
     fn is_organization(&self) -> bool {
-        let party = self.party_or_party_role.first().unwrap_or(self);
-        party.referred_type.get().map(fold).as_deref() == Some("organization")
+        self.inner().referred_type.get().map(fold).as_deref() == Some("organization")
     }
+}
+
+fn listed(names: &[String], word: &Text) -> bool {
+    let word = word.get().map(fold);
+    word.is_some_and(|word| names.iter().any(|name| fold(name) == word))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -84,7 +91,43 @@ fn ownership(parties: &[Party], rules: &Customers, customer: Option<&CustomerId>
     }
 }
 
+/// Who made a payment. A payer's role has many names, so it is not asked for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Payer {
+    Customer,
+    AnotherCustomer,
+    /// Somebody under another id, which may be the customer's as a person.
+    Somebody,
+    Unnamed,
+}
+
+fn payer(parties: &Many<Party>, rules: &Customers, customer: Option<&CustomerId>) -> Payer {
+    let is_ours = |id: &Text| id.get().is_some() && id.get() == customer.map(CustomerId::as_str);
+    let is_another = |party: &Party| {
+        party.is_typed_as_customer(rules)
+            && party.inner().id.get().is_some()
+            && !is_ours(&party.inner().id)
+    };
+    let mut ids = parties
+        .iter()
+        .map(|party| &party.inner().id)
+        .chain([&parties.scalar]);
+    if ownership(parties, rules, customer) == Ownership::Foreign || parties.iter().any(is_another) {
+        Payer::AnotherCustomer
+    } else if ids.any(is_ours) {
+        Payer::Customer
+    } else if parties.is_given() {
+        Payer::Somebody
+    } else {
+        Payer::Unnamed
+    }
+}
+
 impl Session<'_> {
+    pub(crate) fn payer(&self, parties: &Many<Party>) -> Payer {
+        payer(parties, &self.config().customers, self.customer.as_ref())
+    }
+
     fn ownership(&self, parties: &[Party]) -> Ownership {
         ownership(parties, &self.config().customers, self.customer.as_ref())
     }
@@ -139,6 +182,32 @@ mod tests {
         ] {
             assert_eq!(whose(party.clone()), Ownership::Ours);
             assert_eq!(whose(json!([null, "x", party])), Ownership::Ours);
+        }
+    }
+
+    #[test]
+    fn a_payer_is_known_by_id_and_type_whatever_their_role_is_called() {
+        for (party, expected) in [
+            (json!({"id": 42, "role": "Billed party"}), Payer::Customer),
+            (json!("42"), Payer::Customer),
+            (
+                json!({"id": "7", "role": "payer", "@referredType": "customer"}),
+                Payer::AnotherCustomer,
+            ),
+            (
+                json!({"id": "7", "role": "customer"}),
+                Payer::AnotherCustomer,
+            ),
+            (
+                json!({"id": "7", "role": "payer", "@referredType": "Individual"}),
+                Payer::Somebody,
+            ),
+            (json!({"name": "A name"}), Payer::Somebody),
+            (json!(null), Payer::Unnamed),
+        ] {
+            let (parties, customer) = (Many::deserialize(&party).unwrap(), "42".parse().unwrap());
+            let found = payer(&parties, &Customers::default(), Some(&CustomerId(customer)));
+            assert_eq!(found, expected, "{party}");
         }
     }
 

@@ -6,6 +6,7 @@ pub mod orders;
 pub mod payments;
 pub mod probe;
 pub mod qualification;
+pub mod refunds;
 pub mod service_orders;
 
 mod prices;

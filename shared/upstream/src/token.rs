@@ -20,7 +20,7 @@ const MAX_CACHED: usize = 512;
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 
 #[derive(Clone)]
-pub(crate) enum Authority {
+pub enum Authority {
     User {
         subject: SecretValue,
         actor: Option<SecretValue>,

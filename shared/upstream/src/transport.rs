@@ -1,15 +1,15 @@
 //! One request to the gateway, with its token, deadline, breaker, bulkhead and retries.
 
 use crate::Session;
+use crate::network::{Fault, Outcome, Reply, Request};
 use crate::token::Authority;
 use atf_domain::{Api, Category, Failure, Id};
 use atf_platform::secrets::SecretValue;
-use atf_platform::{Metric, clock, https};
+use atf_platform::{Metric, clock};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
 
-const MAX_REPLY_BYTES: usize = 8 * 1024 * 1024;
 /// Kept back from the call's deadline, so that a timeout can still become a partial answer.
 const RESERVE: Duration = Duration::from_millis(750);
 /// A longer `Retry-After` is passed on to the caller instead of being waited for.
@@ -39,24 +39,6 @@ impl Target<'_> {
     }
 }
 
-pub(crate) struct Reply {
-    pub status: u16,
-    pub body: Vec<u8>,
-    /// The last segment of `Location`. The URL itself is never followed.
-    pub location: Option<Id>,
-    retry_after: Option<Duration>,
-}
-
-pub(crate) enum Fault {
-    /// No connection was made, so the request provably never left.
-    Connect(String),
-    Timeout,
-    Broken(String),
-    TooLarge,
-}
-
-type Outcome = Result<Reply, Fault>;
-
 pub(crate) fn surprising(api: Api, cause: impl std::fmt::Display) -> Failure {
     let message = format!(
         "The {} system gave an answer that cannot be used. This does not mean that nothing is \
@@ -76,13 +58,8 @@ impl Session<'_> {
         }
     }
 
-    /// The body of a successful GET, or `None` for a 404.
-    pub(crate) async fn get(&self, target: &Target<'_>) -> Result<Option<Vec<u8>>, Failure> {
-        let reply = self.call(target, None).await?;
-        Ok((reply.status != 404).then_some(reply.body))
-    }
-
     /// A request with no side effect: a GET, which is retried, or a qualification, which is not.
+    /// What a 404 or a 416 means is left to the caller.
     pub(crate) async fn call(
         &self,
         target: &Target<'_>,
@@ -136,10 +113,9 @@ impl Session<'_> {
         scope: &str,
         refused: Option<&SecretValue>,
     ) -> Result<SecretValue, Failure> {
-        let upstream = self.upstream;
-        upstream
-            .tokens
-            .get(upstream.platform, self.config(), authority, scope, refused)
+        let network = &self.upstream.network;
+        network
+            .token(self.config(), authority, scope, refused)
             .await
     }
 
@@ -159,21 +135,16 @@ impl Session<'_> {
             ));
         }
         let path = target.below_gateway();
-        let url = format!("{}{path}", self.config().gateway.url.as_str());
-        let client = https::client(self.config())?;
-        let mut request = match body {
-            Some(body) => client.post(url).json(body),
-            None => client.get(url).query(&target.query),
+        let request = Request {
+            path: &path,
+            query: &target.query,
+            body,
+            headers: self.trace.headers(),
+            token,
+            timeout,
         };
-        for (name, value) in self.trace.headers() {
-            request = request.header(name, value);
-        }
-        let request = request
-            .bearer_auth(token.expose())
-            .header("accept", "application/json");
-
         let (at, started) = (clock::now(), Instant::now());
-        let outcome = receive(request.timeout(timeout)).await;
+        let outcome = self.upstream.network.send(self.config(), request).await?;
         self.trace.count(Metric::UpstreamCalls);
         let entry = json!({
             "at": clock::sortable(at),
@@ -187,42 +158,6 @@ impl Session<'_> {
         self.trace.append("upstream", entry);
         Ok(outcome)
     }
-}
-
-async fn receive(request: reqwest::RequestBuilder) -> Outcome {
-    let fault = |error: reqwest::Error| match (error.is_connect(), error.is_timeout()) {
-        (true, _) => Fault::Connect(https::describe(&error)),
-        (false, true) => Fault::Timeout,
-        (false, false) => Fault::Broken(https::describe(&error)),
-    };
-    let response = request.send().await.map_err(fault)?;
-    let status = response.status().as_u16();
-    let header = |name| response.headers().get(name)?.to_str().ok();
-    let retry_after = header("retry-after").and_then(retry_after);
-    let location = header("location").and_then(|url| url.rsplit('/').next()?.parse().ok());
-    match https::read(response, MAX_REPLY_BYTES).await {
-        Ok(body) => Ok(Reply {
-            status,
-            body,
-            location,
-            retry_after,
-        }),
-        Err(https::ReadError::TooLarge(_)) => Err(Fault::TooLarge),
-        Err(https::ReadError::Transport(error)) => Err(fault(error)),
-    }
-}
-
-/// Seconds, or an HTTP date.
-fn retry_after(advice: &str) -> Option<Duration> {
-    advice
-        .trim()
-        .parse()
-        .map(Duration::from_secs)
-        .ok()
-        .or_else(|| {
-            let until = chrono::DateTime::parse_from_rfc2822(advice).ok()?;
-            (until.to_utc() - clock::now()).to_std().ok()
-        })
 }
 
 /// A timeout is not retried: the upstream is still busy with the first request.
@@ -273,7 +208,7 @@ fn judge(api: Api, by_id: bool, outcome: Outcome) -> Result<Reply, Failure> {
     match outcome {
         Ok(
             reply @ Reply {
-                status: 200..=299 | 404,
+                status: 200..=299 | 404 | 416,
                 ..
             },
         ) => Ok(reply),
@@ -283,10 +218,7 @@ fn judge(api: Api, by_id: bool, outcome: Outcome) -> Result<Reply, Failure> {
             ..
         }) => unavailable(retry_after),
         // A gateway that checks ownership itself must not reveal that the record exists.
-        Ok(reply @ Reply { status: 403, .. }) if by_id => Ok(Reply {
-            status: 404,
-            ..reply
-        }),
+        Ok(reply @ Reply { status: 403, .. }) if by_id => Ok(reply),
         Ok(_) => Err(surprising(api, &cause)),
         Err(Fault::TooLarge) => {
             let message = format!(
@@ -309,9 +241,8 @@ mod tests {
     fn throttled(seconds: u64) -> Outcome {
         Ok(Reply {
             status: 429,
-            body: Vec::new(),
-            location: None,
             retry_after: Some(Duration::from_secs(seconds)),
+            ..Reply::default()
         })
     }
 

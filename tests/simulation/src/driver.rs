@@ -1,7 +1,8 @@
-//! Plays Lambda and Step Functions for one schedule: first a storm of faults, then calm.
+//! Plays Lambda and Step Functions for one schedule: storms of faults, each followed by calm.
 
 use crate::Verdict;
-use crate::world::{CONFIG, Stage, Table, World};
+use crate::table::Table;
+use crate::world::{CONFIG, Stage, World};
 use atf_domain::{Failure, Time};
 use atf_platform::clock::{Clock, seconds};
 use atf_platform::control::locked;
@@ -11,7 +12,8 @@ use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 use std::task::{Context, Poll, Waker};
 
-const STORM_TICKS: usize = 120;
+/// The second storm finds what the first has left on operators' desks.
+const STORM_TICKS: [usize; 2] = [250, 150];
 const CALM_TICKS: usize = 20_000;
 const STEP_TIMEOUT: u32 = 60;
 const CALLBACK_TIMEOUT: u32 = 900;
@@ -36,8 +38,8 @@ pub trait Scenario {
         None
     }
 
-    /// What must hold of a record at rest.
-    fn judge(&self, record: &Record<Self::Kind>);
+    /// What must hold of a record at rest, beside all the others.
+    fn judge(&self, record: &Record<Self::Kind>, all: &[Record<Self::Kind>]);
 }
 
 pub struct Setting<K> {
@@ -58,7 +60,7 @@ impl<K: Kind> Setting<K> {
             world,
             table,
             book,
-            trace: atf_platform::Trace::new(Default::default()),
+            trace: atf_platform::Trace::new(std::time::Duration::from_secs(3600)),
             ids: Default::default(),
         }
     }
@@ -76,14 +78,13 @@ impl<K: Kind> Setting<K> {
 
     fn ids(&self) -> Vec<String> {
         let mut ids = self.ids.borrow_mut();
-        for key in locked(&self.table.items)
-            .keys()
-            .filter(|key| key.sort == "record")
-        {
-            if !ids.contains(&key.partition) {
+        let known = ids.len();
+        for key in locked(&self.table.items).keys() {
+            if key.sort == "record" && !ids.contains(&key.partition) {
                 ids.push(key.partition.clone());
             }
         }
+        ids[known..].sort_by_key(|id| self.peek(id).created_at);
         ids.clone()
     }
 
@@ -117,13 +118,18 @@ pub fn run<S: Scenario>(scenario: &S) -> Verdict {
         stage,
         live: Vec::new(),
     };
-    for _ in 0..STORM_TICKS {
-        driver.disturb();
-        driver.tick();
+    let fault_rate = world.state().fault_rate;
+    for ticks in STORM_TICKS {
+        world.state().fault_rate = fault_rate;
+        for _ in 0..ticks {
+            driver.disturb();
+            driver.tick();
+        }
+        world.state().fault_rate = 0;
+        world.state().switched_off = false;
+        let settled = (0..CALM_TICKS).any(|_| driver.calm_tick());
+        world.require(settled, "the work never came to rest");
     }
-    world.state().fault_rate = 0;
-    let settled = (0..CALM_TICKS).any(|_| driver.calm_tick());
-    world.require(settled, "the work never came to rest");
 
     let records: Vec<_> = stage.ids().iter().map(|id| stage.peek(id)).collect();
     for record in &records {
@@ -149,7 +155,7 @@ pub fn run<S: Scenario>(scenario: &S) -> Verdict {
             edited || history::verify(record, &entries).is_ok(),
             "a history is broken",
         );
-        scenario.judge(record);
+        scenario.judge(record, &records);
     }
     let broken = world.state().broken.take();
     broken.map_or_else(
@@ -200,18 +206,18 @@ impl<'a, S: Scenario> Driver<'a, S> {
         }
         let id = ids[world.pick(ids.len())].clone();
         match world.pick(100) {
-            0..2 => self.spawn(self.scenario.request(), 28),
-            2..10 => self.spawn(self.scenario.meddle(self.stage.peek(&id)), 28),
-            10..14 => {
+            0..4 => self.spawn(self.scenario.request(), 28),
+            4..16 => self.spawn(self.scenario.meddle(self.stage.peek(&id)), 28),
+            16..19 => {
                 let repeated = self.advance(id);
                 self.spawn(
                     repeated.map(|outcome| outcome.map(drop)).boxed_local(),
                     STEP_TIMEOUT,
                 );
             }
-            14..16 => self.sweep(),
-            16..18 => self.pass(world.now() + seconds(1 + world.pick(50) as u32)),
-            18..40 if !self.live.is_empty() && world.strikes(1) => {
+            19..20 => self.sweep(),
+            20..21 => self.pass(world.now() + seconds(1 + world.pick(50) as u32)),
+            21..40 if !self.live.is_empty() && world.strikes(1) => {
                 let crashed = self.live.remove(world.pick(self.live.len()));
                 self.finish(crashed.run, Err(Failure::fault("crashed")));
             }
@@ -220,6 +226,10 @@ impl<'a, S: Scenario> Driver<'a, S> {
                 .runs
                 .iter_mut()
                 .for_each(|run| run.stage = Stage::Ended),
+            46..56 => {
+                let off = world.pick(12) == 0;
+                world.state().switched_off = off;
+            }
             _ => {}
         }
     }
@@ -294,7 +304,7 @@ impl<'a, S: Scenario> Driver<'a, S> {
             return self.pass(world.now() + seconds(2));
         }
         let index = world.pick(self.live.len());
-        for _ in 0..=world.pick(3) {
+        for _ in 0..=world.pick(10) {
             if let Poll::Ready(outcome) = self.live[index]
                 .work
                 .poll_unpin(&mut Context::from_waker(Waker::noop()))

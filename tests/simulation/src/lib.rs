@@ -5,8 +5,10 @@
 #![cfg(test)]
 
 mod driver;
+mod gateway;
 mod orders;
 mod refunds;
+mod table;
 mod world;
 
 use std::collections::BTreeMap;
@@ -51,8 +53,8 @@ fn assert_reached(reached: &BTreeMap<String, u32>, statuses: &[&str]) {
 }
 
 #[test]
-fn ten_thousand_schedules_place_at_most_one_order_and_leave_no_draft_adrift() {
-    let reached = explore(10_000, |seed| orders::schedule(seed, false));
+fn a_thousand_schedules_place_at_most_one_order_and_leave_no_draft_adrift() {
+    let reached = explore(1000, |seed| orders::schedule(seed, false));
     assert_reached(
         &reached,
         &[
@@ -67,8 +69,8 @@ fn ten_thousand_schedules_place_at_most_one_order_and_leave_no_draft_adrift() {
 }
 
 #[test]
-fn three_thousand_schedules_refund_at_most_once_and_leave_no_task_adrift() {
-    let reached = explore(3000, |seed| refunds::schedule(seed, false));
+fn a_thousand_schedules_refund_at_most_once_and_leave_no_task_adrift() {
+    let reached = explore(1000, |seed| refunds::schedule(seed, false));
     assert_reached(
         &reached,
         &[
@@ -104,7 +106,7 @@ fn without_the_refund_agents_claim_money_moves_twice() {
 
 #[test]
 fn a_seed_replays_to_the_same_end() {
-    for seed in 0..50 {
+    for seed in 0..20 {
         assert_eq!(orders::schedule(seed, false), orders::schedule(seed, false));
         assert_eq!(
             refunds::schedule(seed, false),

@@ -1,34 +1,33 @@
-//! One purchase: agents draft it, people race to decide it, and order management misbehaves.
+//! Two customers' drafts, some of which give up the same product. People race to decide them, order
+//! management misbehaves, and operators report whatever comes to mind.
 
-use crate::Verdict;
+mod systems;
+
 use crate::driver::{self, Scenario, Setting, Work};
-use crate::world::{CONFIG, KEYS, human, interleave, origin};
-use async_trait::async_trait;
+use crate::world::{CONFIG, KEYS, human, origin};
+use crate::{Verdict, gateway};
 use atf_approvals::intake::find_or_create;
-use atf_approvals::submission::{OrderSystem, Recheck, Submission};
+use atf_approvals::submission::Submission;
+use atf_domain::Id;
 use atf_domain::order::{Action, DraftStatus, Line, Purchase};
-use atf_domain::{Failure, Id, Time};
 use atf_platform::clock::{Clock, seconds};
 use atf_platform::control::locked;
 use atf_platform::crypto::sha256_hex;
-use atf_platform::{store::Claimed, workflow::Next};
+use atf_platform::workflow::Next;
 use atf_proposals::approval::Verdict as Decision;
 use atf_proposals::{Book, Record, Resolution, draft::Draft};
 use atf_registry::tools::draft_order::Proposal;
-use atf_upstream::Delivery;
+use atf_upstream::Upstream;
 use futures::FutureExt;
 use serde_json::Value;
-use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use systems::{CUSTOMERS, Systems};
 
 struct Orders {
     stage: Setting<Draft>,
-    /// POSTs that may have been accepted.
-    posts: Cell<u32>,
-    /// When the order shows in a search, if there is one.
-    order: Cell<Option<Time>>,
-    /// What approvers were shown, and when they approved it.
-    approvals: RefCell<Vec<(Purchase, Time)>>,
+    systems: Rc<Systems>,
+    upstream: Upstream,
 }
 
 pub fn schedule(seed: u64, without_condition: bool) -> Verdict {
@@ -36,23 +35,20 @@ pub fn schedule(seed: u64, without_condition: bool) -> Verdict {
         seed,
         without_condition.then_some(r#""status":"submitting""#),
     );
+    let systems = Rc::new(Systems::new(&stage));
+    let upstream = gateway::connect(&stage.world, systems.clone());
     driver::run(&Orders {
         stage,
-        posts: Cell::new(0),
-        order: Cell::new(None),
-        approvals: RefCell::default(),
+        systems,
+        upstream,
     })
-}
-
-fn order_id() -> Id {
-    "po-1".parse().unwrap()
 }
 
 impl Orders {
     /// A write straight to the table, with or without a digest to match.
     fn edit(&self, id: &str) {
         let mut items = locked(&self.stage.table.items);
-        let (stored, _) = items.get_mut(&Book::<Draft>::key(id)).unwrap();
+        let stored = &mut items.get_mut(&Book::<Draft>::key(id)).unwrap().stored;
         let mut body: Value = serde_json::from_str(&stored.body).unwrap();
         let edited = body["canonical"]
             .as_str()
@@ -64,6 +60,18 @@ impl Orders {
         body["canonical"] = edited.into();
         (stored.body, stored.version) = (body.to_string(), stored.version + 1);
     }
+
+    /// Any order at all, or none. A person is slower than the slowest list.
+    fn report(&self) -> Option<Resolution> {
+        let (world, ids) = (&self.stage.world, self.systems.settled_orders()?);
+        let found = (world.pick(3) > 0).then(|| world.choose(&ids).parse().unwrap());
+        let settled_elsewhere = found.is_none() && world.pick(6) == 0;
+        Some(Resolution {
+            found,
+            settled_elsewhere,
+            ..Resolution::default()
+        })
+    }
 }
 
 impl Scenario for Orders {
@@ -74,37 +82,59 @@ impl Scenario for Orders {
     }
 
     fn step(&self, draft: Record<Draft>) -> Work<'_, Next> {
-        let (stage, switched_off) = (&self.stage, self.stage.world.strikes(1));
-        let (rules, notices, trace) = (&CONFIG.orders, stage.notices(), &stage.trace);
-        let submission = Submission {
-            book: &stage.book,
-            orders: self,
-            rules,
-            keys: &KEYS,
-            switched_off,
-            notices,
-            trace,
-        };
-        async move { submission.advance(draft).await }.boxed_local()
+        async move {
+            let (stage, customer) = (&self.stage, Some(&draft.origin().customer));
+            let submission = Submission {
+                book: &stage.book,
+                upstream: &self.upstream.for_service(
+                    &stage.world.snapshot(),
+                    &stage.trace,
+                    customer,
+                ),
+                keys: &KEYS,
+                notices: stage.notices(),
+                trace: &stage.trace,
+            };
+            submission.advance(draft).await
+        }
+        .boxed_local()
     }
 
     fn request(&self) -> Work<'_> {
-        let line = Line {
-            action: Action::Add,
-            quantity: 1,
-            offer: None,
-            product: None,
-            installed: false,
-        };
-        let proposal = Proposal {
-            fingerprint: "f".into(),
-            purchase: Some(Purchase {
+        let (stage, world) = (&self.stage, &self.stage.world);
+        let origin = origin(CUSTOMERS[world.pick(5) / 4]);
+        let (key, action, offer) = world.choose(&[
+            ("a", Action::Add, Some("tv")),
+            ("b", Action::Add, Some("tv")),
+            ("c", Action::Change, Some("large")),
+            ("d", Action::Remove, None),
+        ]);
+        async move {
+            let session =
+                self.upstream
+                    .for_service(&world.snapshot(), &stage.trace, Some(&origin.customer));
+            let ids = |id: Option<String>| -> BTreeSet<Id> {
+                id.iter().map(|id| id.parse().unwrap()).collect()
+            };
+            let product = (action != Action::Add).then(|| format!("line-{}", origin.customer));
+            let offers = session.offers_by_id(&ids(offer.map(Into::into))).await?;
+            let products = session.products_by_id(&ids(product)).await?.records;
+            let line = Line {
+                action,
+                quantity: 1,
+                offer: offers.first().map(|offer| offer.priced.clone()),
+                product: products.first().map(|product| product.priced.clone()),
+                installed: false,
+            };
+            let purchase = Purchase {
                 lines: vec![line],
                 installation: None,
-            }),
-        };
-        async move {
-            find_or_create(&self.stage.book, &CONFIG, &origin(), Some("key"), &proposal)
+            };
+            let proposal = Proposal {
+                fingerprint: key.into(),
+                purchase: Some(purchase),
+            };
+            find_or_create(&stage.book, &CONFIG, &origin, Some(key), &proposal)
                 .await
                 .map(drop)
         }
@@ -113,35 +143,29 @@ impl Scenario for Orders {
 
     fn meddle(&self, seen: Record<Draft>) -> Work<'_> {
         let (book, world) = (&self.stage.book, &self.stage.world);
-        let (choice, person) = (world.pick(30), human(["a", "b"][world.pick(2)]));
+        let (choice, person) = (world.pick(60), human(["a", "b"][world.pick(2)]));
         async move {
+            let roles = &BTreeSet::new();
             let decision = match choice {
                 _ if seen.status() == DraftStatus::NeedsReview => {
-                    let found = self.order.get().map(|_| order_id());
-                    return book
-                        .resolve(
-                            &seen.id,
-                            Resolution {
-                                by: "o".into(),
-                                found,
-                                reason: None,
-                            },
-                        )
-                        .await
-                        .map(drop);
+                    return match self.report() {
+                        Some(report) => book.resolve(&seen.id, report).await.map(drop),
+                        None => Ok(()),
+                    };
                 }
                 0 => {
                     self.edit(&seen.id);
                     return Ok(());
                 }
-                1..4 => Decision::Reject,
+                1..6 => Decision::Reject,
                 _ => {
-                    self.approvals
-                        .borrow_mut()
-                        .push((seen.content.purchase.clone(), world.now()));
+                    let approval = (seen.id.clone(), seen.content.purchase.clone(), world.now());
+                    self.systems.approvals.borrow_mut().push(approval);
+                    let lifetime = seconds(CONFIG.orders.approval_seconds);
                     Decision::Approve {
                         keys: &KEYS,
-                        lifetime: seconds(CONFIG.orders.approval_seconds),
+                        lifetime,
+                        roles,
                     }
                 }
             };
@@ -152,99 +176,43 @@ impl Scenario for Orders {
         .boxed_local()
     }
 
-    fn judge(&self, draft: &Record<Draft>) {
-        let (world, placed) = (&self.stage.world, self.order.get().is_some());
-        match draft.status() {
-            DraftStatus::Submitted => world.require(
-                placed && draft.progress.order_id.is_some(),
-                "submitted without an order",
-            ),
-            DraftStatus::NeedsReview => {}
-            status => world.require(!placed, &format!("{status}, though the order exists")),
-        }
-    }
-}
-
-#[async_trait(?Send)]
-impl OrderSystem for Orders {
-    type Prepared = ();
-
-    async fn recheck(
-        &self,
-        _: &Purchase,
-        _: &mut BTreeMap<String, Id>,
-    ) -> Result<Recheck, Failure> {
-        let world = &self.stage.world;
-        world.hazard().await?;
-        Ok(match world.strikes(1) {
-            true if world.pick(2) == 0 => Recheck::Changed("The price changed.".into()),
-            true => Recheck::NotYet,
-            false => Recheck::Same,
-        })
-    }
-
-    async fn prepare(&self) -> Result<(), Failure> {
-        self.stage.world.hazard().await
-    }
-
-    async fn place(&self, (): (), _: Claimed, draft: &Record<Draft>) -> Delivery<Id> {
-        let world = &self.stage.world;
-        interleave().await;
-        if world.strikes(1) {
-            return Delivery::NotSent("no connection".into());
-        }
-        // The console's and the step's own run times come on top of the token's life.
-        let longest = seconds(CONFIG.orders.approval_seconds + 28 + 60);
-        let covers = |(shown, at): &(Purchase, Time)| {
-            *shown == draft.content.purchase && world.now() < *at + longest
+    fn judge(&self, draft: &Record<Draft>, all: &[Record<Draft>]) {
+        let (world, orders) = (&self.stage.world, self.systems.orders.borrow());
+        let holders = |id: &str| {
+            let holds = |other: &&Record<Draft>| {
+                other
+                    .progress
+                    .order_id
+                    .as_ref()
+                    .is_some_and(|it| it.as_str() == id)
+            };
+            all.iter().filter(holds).count()
         };
-        world.require(
-            self.approvals.borrow().iter().any(covers),
-            "an order that nobody approved",
-        );
-        let decision = self.stage.peek(&draft.id).decision.clone();
-        world.require(
-            decision.is_some_and(|decision| decision.approves()),
-            "an order against the decision",
-        );
-        world.require(
-            self.posts.replace(1) == 0,
-            "a second order may have been placed",
-        );
-
-        let fault = if world.strikes(4) {
-            world.pick(3)
-        } else {
-            usize::MAX
-        };
-        if fault > 1 {
-            self.order
-                .set(Some(world.now() + seconds([0, 0, 3, 500][world.pick(4)])));
+        let own = orders.iter().find(|order| order.draft == draft.id);
+        match (draft.status(), &draft.progress.order_id) {
+            (DraftStatus::Submitted, Some(id)) => {
+                // Where the draft's id is dropped, a twin's order cannot be told from its own.
+                let order = orders.iter().find(|order| order.id == id.as_str());
+                let fits = order.is_some_and(|order| {
+                    order.draft == draft.id || self.systems.is_twin(order, draft)
+                });
+                world.require(fits, "submitted with an order that is not its own");
+                world.require(holders(id.as_str()) == 1, "one order for two drafts");
+            }
+            (DraftStatus::NeedsReview, _) => {}
+            _ if draft.settled_elsewhere => {}
+            (status, _) => {
+                let lost = own.is_some_and(|order| holders(&order.id) == 0);
+                world.require(
+                    !lost && status != DraftStatus::Submitted,
+                    &format!("{status}, though the order exists"),
+                );
+                let is_gone = draft
+                    .reason
+                    .as_ref()
+                    .is_some_and(|why| why.as_str().contains("can no longer be ordered"));
+                world.require(!is_gone, "an offer on sale was taken to be gone");
+            }
         }
-        interleave().await;
-        match fault {
-            0 => Delivery::Refused("invalid".into()),
-            1 | 2 => Delivery::Unknown("no reply".into()),
-            _ => Delivery::Accepted(order_id()),
-        }
-    }
-
-    async fn find(&self, _: &str) -> Result<Vec<Id>, Failure> {
-        self.stage.world.hazard().await?;
-        Ok(self
-            .order
-            .get()
-            .filter(|shows| *shows <= self.stage.world.now())
-            .map(|_| order_id())
-            .into_iter()
-            .collect())
-    }
-
-    async fn confirms(&self, _: &Id, _: &Record<Draft>) -> Result<bool, Failure> {
-        self.stage
-            .world
-            .hazard()
-            .await
-            .map(|()| self.order.get().is_some())
     }
 }

@@ -1,37 +1,69 @@
-//! The clock, the table, the workflow engine and the topic, in memory and unreliable.
+//! The clock, the control table, the workflow engine and the topic, in memory and unreliable.
 
 use async_trait::async_trait;
 use atf_domain::config::{self, Config};
 use atf_domain::{Failure, Human, Origin, Time};
 use atf_platform::clock::Clock;
-use atf_platform::control::locked;
+use atf_platform::control::{Flip, Snapshot, Switch, Switches, locked};
 use atf_platform::crypto::KeyRing;
 use atf_platform::events::{Event, Events};
-use atf_platform::store::{ABSENT, Commit, Hit, Key, Listing, Search, Store, Stored, Write};
 use atf_platform::workflow::{Execution, Workflow};
-use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::task::Poll;
 use std::time::Duration;
 
-pub static CONFIG: LazyLock<Config> = LazyLock::new(|| {
+/// The automatic limit for one customer, in euros.
+pub const PER_CUSTOMER: i64 = 70;
+/// The agent's ceiling once it has been lowered.
+pub const LOWERED_CEILING: i64 = 25;
+
+pub static CONFIG: LazyLock<Arc<Config>> = LazyLock::new(|| {
     let names = ["agent", "console", "simulator"];
     let text = include_str!("../../../infra/config/sandbox.toml").replace("{{profile}}", "v4");
     let text = names.iter().fold(text, |text, name| {
         text.replace(&format!("{{{{{name}}}}}"), "https://example.com")
     });
+    // A retry would wait on a real clock.
+    let text = text.replace("breaker_open_seconds = 5", "retries = 0");
     let mut config = config::parse(&text).unwrap();
+    let (orders, refunds) = (&mut config.orders, &mut config.refunds);
     (
-        config.orders.expiry_seconds,
-        config.orders.approval_seconds,
-        config.orders.reconcile_seconds,
+        orders.expiry_seconds,
+        orders.approval_seconds,
+        orders.reconcile_seconds,
     ) = (600, 200, 4);
     (
-        config.refunds.expiry_seconds,
-        config.refunds.approval_seconds,
-        config.refunds.settle_seconds,
+        refunds.expiry_seconds,
+        refunds.approval_seconds,
+        refunds.settle_seconds,
     ) = (600, 200, 100);
-    config
+    for limits in refunds.automatic.values_mut() {
+        limits.per_customer = PER_CUSTOMER.into();
+    }
+    config.into()
+});
+
+/// By whether the ceiling is lowered, and whether refunds go to an operator's own executor.
+static VARIANTS: LazyLock<[[Arc<Config>; 2]; 2]> = LazyLock::new(|| {
+    [false, true].map(|lowered| {
+        [false, true].map(|external| {
+            let mut config = Config::clone(&CONFIG);
+            let ceilings = config
+                .agents
+                .values_mut()
+                .flat_map(|agent| agent.refund_ceiling.values_mut());
+            ceilings
+                .filter(|_| lowered)
+                .for_each(|limit| *limit = LOWERED_CEILING.into());
+            let route = config
+                .connector
+                .routes
+                .get_mut(config::PROCESS_REFUND)
+                .unwrap();
+            route.function = external.then(|| "executor".into());
+            config.into()
+        })
+    })
 });
 
 pub static KEYS: LazyLock<KeyRing> = LazyLock::new(|| KeyRing {
@@ -43,15 +75,15 @@ pub fn human(name: &str) -> Human {
     Human {
         issuer: "i".into(),
         subject: name.into(),
-        person: None,
+        person: Some(name.into()),
     }
 }
 
-pub fn origin() -> Origin {
+pub fn origin(customer: &str) -> Origin {
     Origin {
         agent: "support-agent".into(),
         user: human("u"),
-        customer: atf_domain::CustomerId("c".parse().unwrap()),
+        customer: atf_domain::CustomerId(customer.parse().unwrap()),
         session: "s".into(),
         correlation_id: "x".into(),
     }
@@ -92,6 +124,9 @@ pub struct State {
     pub now: Time,
     /// In percent. Zero once faults have stopped.
     pub fault_rate: u32,
+    pub switched_off: bool,
+    pub lowered: bool,
+    pub external_executor: bool,
     pub runs: Vec<Run>,
     pub events: Vec<Event>,
     pub broken: Option<String>,
@@ -107,6 +142,9 @@ impl World {
             rng,
             now,
             fault_rate,
+            switched_off: false,
+            lowered: false,
+            external_executor: false,
             runs: Vec::new(),
             events: Vec::new(),
             broken: None,
@@ -119,6 +157,29 @@ impl World {
 
     pub fn pick(&self, below: usize) -> usize {
         self.state().rng.usize(..below)
+    }
+
+    pub fn choose<T: Clone>(&self, among: &[T]) -> T {
+        among[self.pick(among.len())].clone()
+    }
+
+    /// What the control table holds at this moment.
+    pub fn snapshot(&self) -> Arc<Snapshot> {
+        let state = self.state();
+        let flip = Flip {
+            by: "o".into(),
+            at: state.now,
+            reason: None,
+        };
+        let off =
+            [Switch::Submissions, Switch::Refunds].map(|switch| (switch.to_string(), flip.clone()));
+        let off = off.into_iter().filter(|_| state.switched_off).collect();
+        let config = &VARIANTS[usize::from(state.lowered)][usize::from(state.external_executor)];
+        Arc::new(Snapshot::new(
+            config.clone(),
+            state.lowered.into(),
+            Switches { off },
+        ))
     }
 
     /// Whether a fault strikes that is `weight` times as likely as the usual one.
@@ -146,8 +207,11 @@ impl World {
 
 #[async_trait]
 impl Clock for World {
+    /// No two readings are equal, so that nothing is ordered by its random id.
     fn now(&self) -> Time {
-        self.state().now
+        let now = &mut self.state().now;
+        *now += Duration::from_millis(1);
+        *now
     }
 
     async fn sleep(&self, _: Duration) {
@@ -201,117 +265,5 @@ impl Workflow for World {
                 Some(_) => Execution::Running,
             },
         )
-    }
-}
-
-pub struct Table {
-    world: Arc<World>,
-    pub items: Mutex<BTreeMap<Key, (Stored, Vec<Listing>)>>,
-    /// A commit that writes this text has its conditions removed.
-    unconditional: Option<&'static str>,
-}
-
-impl Table {
-    pub fn new(world: &Arc<World>, unconditional: Option<&'static str>) -> Arc<Self> {
-        Arc::new(Self {
-            world: world.clone(),
-            items: Mutex::default(),
-            unconditional,
-        })
-    }
-
-    pub fn peek(&self, key: &Key) -> Option<Stored> {
-        locked(&self.items)
-            .get(key)
-            .map(|(stored, _)| stored.clone())
-    }
-
-    fn apply(&self, writes: Vec<Write>) -> Commit {
-        let mut items = locked(&self.items);
-        let version = |key| items.get(key).map_or(ABSENT, |(stored, _)| stored.version);
-        let exempt = |write: &Write| {
-            self.unconditional
-                .is_some_and(|text| write.body.contains(text))
-        };
-        if !writes.iter().any(exempt)
-            && writes
-                .iter()
-                .any(|write| version(&write.key) != write.expected)
-        {
-            return Commit::Conflict;
-        }
-        for Write {
-            key,
-            expected,
-            body,
-            listings,
-            ..
-        } in writes
-        {
-            items.insert(
-                key.clone(),
-                (
-                    Stored {
-                        key,
-                        version: expected + 1,
-                        body,
-                    },
-                    listings,
-                ),
-            );
-        }
-        Commit::Done
-    }
-}
-
-#[async_trait]
-impl Store for Table {
-    async fn get(&self, key: &Key) -> Result<Option<Stored>, Failure> {
-        self.world.hazard().await?;
-        Ok(self.peek(key))
-    }
-
-    async fn commit(&self, writes: Vec<Write>) -> Result<Commit, Failure> {
-        self.world.hazard().await?;
-        // DynamoDB cancels a transaction that merely overlaps another.
-        let overlapped = writes.len() > 1 && self.world.strikes(1);
-        let outcome = if overlapped {
-            Commit::Conflict
-        } else {
-            self.apply(writes)
-        };
-        self.world.hazard().await?;
-        // The SDK repeats a write whose reply it lost, and the repeat fails its own condition.
-        Ok(if self.world.strikes(1) && self.world.pick(4) == 0 {
-            Commit::Conflict
-        } else {
-            outcome
-        })
-    }
-
-    async fn range(&self, partition: &str, prefix: &str) -> Result<Vec<Stored>, Failure> {
-        let items = locked(&self.items);
-        let wanted = items
-            .iter()
-            .filter(|(key, _)| key.partition == partition && key.sort.starts_with(prefix));
-        Ok(wanted.map(|(_, (stored, _))| stored.clone()).collect())
-    }
-
-    async fn search(&self, search: Search) -> Result<Vec<Hit>, Failure> {
-        let listed = |listing: &&Listing| {
-            (listing.index, &listing.partition) == (search.index, &search.partition)
-                && search
-                    .before
-                    .as_ref()
-                    .is_none_or(|before| listing.position < *before)
-        };
-        let items = locked(&self.items);
-        let hits = items.iter().flat_map(|(key, (_, listings))| {
-            listings.iter().filter(listed).map(|listing| Hit {
-                position: listing.position.clone(),
-                key: key.clone(),
-            })
-        });
-        Ok(hits.collect())
     }
 }

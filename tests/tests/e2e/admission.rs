@@ -221,7 +221,9 @@ fn quotas_hold_across_instances() {
     );
     let agent = sandbox.reader();
     let mut replies = at_once(8, |_| agent.call("find_offers", json!({})));
-    assert_eq!((admitted(&replies), agent.upstream("").len()), (5, 5));
+    let mut lists = agent.upstream("");
+    lists.retain(|request| request["query"]["offset"] == "0");
+    assert_eq!((admitted(&replies), lists.len()), (5, 5));
     let refused = replies
         .extract_if(.., |reply| reply.status != 200)
         .next()

@@ -1,7 +1,7 @@
 //! The connector against executors that lie, fall silent and delegate. The test plays them: each
 //! send arrives in its customer's inbox, and waits there for the test's answer.
 
-use crate::refunds::{ask, without_waiting};
+use crate::refunds::{ask, payment_of, without_waiting};
 use atf_tests::agent::with;
 use atf_tests::{Agent, Sandbox, http, text, unique};
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 
 type Answer = (u16, Value);
 
-struct Sent {
+pub struct Sent {
     message: Value,
     headers: axum::http::HeaderMap,
     answer: oneshot::Sender<Answer>,
@@ -21,7 +21,7 @@ struct Sent {
 
 static INBOXES: LazyLock<Mutex<HashMap<String, Sender<Sent>>>> = LazyLock::new(Mutex::default);
 
-static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
+pub static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
     let url = http::serve(axum::Router::new().fallback(
         async |headers, axum::Json(message): axum::Json<Value>| {
             let (answer, answered) = oneshot::channel();
@@ -62,16 +62,16 @@ static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| {
     )
 });
 
-struct Stage {
-    agent: Agent<'static>,
-    order: String,
-    task: Value,
+pub struct Stage {
+    pub agent: Agent<'static>,
+    pub order: String,
+    pub task: Value,
     inbox: Receiver<Sent>,
 }
 
 impl Stage {
     /// A refund of EUR 20, on its way to the executor.
-    fn new() -> Self {
+    pub fn new() -> Self {
         let (agent, (sender, inbox)) = (SANDBOX.customer(), channel());
         INBOXES
             .lock()
@@ -89,12 +89,12 @@ impl Stage {
         }
     }
 
-    fn next(&self) -> Sent {
+    pub fn next(&self) -> Sent {
         self.inbox.recv_timeout(Duration::from_secs(60)).unwrap()
     }
 
     /// Takes the next send and answers it, and gives the message.
-    fn answer(&self, kind: &str, fields: Value) -> Value {
+    pub fn answer(&self, kind: &str, fields: Value) -> Value {
         let Sent {
             message, answer, ..
         } = self.next();
@@ -102,8 +102,8 @@ impl Stage {
         message
     }
 
-    fn pay(&self, amount: u32) -> Value {
-        let (id, payment) = (unique("ref"), self.order.replacen("po", "pay", 1));
+    pub fn pay(&self, amount: u32) -> Value {
+        let (id, payment) = (unique("ref"), payment_of(&self.order));
         let record = json!({
             "id": id, "status": "done", "correlatorId": self.task["request_id"],
             "totalAmount": {"unit": "EUR", "value": amount}, "payment": {"id": payment},
@@ -113,7 +113,7 @@ impl Stage {
     }
 
     #[track_caller]
-    fn ends(&self, status: &str) -> Value {
+    pub fn ends(&self, status: &str) -> Value {
         let ended = self.agent.task_reaches(&self.task, status);
         assert!(self.inbox.try_recv().is_err(), "the task was sent again");
         ended
@@ -294,28 +294,6 @@ fn an_executors_failure_is_no_proof_when_the_gateway_has_the_refund() {
         ))
         .unwrap();
     stage.ends("COMPLETED");
-}
-
-#[test]
-fn an_operators_finding_is_checked_against_the_gateway() {
-    let stage = Stage::new();
-    stage.answer("RESPONSE", json!({}));
-    let id = stage.ends("ESCALATED")["request_id"].clone();
-    let result = stage.pay(20);
-    for wrong in [
-        json!({"found": "invented"}),
-        json!({"reason": "I saw none"}),
-    ] {
-        SANDBOX.resolve("operator", text(&id), wrong).ok();
-        atf_tests::until(
-            || SANDBOX.review("operator", text(&id)).ok(),
-            |review| review["canResolve"] == true,
-        );
-    }
-    SANDBOX
-        .resolve("operator", text(&id), json!({"found": result["refund_id"]}))
-        .ok();
-    assert_eq!(stage.ends("COMPLETED")["result"], result);
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_role_reaches_only_its_own_tables_and_secrets() {
         for refused in secrets
             .map(|secret| reads_secret(function, secret))
             .into_iter()
-            .chain([reads_table(function, "DraftsTableName")])
+            .chain(["DraftsTableName", "TotalsTableName"].map(|table| reads_table(function, table)))
         {
             assert!(refused.unwrap_err().contains("AccessDenied"), "{function}");
         }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 const FUNCO: &str = "ffc68911c35420105252716b7d40dd55";
 
-fn payload(name: &str) -> Value {
+pub fn payload(name: &str) -> Value {
     std::fs::read_to_string(tmf_files().unwrap().join(format!("payloads/{name}.json")))
         .unwrap()
         .parse()
@@ -25,7 +25,7 @@ fn served(customer: &str, method: &str, name: &str) -> Agent<'static> {
     agent
 }
 
-fn first(name: &str) -> Value {
+pub fn first(name: &str) -> Value {
     payload(name)
         .as_array()
         .map_or_else(|| payload(name), |records| records[0].clone())

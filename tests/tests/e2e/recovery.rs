@@ -6,7 +6,7 @@ use atf_tests::{Agent, RUNTIME, shared, text, until};
 use serde_json::{Value, json};
 
 /// An order whose POST fails without taking effect, and which therefore ends on an operator's desk.
-fn lost_order(agent: &Agent) -> String {
+pub fn lost_order(agent: &Agent) -> String {
     let id = agent.draft();
     agent.expect("POST TMF622", json!({"status": 504}));
     agent.approve(&id);
@@ -19,7 +19,7 @@ fn an_outage_or_a_post_that_provably_did_nothing_means_waiting() {
     let agent = shared().customer();
     let id = agent.draft();
     agent.expect("POST TMF679", json!({"status": 503}));
-    agent.expect("POST TMF622", json!({"status": 429}));
+    agent.expect("POST TMF622", json!({"status": 401}));
     agent.approve(&id);
     agent.reaches(&id, "submitted");
     assert_eq!((posts(&agent), agent.orders().len()), (2, 1));
@@ -73,14 +73,11 @@ fn an_order_that_is_never_found_is_not_posted_again_and_an_operator_can_end_it()
         .resolve("operator", &id, json!({}))
         .refused("invalid_input");
     agent.expect("GET TMF622", json!({"status": 400}));
-    sandbox
-        .resolve("operator", &id, json!({"reason": "Not there"}))
-        .ok();
-    let dismissed = until(
-        || sandbox.review("operator", &id).ok(),
-        |review| review["canResolve"] == true,
+    assert!(
+        sandbox
+            .dismissal(&id, json!({"reason": "Not there"}))
+            .contains("could not be read")
     );
-    assert!(text(&dismissed["reason"]).contains("could not be read"));
     sandbox
         .resolve("operator", &id, json!({"reason": "Not there"}))
         .ok();
@@ -94,23 +91,6 @@ fn an_order_that_is_never_found_is_not_posted_again_and_an_operator_can_end_it()
             .iter()
             .any(|record| record["NeedsReview"] == 1)
     );
-}
-
-#[test]
-fn an_order_id_that_an_operator_attaches_is_verified_upstream() {
-    let (sandbox, agent) = (shared(), shared().customer());
-    let id = lost_order(&agent);
-    sandbox
-        .resolve("operator", &id, json!({"found": "po-4711"}))
-        .ok();
-    let dismissed = until(
-        || sandbox.review("operator", &id).ok(),
-        |review| review["canResolve"] == true,
-    );
-    assert!(text(&dismissed["reason"]).contains("no such order"));
-    let own = agent.paid("EUR 1");
-    sandbox.resolve("operator", &id, json!({"found": own})).ok();
-    assert_eq!(agent.reaches(&id, "submitted")["orderId"], own);
 }
 
 #[test]

@@ -1,21 +1,13 @@
 //! Who may ask for and approve a refund, and how much in all.
 
-use crate::refunds::{ALL, ask, refunded, without_waiting};
+use crate::refunds::{ALL, ask, payment_of, refunded, without_waiting};
 use atf_platform::{Table, store::Key};
 use atf_tests::agent::with;
 use atf_tests::{Agent, Sandbox, at_once, each, http, shared, text, unique};
 use serde_json::{Value, json};
 
 fn elsewhere(agent: &Agent, order: &str, amount: u32) {
-    let (account, payment) = (
-        format!("account-{}", text(&agent.customer)),
-        order.replacen("po", "pay", 1),
-    );
-    let refund = json!({
-        "id": unique("shop"), "status": "done", "totalAmount": {"unit": "EUR", "value": amount},
-        "account": {"id": account}, "payment": {"id": payment},
-    });
-    agent.sandbox.simulate("refunds", refund);
+    agent.refunded_elsewhere(amount, json!({"payment": {"id": payment_of(order)}}));
 }
 
 #[test]
@@ -176,6 +168,39 @@ fn a_split_over_several_orders_meets_the_customers_running_total() {
         ]
     );
     assert_eq!(refunded(&agent), [50; 3]);
+}
+
+#[test]
+fn wiping_the_totals_that_the_connector_can_write_wins_no_automatic_refund() {
+    let agent = shared().customer();
+    for _ in 0..3 {
+        agent.task_reaches(&ask(&agent, &agent.paid("EUR 45"), ALL).ok(), "COMPLETED");
+    }
+    let totals = Key::single(format!("customer#{}", text(&agent.customer)));
+    shared().edit(Table::Tasks, &totals, |account| {
+        account["refunded"] = json!({})
+    });
+    let fourth = ask(&agent, &agent.paid("EUR 45"), ALL).ok();
+    assert_eq!(fourth["status"], "AWAITING_APPROVAL");
+    assert_eq!(refunded(&agent), [45; 3]);
+}
+
+#[test]
+fn after_a_supervisors_rejection_no_smaller_refund_is_automatic() {
+    let agent = shared().customer();
+    let order = agent.paid("EUR 210");
+    let first = ask(&agent, &order, ALL).ok();
+    shared()
+        .decide("supervisor", text(&first["request_id"]), "reject")
+        .ok();
+    let seller = agent.again(json!({"agent": "sales-agent"}));
+    let second = ask(&seller, &order, json!(35)).ok();
+    assert_eq!(second["status"], "AWAITING_APPROVAL");
+    let review = shared()
+        .review("supervisor", text(&second["request_id"]))
+        .ok();
+    assert!(text(&review["whyAPerson"]).contains("has rejected"));
+    assert!(agent.refunds().is_empty());
 }
 
 #[test]

@@ -20,6 +20,11 @@ pub fn ask(agent: &Agent, order: &str, amount: Value) -> http::Reply {
     agent.message(&agent.refund_request(order, amount))
 }
 
+/// The simulator's payment for an order that it has made.
+pub fn payment_of(order: &str) -> String {
+    order.replacen("po", "pay", 1)
+}
+
 pub fn without_waiting(request: Value) -> Value {
     with(request, json!({"constraints": {"deadline": "0s"}}))
 }
@@ -146,7 +151,11 @@ fn cancelling_or_rejecting_before_dispatch_moves_no_money_and_frees_it() {
         "REJECT"
     );
     assert!(agent.refunds().is_empty());
-    assert_eq!(ask(&agent, &order, json!(50)).ok()["status"], "COMPLETED");
+    let third = ask(&agent, &order, ALL).ok();
+    shared()
+        .decide("supervisor", text(&third["request_id"]), "approve")
+        .ok();
+    agent.task_reaches(&third, "COMPLETED");
 }
 
 #[test]
@@ -180,9 +189,10 @@ fn the_refund_agent_applies_its_own_rules_and_an_ambiguous_payment_is_escalated(
         })
     };
     let twice = agent.paid("EUR 20");
+    let both = ["a", "b"].map(|id| payment(&unique(id), &twice, "2020-01-01"));
     agent.expect(
         "GET TMF676",
-        json!({"body": (["a", "b"].map(|id| payment(id, &twice, "2020-01-01"))), "times": 3}),
+        json!({"path": "v4/payment", "records": both, "times": 3}),
     );
     let escalated = ask(&agent, &twice, ALL).ok();
     assert_eq!(escalated["status"], "ESCALATED");

@@ -129,13 +129,15 @@ fn a_bulkhead_caps_the_calls_in_flight_across_instances() {
 fn a_cached_catalog_says_how_old_it_is_and_no_draft_rests_on_it() {
     let sandbox = Sandbox::start("v4", "catalog.cache_seconds = 60");
     let agent = sandbox.reader();
-    let [first, second] =
-        ["fibre", "mobile"].map(|query| agent.ask("find_offers", json!({"query": query})));
-    assert!(
-        text(&second["asOf"]) <= text(&first["asOf"]) && agent.upstream("GET TMF620").len() == 1
-    );
+    let [(first, pages), (second, later)] = ["fibre", "mobile"].map(|query| {
+        (
+            agent.ask("find_offers", json!({"query": query})),
+            agent.upstream("GET TMF620").len(),
+        )
+    });
+    assert!(text(&second["asOf"]) <= text(&first["asOf"]) && (pages, later) == (2, 2));
     agent.draft();
-    assert_eq!(agent.upstream("GET TMF620").len(), 2);
+    assert_eq!(agent.upstream("GET TMF620").len(), 3);
 }
 
 #[test]

@@ -1,25 +1,33 @@
 //! What a release has stored must open in every later one. `tests/stored/` holds the tables as each
 //! format left them after one story. Those files are never edited.
 
+use crate::orders::record;
+use crate::payments::payment;
 use crate::qualification::address;
+use crate::refunds::{ALL, ask, payment_of};
 use atf_platform::Table;
 use atf_platform::control::{Applied, GrantKeys, Switches};
+use atf_platform::crypto::sha256_hex;
+use atf_platform::store::{ABSENT, Key, Store, Write};
+use atf_proposals::holds::Hold;
 use atf_proposals::ledger::{AgentAccount, CustomerAccount, Ledger};
+use atf_proposals::totals::{Debit, SentForOrder};
 use atf_proposals::{Receipt, State, draft::Draft, history::Entry, task::Task};
 use atf_refund_agent::execution::Claim;
 use atf_tests::agent::with;
-use atf_tests::{Agent, Sandbox, list, root, text};
+use atf_tests::{Agent, RUNTIME, Sandbox, list, root, shared, text};
 use atf_tools::Check;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::fs;
 
-const TABLES: [Table; 5] = [
+const TABLES: [Table; 6] = [
     Table::Control,
     Table::Admission,
     Table::Drafts,
     Table::Tasks,
     Table::Executions,
+    Table::Totals,
 ];
 
 /// A table, the start of `pk/sk`, and the reader of such records.
@@ -40,6 +48,16 @@ const KINDS: [Kind; 14] = [
     ("Tasks", "customer#", rewritten::<CustomerAccount>),
     ("Tasks", "agent#", rewritten::<AgentAccount>),
     ("Executions", "rf-", rewritten::<Claim>),
+];
+
+/// The kinds that format 2 added.
+const LATER_KINDS: [Kind; 6] = [
+    ("Drafts", "customer#/product#", rewritten::<Hold>),
+    ("Drafts", "customer#/order#", rewritten::<Hold>),
+    ("Totals", "rf-", rewritten::<Debit>),
+    ("Totals", "order#", rewritten::<SentForOrder>),
+    ("Totals", "customer#", rewritten::<CustomerAccount>),
+    ("Totals", "agent#", rewritten::<AgentAccount>),
 ];
 
 fn rewritten<T: DeserializeOwned + Serialize>(body: &Value) -> Value {
@@ -87,7 +105,10 @@ fn refund_request(agent: &Agent) -> Value {
 #[test]
 fn every_kind_of_stored_record_is_read_whole() {
     for tables in fixtures() {
-        for (table, start, rewrite) in KINDS {
+        let later = LATER_KINDS
+            .into_iter()
+            .filter(|_| tables["Totals"].is_array());
+        for (table, start, rewrite) in KINDS.into_iter().chain(later) {
             let (partition, sort) = start.split_once('/').unwrap_or((start, ""));
             let of_kind = |item: &&Value| {
                 text(&item["pk"]["S"]).starts_with(partition)
@@ -128,6 +149,68 @@ fn stored_requests_verify_and_a_stored_key_still_finds_its_refund() {
         let applied = sandbox.write("stored.toml", &sandbox.atf(&["config", "show"]).out);
         assert_eq!(sandbox.atf(&["config", "check", &applied]).code, 0);
     }
+}
+
+/// Rewrites a refund as format 1 stored it.
+fn downgrade(task: &Value) {
+    shared().edit(Table::Tasks, &record(text(&task["request_id"])), |stored| {
+        let mut canonical: Value = text(&stored["canonical"]).parse().unwrap();
+        canonical["content"]
+            .as_object_mut()
+            .unwrap()
+            .remove("byHand");
+        if let Some(terms) = canonical["content"]["terms"].as_object_mut() {
+            terms.retain(|name, _| !["known", "unlinked", "warnings"].contains(&name.as_str()));
+        }
+        (canonical["format"], stored["format"]) = (json!(1), json!(1));
+        stored["digest"] = json!(sha256_hex(canonical.to_string().as_bytes()));
+        stored["canonical"] = json!(canonical.to_string());
+    });
+}
+
+#[test]
+fn refunds_in_flight_under_format_1_finish() {
+    let agent = shared().customer();
+    let order = agent.paid("EUR 90");
+    agent.refunded_elsewhere(10, json!({"payment": {"id": payment_of(&order)}}));
+    let waiting = ask(&agent, &order, ALL).ok();
+    downgrade(&waiting);
+    shared()
+        .decide("supervisor", text(&waiting["request_id"]), "approve")
+        .ok();
+    assert_eq!(
+        agent.task_reaches(&waiting, "COMPLETED")["result"]["amount"],
+        80
+    );
+
+    let order = agent.paid("EUR 20");
+    let unclear = [payment(&agent, &order, json!({"status": "odd"}))];
+    agent.expect(
+        "GET TMF676",
+        json!({"path": "v4/payment", "records": unclear}),
+    );
+    let by_hand = ask(&agent, &order, ALL).ok();
+    downgrade(&by_hand);
+    let ledger = json!({"open": by_hand["request_id"], "settled": []});
+    let ledger = Write::put(
+        Key::single(format!("ledger#order#{order}")),
+        ABSENT,
+        &ledger,
+    )
+    .unwrap();
+    RUNTIME
+        .block_on(shared().table(Table::Tasks).commit(vec![ledger]))
+        .unwrap();
+    ask(&agent, &order, ALL).refused("conflict");
+    shared()
+        .resolve(
+            "operator",
+            text(&by_hand["request_id"]),
+            json!({"reason": "Done in billing"}),
+        )
+        .ok();
+    agent.task_reaches(&by_hand, "FAILED");
+    assert_eq!(ask(&agent, &order, ALL).ok()["status"], "AWAITING_APPROVAL");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //! differ in who may do what.
 
 use super::Console;
-use super::authority::{Governed, is_operator, may_decide, may_resolve, may_see};
+use super::authority::{is_operator, may_decide, may_resolve, may_see};
 use super::review::{Review, Reviewed, Row};
 use atf_admission::Person;
 use atf_domain::config::Config;
@@ -38,11 +38,13 @@ enum Answer {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Finding {
     /// The id of the order or refund that exists.
     found: Option<Id>,
-    /// How it is known that there is none.
+    /// There is none, and the customer has been served in another way.
+    settled_elsewhere: Option<bool>,
+    /// How it is known that there is none, or how it was settled.
     #[schemars(length(max = 500))]
     reason: Option<String>,
 }
@@ -107,7 +109,7 @@ impl Desk<'_> {
         })
     }
 
-    async fn decide<K: Governed>(
+    async fn decide<K: Kind>(
         &self,
         book: &Book<K>,
         seen: &Record<K>,
@@ -123,6 +125,7 @@ impl Desk<'_> {
             Answer::Approve => Verdict::Approve {
                 keys: &keys,
                 lifetime: seconds(K::approval_seconds(self.config)),
+                roles: &self.person.roles,
             },
             Answer::Reject => Verdict::Reject,
         };
@@ -140,7 +143,7 @@ impl Desk<'_> {
         Ok(record)
     }
 
-    async fn resolve<K: Governed>(
+    async fn resolve<K: Kind>(
         &self,
         book: &Book<K>,
         seen: &Record<K>,
@@ -150,23 +153,31 @@ impl Desk<'_> {
             return Err(hidden());
         }
         let reason = finding.reason.as_deref().and_then(UpstreamText::new);
-        if finding.found.is_none() && reason.is_none() {
-            return Err(Failure::invalid(
-                "reason",
-                "is required to say that nothing exists.",
-            ));
-        }
+        let settled_elsewhere = finding.settled_elsewhere == Some(true);
+        let said = match &finding.found {
+            Some(_) if settled_elsewhere => {
+                return Err(Failure::invalid(
+                    "settledElsewhere",
+                    "cannot be sent with `found`.",
+                ));
+            }
+            None if reason.is_none() => {
+                let problem = "is required to say that nothing exists, or how it was settled.";
+                return Err(Failure::invalid("reason", problem));
+            }
+            Some(id) => id.as_str(),
+            None if settled_elsewhere => "settled elsewhere",
+            None => "none",
+        };
         self.trace.adopt(&seen.origin().correlation_id);
-        self.trace.note(
-            "resolution",
-            finding.found.as_ref().map_or("none", Id::as_str),
-        );
+        self.trace.note("resolution", said);
         let by = self.person.who.label().to_owned();
         book.resolve(
             &seen.id,
             Resolution {
                 by,
                 found: finding.found,
+                settled_elsewhere,
                 reason,
             },
         )

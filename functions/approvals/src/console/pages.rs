@@ -118,9 +118,11 @@ impl Console {
             "POST /requests/{id}/decision" => {
                 Action::Decide(arguments::read(form(&["decision", "digest", "reason"]))?)
             }
-            "POST /requests/{id}/resolution" => {
-                Action::Resolve(arguments::read(form(&["found", "reason"]))?)
-            }
+            "POST /requests/{id}/resolution" => Action::Resolve(arguments::read(form(&[
+                "found",
+                "settledElsewhere",
+                "reason",
+            ]))?),
             _ => return Err(Failure::not_found("page")),
         };
         let review = desk.act(request.parameter("id"), action).await?;

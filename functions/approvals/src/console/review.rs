@@ -1,11 +1,11 @@
 //! A request as a person sees it, built from the canonical content and nothing else.
 
-use super::authority::Governed;
 use atf_domain::config::Config;
 use atf_domain::order::{Action, Line, Priced};
 use atf_domain::price::{Charge, Price, Tax};
-use atf_domain::{Id, Time};
-use atf_proposals::{Phase, Record, draft::Draft, history::Entry, task::Task};
+use atf_domain::refund::UnlinkedRefund;
+use atf_domain::{Id, Money, Time};
+use atf_proposals::{Kind, Phase, Record, draft::Draft, history::Entry, task::Task};
 use chrono::TimeDelta;
 use serde::Serialize;
 
@@ -61,7 +61,10 @@ pub(super) struct Details {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub why_a_person: Option<&'static str>,
+    pub why_a_person: Option<String>,
+    /// What the facade could not settle, and the person must weigh.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     /// The agent's own words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent_reason: Option<String>,
@@ -94,7 +97,7 @@ pub(super) struct Figure {
     pub note: String,
 }
 
-pub(super) trait Reviewed: Governed {
+pub(super) trait Reviewed: Kind {
     fn title(&self) -> String;
 
     fn details(record: &Record<Self>, config: &Config) -> Details;
@@ -146,7 +149,7 @@ impl Review {
         Self {
             row: Row::of(record, now),
             digest: record.digest.clone(),
-            notice: K::explain(record.shown(now)),
+            notice: record.notice(now),
             reason: record.reason.as_ref().map(ToString::to_string),
             details: K::details(record, config),
             similar: similar
@@ -197,9 +200,7 @@ impl Reviewed for Draft {
 
 impl Reviewed for Task {
     fn title(&self) -> String {
-        atf_proposals::Kind::summary(self)
-            .trim_end_matches('.')
-            .into()
+        self.summary().trim_end_matches('.').into()
     }
 
     fn details(task: &Record<Self>, config: &Config) -> Details {
@@ -224,13 +225,20 @@ impl Reviewed for Task {
                 ("Already refunded", terms.repaid, earlier.join(" + ")),
                 ("Remaining", terms.remaining, "before this refund".into()),
             ];
-            let figure = |(label, amount, note): (&str, atf_domain::Money, _)| Figure {
-                label: label.into(),
-                amount: amount.to_string(),
-                note,
-            };
-            details.figures = figures.map(figure).into();
-            details.why_a_person = terms.needs_person(&config.refunds);
+            details.figures = figures
+                .map(|(label, amount, note)| figure(label, Some(amount), note))
+                .into();
+            details.why_a_person = terms.needs_person(&config.refunds).map(String::from);
+            details.warnings = terms.unlinked.iter().map(unlinked).collect();
+            details.warnings.extend_from_slice(&terms.warnings);
+        }
+        if let Some(by_hand) = &task.content.by_hand {
+            let payments: Vec<_> = by_hand.payments.iter().map(|it| it.id.as_str()).collect();
+            details.figures = vec![
+                figure("To refund", by_hand.amount, "by hand".into()),
+                figure("Paid", by_hand.paid, payments.join(", ")),
+            ];
+            details.warnings.clone_from(&by_hand.warnings);
         }
         details
     }
@@ -238,6 +246,24 @@ impl Reviewed for Task {
     fn resembles(&self, other: &Self) -> bool {
         other.moves_money()
     }
+}
+
+fn figure(label: &str, amount: Option<Money>, note: String) -> Figure {
+    Figure {
+        label: label.into(),
+        amount: amount.map_or("Not known".into(), |amount| amount.to_string()),
+        note,
+    }
+}
+
+fn unlinked(refund: &UnlinkedRefund) -> String {
+    let amount = refund
+        .amount
+        .map_or("an unknown amount".into(), |amount| amount.to_string());
+    format!(
+        "Refund {} of {amount} may be this payment's. It is not counted in the figures.",
+        refund.id
+    )
 }
 
 fn change(line: &Line) -> Change {

@@ -7,27 +7,43 @@ use atf_platform::clock::seconds;
 use atf_platform::control::Switch;
 use atf_platform::store::Write;
 use atf_platform::workflow::Next;
-use atf_proposals::approval::{Approval, Verdict};
+use atf_proposals::approval::Approval;
 use atf_proposals::envelope::{Constraints, Message, MessageType};
 use atf_proposals::grant::{Grant, LIFETIME_SECONDS};
 use atf_proposals::task::TaskStatus::{self, *};
-use atf_proposals::task::{Report, Task, Terms};
+use atf_proposals::task::{Report, Task};
 use atf_proposals::{Phase, Record};
 use chrono::TimeDelta;
 use serde_json::json;
 
 const MAX_SENDS: u32 = 3;
+const NO_RESULT: &str = "The executor gave no result in time.";
 
 impl<O: Outside> Steps<'_, O> {
     pub(super) async fn begin(&self, mut task: Record<Task>) -> Result<Next, Failure> {
         if let Some((to, why)) = self.overtaken(&task).await? {
             return self.book.move_on(&task, to, why).await;
         }
-        let terms = task.content.terms.clone();
-        if let Some(terms) = terms.as_ref().filter(|_| task.content.moves_money())
-            && let Some(next) = self.clear(&mut task, terms).await?
+        if let Some(terms) = &task
+            .content
+            .terms
+            .clone()
+            .filter(|_| task.content.moves_money())
         {
-            return Ok(next);
+            let refunds = match self.is_paused() {
+                true => None,
+                false => self.refunds(&task, terms).await?,
+            };
+            let obstacle = match &refunds {
+                Some(refunds) => self.clear(&mut task, terms, refunds).await?,
+                None => self.lack_of_authority(&task, terms)?,
+            };
+            if let Some((to, why)) = obstacle {
+                return self.book.move_on(&task, to, &why).await;
+            }
+            if refunds.is_none() {
+                return Ok(Next::backing_off(self.book.now() - task.moved_at));
+            }
         }
         self.send(task, Vec::new()).await
     }
@@ -47,55 +63,7 @@ impl<O: Outside> Steps<'_, O> {
         Ok(over.then_some((Expired, "Its lifetime ran out.")))
     }
 
-    /// Everything that must hold before money may move. `None` lets the refund go.
-    async fn clear(&self, task: &mut Record<Task>, terms: &Terms) -> Result<Option<Next>, Failure> {
-        let (now, rules) = (self.book.now(), &self.config.refunds);
-        let keys = self
-            .approval_keys
-            .ok_or_else(|| Failure::fault("no approval key"))?;
-        let lifetime = seconds(rules.approval_seconds);
-        let standing = match &task.decision {
-            Some(_) => task.approval(keys, now),
-            None if now < task.created_at + lifetime => Approval::Valid,
-            None => Approval::RanOut,
-        };
-        let (to, why) = match standing {
-            Approval::Invalid => (Failed, "The stored task is not the one that was approved."),
-            Approval::RanOut => (
-                Expired,
-                "The approval ran out before the refund could be sent.",
-            ),
-            Approval::Valid => {
-                let paused = self.switches.is_off(&Switch::Refunds);
-                let Some(refunds) = (if paused {
-                    None
-                } else {
-                    self.gateway(&terms.payment).await
-                }) else {
-                    return Ok(Some(Next::backing_off(now - task.moved_at)));
-                };
-                let repaid = terms.payment.repaid(&refunds).amount();
-                let second = (!repaid.is_zero()).then_some("This order has had a refund before.");
-                let outgrown = terms.amount.amount() > terms.payment.remaining(&refunds).amount();
-                match terms.needs_person(rules).or(second) {
-                    _ if repaid > terms.repaid.amount() || outgrown => (
-                        Rejected,
-                        "Another refund was made since this one was asked for.",
-                    ),
-                    _ if task.decision.is_some() => return Ok(None),
-                    Some(why) => (AwaitingApproval, why),
-                    None => {
-                        return task
-                            .sign(None, &Verdict::Approve { keys, lifetime }, now)
-                            .map(|()| None);
-                    }
-                }
-            }
-        };
-        self.book.move_on(task, to, why).await.map(Some)
-    }
-
-    pub(super) async fn follow(&self, task: Record<Task>) -> Result<Next, Failure> {
+    pub(super) async fn follow(&self, mut task: Record<Task>) -> Result<Next, Failure> {
         let dispatch = &task.progress;
         if dispatch.report.is_some() {
             return self
@@ -112,29 +80,40 @@ impl<O: Outside> Steps<'_, O> {
         {
             return Ok(Next::Pause(1));
         }
-        if let Some(terms) = &task.content.terms {
-            let Some(refunds) = self.gateway(&terms.payment).await else {
-                return self
-                    .wait(&task, "The payment gateway could not be read.")
-                    .await;
+        let acknowledged = dispatch.acknowledged;
+        let Some(terms) = &task.content.terms.clone() else {
+            return match acknowledged {
+                true => self.wait(&task, NO_RESULT).await,
+                false => self.resend(task).await,
             };
-            if refunds
-                .iter()
-                .any(|refund| refund.task.as_ref() == Some(&task.id))
-            {
-                return self
-                    .book
-                    .move_on(&task, Validating, "The payment gateway has a record of it.")
-                    .await;
-            }
-        }
-        let paused = task.content.moves_money() && self.switches.is_off(&Switch::Refunds);
-        if dispatch.acknowledged || paused {
+        };
+        let Some(refunds) = self.refunds(&task, terms).await? else {
             return self
-                .wait(&task, "The executor gave no result in time.")
+                .wait(&task, "The payment gateway could not be read.")
+                .await;
+        };
+        if refunds
+            .linked
+            .iter()
+            .any(|refund| refund.task.as_ref() == Some(&task.id))
+        {
+            return self
+                .book
+                .move_on(&task, Validating, "The payment gateway has a record of it.")
                 .await;
         }
-        self.resend(task).await
+        if acknowledged || self.is_paused() {
+            return self.wait(&task, NO_RESULT).await;
+        }
+        match self.clear(&mut task, terms, &refunds).await? {
+            // The first send may have been paid, so nothing here can say that no money has moved.
+            Some((_, why)) => {
+                self.book
+                    .move_on(&task, Escalated, &format!("It was not sent again. {why}"))
+                    .await
+            }
+            None => self.resend(task).await,
+        }
     }
 
     /// A resend comes out of the root's budget, in the transaction that claims it.
@@ -149,7 +128,7 @@ impl<O: Outside> Steps<'_, O> {
         let sends = task.progress.sends;
         let resends = &mut root.as_mut().unwrap_or(&mut task).progress.resends;
         *resends += 1;
-        if !safe || sends >= MAX_SENDS || *resends > self.config.connector.retry_budget {
+        if !safe || sends >= MAX_SENDS || *resends > self.config().connector.retry_budget {
             return self
                 .book
                 .move_on(&task, Escalated, "The executor did not answer.")
@@ -163,16 +142,16 @@ impl<O: Outside> Steps<'_, O> {
     }
 
     pub(super) fn route(&self, task: &Record<Task>) -> Option<&Route> {
-        let route = self.config.connector.routes.get(&task.content.intent);
+        let route = self.config().connector.routes.get(&task.content.intent);
         route.filter(|route| route.recipient == task.content.recipient)
     }
 
     async fn send(&self, mut task: Record<Task>, debit: Vec<Write>) -> Result<Next, Failure> {
         let (now, first) = (self.book.now(), task.status() == Accepted);
         // Whatever the record's status says, no grant moves money without a signed approval.
-        let approval = self
-            .approval_keys
-            .map_or(Approval::Invalid, |keys| task.approval(keys, now));
+        let approval = self.treasury.map_or(Approval::Invalid, |treasury| {
+            task.approval(treasury.approval_keys, self.config(), now)
+        });
         let approved = task.content.terms.is_some()
             && (approval == Approval::Valid || (!first && approval == Approval::RanOut));
         let Some(route) = self
@@ -186,6 +165,10 @@ impl<O: Outside> Steps<'_, O> {
                 .await;
         };
         let message = self.brief(&task, route, now).await?;
+        // The checks took time. A send that is held back here is not used up.
+        if self.check_switch(&task).await.is_err() {
+            return Ok(Next::Pause(1));
+        }
 
         if first {
             task.move_to(Executing, BY, None, now)?;
@@ -199,8 +182,10 @@ impl<O: Outside> Steps<'_, O> {
         let Some(claimed) = self.book.claim(&mut task, debit).await? else {
             return Ok(Next::Continue);
         };
-        self.trace.append("messages", message.outline("sent"));
-        let sent = self.outside.send(claimed, route, &message).await;
+        let sent = match self.audit_send(&task, &message).await {
+            Ok(()) => self.outside.send(claimed, route, &message).await,
+            Err(failure) => Sent::NoAnswer(failure.cause().into()),
+        };
         match &sent {
             Sent::Answered(reply) => self.trace.append("messages", reply.outline("received")),
             Sent::NoAnswer(cause) => self.trace.note("sendFailure", cause),
@@ -216,6 +201,27 @@ impl<O: Outside> Steps<'_, O> {
         heard.await.map(|_| Next::Continue)
     }
 
+    async fn check_switch(&self, task: &Record<Task>) -> Result<(), Failure> {
+        if task.content.moves_money() {
+            let checked = self.gateway.check_switch(&Switch::Refunds).await;
+            checked.inspect_err(|failure| self.trace.note("heldBack", failure.cause()))?;
+        }
+        Ok(())
+    }
+
+    /// The last word before a send: an operator's own executor knows nothing of our switch.
+    async fn audit_send(&self, task: &Record<Task>, message: &Message) -> Result<(), Failure> {
+        self.check_switch(task).await?;
+        if task.content.moves_money() {
+            self.trace.note("customer", &task.origin().customer);
+            self.trace.audit_attempt(
+                json!({"recipient": message.recipient_id, "amount": task.content.amount()}),
+            )?;
+        }
+        self.trace.append("messages", message.outline("sent"));
+        Ok(())
+    }
+
     /// All that an executor is told: never the history, the user, or the caller's credentials.
     async fn brief(
         &self,
@@ -226,12 +232,13 @@ impl<O: Outside> Steps<'_, O> {
         let (content, origin) = (&task.content, task.origin());
         let mut arguments = content.arguments.clone();
         if let Some(terms) = &content.terms {
+            arguments.insert("order_id".into(), json!(terms.payment.order));
             arguments.insert("amount".into(), json!(terms.amount.amount()));
             arguments.insert("currency".into(), json!(terms.amount.currency()));
         }
         arguments.insert("customer_id".into(), json!(origin.customer));
         let grant = Grant {
-            iss: self.config.urls.agent(""),
+            iss: self.config().urls.agent(""),
             aud: content.recipient.clone(),
             sub: task.id.clone(),
             exp: now.timestamp() + LIFETIME_SECONDS,

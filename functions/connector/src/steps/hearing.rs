@@ -32,7 +32,10 @@ pub fn hear(task: &mut Record<Task>, message: &Message, now: Time) {
             task.progress.report.get_or_insert(report);
         }
         (
-            TaskStatus::Escalated | TaskStatus::Failed | TaskStatus::Rejected,
+            TaskStatus::Escalated
+            | TaskStatus::Failed
+            | TaskStatus::Rejected
+            | TaskStatus::Cancelled,
             Some(report @ Report::Response(_)),
         ) if task.content.moves_money() && task.progress.report.as_ref() != Some(&report) => {
             task.progress.report = Some(report);

@@ -1,51 +1,23 @@
 //! Deciding what really happened. For a refund, only the gateway's own record counts.
 
+use super::proof::{Proof, proof};
 use super::{BY, Outside, Steps};
 use crate::contract;
+use atf_domain::config::Route;
 use atf_domain::refund::Refund;
-use atf_domain::states::PaymentStatus;
 use atf_domain::{Category, Failure, Time};
 use atf_platform::clock::seconds;
 use atf_platform::workflow::Next;
-use atf_proposals::ledger::Ledger;
 use atf_proposals::task::TaskStatus::{self, *};
-use atf_proposals::task::{Report, Reservation, Task, Terms};
-use atf_proposals::{Record, Resolution};
+use atf_proposals::task::{Report, Reservation, Task};
+use atf_proposals::{Record, totals};
+use chrono::TimeDelta;
 
 /// How long a gateway's list may lag behind a refund that it has just made.
 const LAG_SECONDS: u32 = 5;
-/// How long money stays reserved after a failure that only the executor has reported. It is longer
+/// How long money stays reserved after a failure that the gateway has not confirmed. It is longer
 /// than the refund agent runs.
 pub const DOUBT_SECONDS: u32 = 60;
-
-enum Proof<'a> {
-    Paid(&'a Refund),
-    Pending,
-    Declined,
-    Absent,
-    Mismatch(&'static str),
-}
-
-fn proof<'a>(task: &str, terms: &Terms, refunds: &'a [Refund]) -> Proof<'a> {
-    let ours = refunds
-        .iter()
-        .filter(|refund| refund.task.as_deref() == Some(task));
-    let (failed, live): (Vec<_>, Vec<_>) =
-        ours.partition(|refund| refund.status == PaymentStatus::Failed);
-    match live.as_slice() {
-        [] if failed.is_empty() => Proof::Absent,
-        [] => Proof::Declined,
-        [refund] if refund.amount != terms.amount => {
-            Proof::Mismatch("The gateway's refund has another amount.")
-        }
-        [refund] if refund.status != PaymentStatus::Done => Proof::Pending,
-        [_] if terms.payment.is_overdrawn(refunds) => {
-            Proof::Mismatch("More was refunded than was paid.")
-        }
-        [refund] => Proof::Paid(refund),
-        _ => Proof::Mismatch("The gateway has several refunds for this task."),
-    }
-}
 
 /// Why the executor's word cannot be squared with a refund that the gateway has.
 fn contradiction<'a>(report: Option<&'a Report>, refund: &Refund) -> Option<&'a str> {
@@ -60,14 +32,19 @@ fn contradiction<'a>(report: Option<&'a Report>, refund: &Refund) -> Option<&'a 
     }
 }
 
-fn complete(task: &mut Record<Task>, refund: &Refund, by: &str, now: Time) -> Result<(), Failure> {
+pub(super) fn complete(
+    task: &mut Record<Task>,
+    refund: &Refund,
+    by: &str,
+    now: Time,
+) -> Result<(), Failure> {
     task.progress.refund = Some(refund.clone());
     task.move_to(Completed, by, None, now)
 }
 
 impl<O: Outside> Steps<'_, O> {
     /// Applies a conclusion, unless what it was drawn from has changed meanwhile.
-    async fn conclude(
+    pub(super) async fn conclude(
         &self,
         seen: &Record<Task>,
         change: impl Fn(&mut Record<Task>, Time) -> Result<(), Failure>,
@@ -88,6 +65,10 @@ impl<O: Outside> Steps<'_, O> {
         concluded.await.map(|_| Next::Continue)
     }
 
+    pub(super) fn time_in_doubt(&self) -> TimeDelta {
+        seconds(DOUBT_SECONDS.min(self.config().refunds.settle_seconds))
+    }
+
     async fn end(
         &self,
         seen: &Record<Task>,
@@ -106,14 +87,18 @@ impl<O: Outside> Steps<'_, O> {
         let Some(terms) = &task.content.terms else {
             return self.verify_result(task).await;
         };
-        let Some(refunds) = self.gateway(&terms.payment).await else {
+        let Some(refunds) = self.refunds(task, terms).await? else {
             return self
                 .wait(task, "The payment gateway could not be read.")
                 .await;
         };
         let report = task.progress.report.as_ref();
         let just_now = self.book.now() < task.moved_at + seconds(LAG_SECONDS);
-        match (proof(&task.id, terms, &refunds), report) {
+        // Only the stack's own agent is known to post nothing when it rejects a task.
+        let untouched = task.progress.sends == 1
+            && !task.progress.acknowledged
+            && self.route(task).is_some_and(Route::is_own);
+        match (proof(task, terms, &refunds), report) {
             (Proof::Paid(refund), _) => match contradiction(report, refund) {
                 Some(why) => self.book.move_on(task, Escalated, why).await,
                 None => {
@@ -123,6 +108,10 @@ impl<O: Outside> Steps<'_, O> {
             },
             (Proof::Mismatch(why), _) => self.book.move_on(task, Escalated, why).await,
             (Proof::Declined, _) => {
+                let totals = self.treasury()?.totals;
+                self.book
+                    .until_committed(async || totals::uncount(totals, task, terms).await)
+                    .await?;
                 self.end(
                     task,
                     Failed,
@@ -131,13 +120,23 @@ impl<O: Outside> Steps<'_, O> {
                 )
                 .await
             }
+            (Proof::Absent | Proof::Unexplained, Some(Report::Rejected(error))) if untouched => {
+                self.end(task, Rejected, &error.message, error.category)
+                    .await
+            }
+            (Proof::Absent | Proof::Unexplained, Some(Report::Response(_))) if just_now => {
+                Ok(Next::Pause(1))
+            }
+            (Proof::Unexplained, _) => {
+                let why = "The gateway has a new refund that does not name this task.";
+                self.book.move_on(task, Escalated, why).await
+            }
             (Proof::Pending, _) | (Proof::Absent, None) => {
                 self.wait(task, "The refund is still not confirmed.").await
             }
             (Proof::Absent, Some(Report::Invalid(why))) => {
                 self.book.move_on(task, Escalated, why).await
             }
-            (Proof::Absent, Some(Report::Response(_))) if just_now => Ok(Next::Pause(1)),
             (Proof::Absent, Some(Report::Response(_))) => {
                 self.book
                     .move_on(
@@ -147,17 +146,15 @@ impl<O: Outside> Steps<'_, O> {
                     )
                     .await
             }
-            (Proof::Absent, Some(Report::Rejected(error)))
-                if task.progress.sends == 1 && !task.progress.acknowledged =>
-            {
-                self.end(task, Rejected, &error.message, error.category)
-                    .await
-            }
-            (Proof::Absent, Some(Report::Rejected(error) | Report::Failed(error))) => {
+            (Proof::Absent, Some(report @ (Report::Rejected(error) | Report::Failed(error)))) => {
+                let refused = matches!(report, Report::Rejected(_))
+                    && task.progress.sends == 1
+                    && !task.progress.acknowledged;
+                let to = if refused { Rejected } else { Failed };
                 self.conclude(task, |task, now| {
                     task.progress.error = Some(error.category);
                     task.progress.reservation = Reservation::InDoubt;
-                    task.move_to(Failed, BY, Some(&error.message), now)
+                    task.move_to(to, BY, Some(&error.message), now)
                 })
                 .await
             }
@@ -212,18 +209,18 @@ impl<O: Outside> Steps<'_, O> {
             return Ok(Next::Done);
         };
         let waited = self.book.now() - task.moved_at;
-        let refunds = self.gateway(&terms.payment).await;
-        let found = refunds
-            .as_deref()
-            .map(|refunds| proof(&task.id, terms, refunds));
+        let refunds = self.refunds(task, terms).await?;
+        let found = refunds.as_ref().map(|refunds| proof(task, terms, refunds));
+        let found = found.map(|found| match found {
+            Proof::Unexplained if task.settled_elsewhere => Proof::Absent,
+            found => found,
+        });
         let patience = match found {
-            None => self.config.refunds.settle_seconds,
-            Some(Proof::Absent) if in_doubt => {
-                DOUBT_SECONDS.min(self.config.refunds.settle_seconds)
-            }
-            Some(_) => 0,
+            None => seconds(self.config().refunds.settle_seconds),
+            Some(Proof::Absent) if in_doubt => self.time_in_doubt(),
+            Some(_) => TimeDelta::zero(),
         };
-        if waited < seconds(patience) {
+        if waited < patience {
             return Ok(Next::backing_off(waited));
         }
         self.conclude(task, |task, now| {
@@ -249,56 +246,4 @@ impl<O: Outside> Steps<'_, O> {
         })
         .await
     }
-
-    async fn resolve(&self, task: &Record<Task>, resolution: &Resolution) -> Result<Next, Failure> {
-        let finding = match (&task.content.terms, &resolution.found) {
-            (Some(terms), _) => match self.gateway(&terms.payment).await {
-                Some(refunds) => {
-                    let ledger = Ledger::of(&*self.book.store, &terms.payment.id).await?;
-                    check_finding(&task.id, terms, resolution, &refunds, &ledger)
-                }
-                None => Err("The payment gateway could not be read. Try again."),
-            },
-            (None, None) => Ok(None),
-            (None, Some(_)) => {
-                Err("This task was never sent. Say that it made no refund, and why.")
-            }
-        };
-        self.conclude(task, |task, now| match &finding {
-            Ok(Some(refund)) => complete(task, refund, &resolution.by, now),
-            Ok(None) => task.move_to(Failed, &resolution.by, resolution.reason(), now),
-            Err(why) => {
-                task.dismiss_resolution(why, now);
-                Ok(())
-            }
-        })
-        .await
-    }
-}
-
-/// Each refund is claimed by one task at most.
-fn check_finding(
-    task: &str,
-    terms: &Terms,
-    resolution: &Resolution,
-    refunds: &[Refund],
-    ledger: &Ledger,
-) -> Result<Option<Refund>, &'static str> {
-    let Some(id) = &resolution.found else {
-        return match proof(task, terms, refunds) {
-            Proof::Absent | Proof::Declined => Ok(None),
-            _ => Err("The payment gateway does have a refund for this task."),
-        };
-    };
-    let fits = |refund: &&Refund| {
-        refund.id == *id
-            && refund.status == PaymentStatus::Done
-            && (refund.task.as_deref() == Some(task) || refund.amount == terms.amount)
-            && ledger.settled.iter().all(|claimed| claimed.id != *id)
-    };
-    let refund = refunds
-        .iter()
-        .find(fits)
-        .ok_or("The payment gateway has no such finished refund for this task.")?;
-    Ok(Some(refund.clone()))
 }

@@ -17,7 +17,7 @@ impl Handler for ListOrders {
         if from > to {
             return Err(Failure::invalid("from", "is after `to`. Swap them."));
         }
-        let mut found = call.upstream.orders().await?;
+        let mut found = call.upstream.orders().await?.records;
 
         found.retain(|order| {
             input

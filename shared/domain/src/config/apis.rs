@@ -134,7 +134,7 @@ pub struct ApiConfig {
     pub order_filter: String,
     /// Finds the refunds of a payment.
     pub payment_filter: String,
-    /// Finds the refunds of an account, where there is no `payment_filter`.
+    /// Finds the refunds of an account, among them those that do not name their payment by its id.
     pub account_filter: String,
     /// Where a service order names its product order.
     pub order_links: Vec<OrderLink>,
@@ -156,6 +156,8 @@ pub struct ApiConfig {
     pub timeout_ms: u64,
     /// For a POST that places an order or moves money.
     pub write_timeout_ms: u64,
+    /// The answers to such a POST that prove that it did nothing, so that it may be sent again.
+    pub not_sent_statuses: Vec<u16>,
     pub retries: u32,
     /// Failed calls in a row that open the breaker.
     pub breaker_failures: u32,
@@ -192,6 +194,7 @@ impl Default for ApiConfig {
             extra: Map::new(),
             timeout_ms: 5000,
             write_timeout_ms: 20_000,
+            not_sent_statuses: vec![401],
             retries: 2,
             breaker_failures: 5,
             breaker_open_seconds: 30,

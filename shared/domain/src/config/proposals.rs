@@ -26,6 +26,12 @@ pub struct ApproverRole {
     pub limit: Limits,
 }
 
+impl ApproverRole {
+    pub fn covers(&self, amounts: &[Money]) -> bool {
+        amounts.iter().all(|money| within(&self.limit, *money))
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Orders {
@@ -39,6 +45,8 @@ pub struct Orders {
     pub reconcile_seconds: u32,
     /// How long inventories may lag behind an order before that is a finding.
     pub grace_seconds: u32,
+    /// The longest that an approved order keeps other drafts from the products that it gives up.
+    pub hold_seconds: u32,
 }
 
 impl Default for Orders {
@@ -49,6 +57,7 @@ impl Default for Orders {
             approval_seconds: 900,
             reconcile_seconds: 900,
             grace_seconds: 900,
+            hold_seconds: 7 * 86_400,
         }
     }
 }
@@ -135,6 +144,13 @@ pub struct Route {
     /// JSON Schemas, for intents other than the two refund intents.
     pub task_schema: Option<Value>,
     pub result_schema: Option<Value>,
+}
+
+impl Route {
+    /// Whether its executor is the stack's own refund agent.
+    pub fn is_own(&self) -> bool {
+        self.url.is_none() && self.function.is_none()
+    }
 }
 
 impl Default for Route {

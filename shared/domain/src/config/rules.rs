@@ -144,6 +144,12 @@ fn check_api(config: &Config, api: Api) -> Checked {
         100..=25_000,
         &at("write_timeout_ms"),
     )?;
+    let from_a_gateway = |status: &u16| matches!(status, 400..=499 | 503);
+    ensure(
+        settings.not_sent_statuses.iter().all(from_a_gateway),
+        &at("not_sent_statuses"),
+        "may hold only 400 to 499 and 503; no other status can prove that nothing was done",
+    )?;
     between(settings.retries, 0..=4, &at("retries"))?;
     between(
         settings.breaker_failures,
@@ -308,6 +314,11 @@ fn check_limits(config: &Config) -> Checked {
             orders.reconcile_seconds,
             1..=21_600,
             ["orders", "reconcile_seconds"],
+        ),
+        (
+            orders.hold_seconds,
+            1..=13 * WEEK,
+            ["orders", "hold_seconds"],
         ),
         (
             refunds.expiry_seconds,

@@ -3,6 +3,7 @@
 use super::prices::{self, PriceBook, RawPrice, Term};
 use crate::Session;
 use crate::lenient::{Many, Period, Ref, Text};
+use crate::lookup::Lookup;
 use crate::paging::{Read, Resource};
 use crate::transport::Target;
 use atf_domain::order::{Priced, ServiceType};
@@ -111,7 +112,7 @@ impl Session<'_> {
             cache.push(Cached {
                 scope,
                 read_at,
-                complete: listing.complete,
+                complete: listing.gap.is_none(),
                 offers: offers.clone(),
             });
         }
@@ -173,8 +174,8 @@ impl Session<'_> {
                 .filter(|id| !book.contains_key(id))
                 .take(MAX_PRICES_BY_ID);
             let fetched =
-                try_join_all(missing.map(|id| self.by_id::<RawPrice>(target.clone(), id)));
-            let fetched = fetched.await?.into_iter().flatten();
+                try_join_all(missing.map(|id| self.look_up::<RawPrice>(target.clone(), id)));
+            let fetched = fetched.await?.into_iter().filter_map(Lookup::found);
             book.extend(fetched.filter_map(|price| Some((price.id.id()?, price))));
             wanted = wanted
                 .iter()

@@ -3,13 +3,15 @@
 use super::inventory::ServiceLinks;
 use super::requests;
 use crate::lenient::{Many, Ref, Text};
+use crate::links::{self, Link, Links, Match};
 use crate::paging::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
-use crate::{Delivery, Prepared, Session};
+use crate::{Delivery, Prepared, Session, body};
 use atf_domain::dates::Stamp;
-use atf_domain::order::Purchase;
+use atf_domain::order::{Action, Line, Priced, Purchase};
 use atf_domain::states::{ItemAction, OrderState};
 use atf_domain::{Api, Failure, Id, Time, UpstreamText};
+use atf_platform::control::Switch;
 use atf_platform::{secrets::Secret, store::Claimed};
 use serde::Deserialize;
 
@@ -24,19 +26,57 @@ pub struct Order {
     pub items: Vec<Item>,
     /// The payments that the order itself names.
     pub payments: Vec<Id>,
+    /// The latest that it can have been placed.
+    placed_by: Option<Time>,
     external_ids: Vec<String>,
 }
 
-impl Order {
-    pub fn came_from(&self, draft: &str) -> bool {
-        self.external_ids.iter().any(|id| id == draft)
-    }
+/// Whether an order is the one that a draft has sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resemblance {
+    /// It carries the draft's id.
+    Proven,
+    /// It carries no id, but has the draft's items and is no older than its approval.
+    Close,
+    /// Nothing in it rules that out.
+    Possible,
+    Unrelated,
+}
 
-    /// Whether it names some draft of ours other than this one.
-    pub fn came_from_another(&self, draft: &str) -> bool {
-        let prefix = draft.split_inclusive('-').next().unwrap_or_default();
-        !self.came_from(draft) && self.external_ids.iter().any(|id| id.starts_with(prefix))
+impl Order {
+    pub fn resemblance(&self, draft: &str, purchase: &Purchase, approved_at: Time) -> Resemblance {
+        let in_order = |line| self.items.iter().map(|item| item.is(line)).max();
+        let items = purchase
+            .lines
+            .iter()
+            .map(|line| in_order(line).unwrap_or(Match::Unknown));
+        let recent = self.placed_by.map(|placed| placed >= approved_at);
+        match (items.min(), recent) {
+            _ if carries(&self.external_ids, draft) => Resemblance::Proven,
+            _ if names_another(&self.external_ids, draft) => Resemblance::Unrelated,
+            (Some(Match::Other), _) | (_, Some(false)) => Resemblance::Unrelated,
+            (Some(Match::Same), Some(true)) if self.external_ids.is_empty() => Resemblance::Close,
+            _ => Resemblance::Possible,
+        }
     }
+}
+
+fn carries(external_ids: &[String], draft: &str) -> bool {
+    external_ids
+        .iter()
+        .any(|id| id.to_ascii_lowercase().contains(draft))
+}
+
+/// Whether one of them is another draft's id. One that was cut short may still be this draft's.
+fn names_another(external_ids: &[String], draft: &str) -> bool {
+    let prefix = draft.split_inclusive('-').next().unwrap_or(draft);
+    let mut ids = external_ids.iter().map(|id| id.to_ascii_lowercase());
+    !carries(external_ids, draft) && ids.any(|id| id.starts_with(prefix) && !draft.starts_with(&id))
+}
+
+fn external_ids(given: &Many<Ref>) -> Vec<String> {
+    let ids = given.iter().map(|id| &id.id).chain([&given.scalar]);
+    ids.filter_map(Text::get).map(str::to_owned).collect()
 }
 
 #[derive(Clone, Debug)]
@@ -45,8 +85,38 @@ pub struct Item {
     pub action: ItemAction,
     pub state: OrderState,
     pub name: Option<UpstreamText>,
+    pub offer: Option<Id>,
     pub product: Option<Id>,
     pub services: Vec<Id>,
+}
+
+impl Item {
+    fn is(&self, line: &Line) -> Match {
+        let compare = |theirs: &Option<Id>, ours: &Priced| match theirs {
+            Some(id) => links::compare(id.as_str(), ours.id.as_str()),
+            None => Match::Unknown,
+        };
+        // Order management may break a change into other actions.
+        let action = match (line.action, self.action) {
+            (Action::Change, _)
+            | (Action::Add, ItemAction::Add)
+            | (Action::Remove, ItemAction::Remove) => Match::Same,
+            (_, ItemAction::Unknown) => Match::Unknown,
+            _ => Match::Other,
+        };
+        let subject = match (&line.offer, &line.product) {
+            (Some(_), Some(product))
+                if self.action == ItemAction::Change
+                    && compare(&self.product, product) == Match::Other =>
+            {
+                Match::Other
+            }
+            (Some(offer), _) => compare(&self.offer, offer),
+            (None, Some(product)) => compare(&self.product, product),
+            (None, None) => Match::Unknown,
+        };
+        action.min(subject)
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -60,7 +130,7 @@ pub(crate) struct RawOrder {
     completion_date: Text,
     external_id: Many<Ref>,
     related_party: Many<Party>,
-    payment: Many<Ref>,
+    payment: Links,
     product_order_item: Many<RawItem>,
     order_item: Many<RawItem>,
 }
@@ -82,7 +152,7 @@ struct RawItem {
     state: Text,
     product_offering: Many<Ref>,
     product: Many<ItemProduct>,
-    payment: Many<Ref>,
+    payment: Links,
     product_order_item: Many<RawItem>,
 }
 
@@ -114,9 +184,9 @@ impl ServiceLinks {
 }
 
 impl Session<'_> {
-    pub async fn orders(&self) -> Result<Vec<Owned<Order>>, Failure> {
-        let listing = self.list(self.of_customer(Api::Orders)?, |raw| self.read_order(&raw));
-        Ok(listing.await?.records)
+    pub async fn orders(&self) -> Result<Listing<Owned<Order>>, Failure> {
+        self.list(self.of_customer(Api::Orders)?, |raw| self.read_order(&raw))
+            .await
     }
 
     /// Another customer's order is as missing as one that does not exist.
@@ -125,15 +195,16 @@ impl Session<'_> {
         Ok(raw.and_then(|raw| self.read_order(&raw).kept()))
     }
 
-    /// The customer's orders that carry this draft's id. An empty answer proves nothing.
+    /// The customer's orders that carry this draft's id. One that carries it and does not name the
+    /// customer is a gap.
     pub async fn orders_from(&self, draft: &str) -> Result<Listing<Owned<Order>>, Failure> {
         let target = match self.settings(Api::Orders).external_id_filter.as_str() {
             "" => self.of_customer(Api::Orders)?,
             filter => self.filtered(Api::Orders, filter, draft),
         };
-        self.list(target, |raw| match self.read_order(&raw) {
-            Read::Keep(order) if order.came_from(draft) => Read::Keep(order),
-            _ => Read::Skip,
+        self.list(target, |raw: RawOrder| {
+            let wanted = carries(&external_ids(&raw.external_id), draft);
+            Read::when(wanted, || self.read_order(&raw).kept())
         })
         .await
     }
@@ -155,6 +226,7 @@ impl Session<'_> {
         struct Receipt {
             id: Text,
             order_id: Text,
+            external_id: Many<Ref>,
             related_party: Many<Party>,
         }
 
@@ -163,15 +235,23 @@ impl Session<'_> {
             return Delivery::NotSent("no customer".into());
         };
         let body = requests::order(settings, customer, draft, purchase);
-        self.post_once(prepared, claimed, &settings.path, &body)
-            .await
-            .read(|body| {
-                let receipts: Many<Receipt> = serde_json::from_slice(body).ok()?;
-                let receipt = receipts
-                    .first()
-                    .filter(|receipt| !self.is_foreign(&receipt.related_party))?;
-                receipt.id.or(&receipt.order_id).id()
-            })
+        let posted = self.post_once(
+            prepared,
+            claimed,
+            Switch::Submissions,
+            &settings.path,
+            &body,
+        );
+        posted.await.read(|body| {
+            let receipt: Receipt = body::receipt(body)?;
+            let ids = external_ids(&receipt.external_id);
+            let is_anothers = self.is_foreign(&receipt.related_party) || names_another(&ids, draft);
+            receipt
+                .id
+                .or(&receipt.order_id)
+                .id()
+                .filter(|_| !is_anothers)
+        })
     }
 
     fn read_order(&self, raw: &RawOrder) -> Read<Owned<Order>> {
@@ -196,28 +276,88 @@ impl Session<'_> {
                         .name()
                         .or_else(named)
                         .or_else(|| raw.product_offering.first()?.id.text()),
+                    offer: raw.product_offering.id(),
                     product: product.and_then(|product| product.id.id()),
                     services: product
                         .map(|p| p.realizing_service.ids())
                         .unwrap_or_default(),
                 })
             };
-            let external = raw
-                .external_id
-                .iter()
-                .map(|id| &id.id)
-                .chain([&raw.external_id.scalar]);
+            let placed = raw.order_date.or(&raw.creation_date);
             let payments = items.iter().map(|item| &item.payment).chain([&raw.payment]);
             Some(Owned(Order {
                 id: raw.id.id()?,
                 state: raw.state.term(states),
-                placed: raw.order_date.or(&raw.creation_date).stamp(),
+                placed: placed.stamp(),
+                placed_by: placed.latest(),
                 expected: raw.expected_completion_date.stamp(),
                 completed: raw.completion_date.time(),
                 items: items.iter().enumerate().filter_map(item).collect(),
-                payments: payments.flat_map(Many::ids).collect(),
-                external_ids: external.filter_map(Text::get).map(str::to_owned).collect(),
+                payments: payments
+                    .flat_map(|links| links.iter())
+                    .filter_map(Link::id)
+                    .collect(),
+                external_ids: external_ids(&raw.external_id),
             }))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn resemblance(change: impl Fn(&mut Order)) -> Resemblance {
+        let offer = json!({"id": "tv-1", "prices": []});
+        let line = json!({"action": "add", "quantity": 1, "offer": offer, "installed": false});
+        let purchase = Purchase::deserialize(json!({"lines": [line]})).unwrap();
+        let item = Item {
+            id: "1".parse().unwrap(),
+            action: ItemAction::Add,
+            state: OrderState::Unknown,
+            name: None,
+            offer: "TV-1".parse().ok(),
+            product: None,
+            services: Vec::new(),
+        };
+        let mut order = Order {
+            id: "o".parse().unwrap(),
+            state: OrderState::Unknown,
+            placed: None,
+            expected: None,
+            completed: None,
+            items: vec![item],
+            payments: Vec::new(),
+            placed_by: Some(Time::default()),
+            external_ids: Vec::new(),
+        };
+        change(&mut order);
+        order.resemblance("dr-abc", &purchase, Time::default())
+    }
+
+    #[test]
+    fn an_order_is_unrelated_to_a_draft_only_if_something_in_it_says_so() {
+        use Resemblance::*;
+        let known_as = |id: &str| resemblance(|order| order.external_ids = vec![id.into()]);
+        assert_eq!(
+            ["atf:DR-ABC", "dr-ab", "shop-1", "dr-def"].map(known_as),
+            [Proven, Possible, Possible, Unrelated]
+        );
+        assert_eq!(resemblance(|_| {}), Close);
+        assert_eq!(resemblance(|order| order.placed_by = None), Possible);
+        assert_eq!(resemblance(|order| order.items.clear()), Possible);
+        assert_eq!(
+            resemblance(|order| order.items[0].offer = "tv-2".parse().ok()),
+            Unrelated
+        );
+        assert_eq!(
+            resemblance(|order| order.items[0].action = ItemAction::Remove),
+            Unrelated
+        );
+        assert_eq!(
+            resemblance(|order| order.placed_by = Time::from_timestamp(-1, 0)),
+            Unrelated
+        );
     }
 }

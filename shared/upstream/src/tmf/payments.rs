@@ -1,20 +1,25 @@
-//! TMF676: an order's payment, and its refunds. A reply may hold card numbers; no type here has a
-//! field for them, so they are skipped unread.
+//! TMF676: an order's payments. A reply may hold card numbers; no type here has a field for them,
+//! so they are skipped unread.
 
 use super::orders::Order;
 use super::prices::Amount;
-use super::requests;
-use crate::lenient::{Many, Ref, Text};
-use crate::paging::{Read, Resource, find_record};
-use crate::party::{Owned, Party};
-use crate::transport::{Target, surprising};
-use crate::{Delivery, Prepared, Session};
-use atf_domain::refund::{Payment, Refund, TASK_PREFIX};
-use atf_domain::{Api, Decimal, Failure, Id, Money};
-use atf_platform::{secrets::Secret, store::Claimed};
+use crate::Session;
+use crate::lenient::{Many, Text};
+use crate::links::{Link, Links, Match};
+use crate::lookup::Lookup;
+use crate::paging::{Gap, Read, Resource};
+use crate::party::{Owned, Party, Payer};
+use atf_domain::payment::{Candidate, Captured, Method, Tie, Unclear, captured};
+use atf_domain::refund::PaymentRef;
+use atf_domain::{Api, Decimal, Failure, Id, Money, text::fold};
 use futures::future::try_join_all;
 use serde::Deserialize;
+use serde_json::json;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
+/// Four years of instalments. A refund by hand reserves them all in one transaction.
+const MAX_PAYMENTS: usize = 48;
 const MAX_NAMED_PAYMENTS: usize = 8;
 
 #[derive(Debug, Default, Deserialize)]
@@ -24,8 +29,10 @@ pub(crate) struct RawPayment {
     status: Text,
     payment_date: Text,
     total_amount: Many<Amount>,
-    account: Many<Ref>,
-    payment_method: Many<Ref>,
+    amount: Many<Amount>,
+    tax_amount: Many<Amount>,
+    account: Links,
+    payment_method: Many<RawMethod>,
     payer: Many<Party>,
     payment_item: Many<RawItem>,
 }
@@ -33,171 +40,336 @@ pub(crate) struct RawPayment {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct RawItem {
-    item: Many<Ref>,
+    item: Links,
     total_amount: Many<Amount>,
+    amount: Many<Amount>,
+    tax_amount: Many<Amount>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RawMethod {
+    id: Text,
+    href: Text,
+    #[serde(rename = "@type")]
+    kind: Text,
+    code: Text,
+    service: Text,
+    wallet_id: Text,
+}
+
+/// A voucher's code is as good as money.
+impl std::fmt::Debug for RawMethod {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("RawMethod").finish_non_exhaustive()
+    }
 }
 
 impl Resource for RawPayment {
-    const FIELDS: &str =
-        "id,status,paymentDate,totalAmount,account,paymentMethod,payer,paymentItem";
+    const FIELDS: &str = "id,status,paymentDate,totalAmount,amount,taxAmount,account,\
+        paymentMethod,payer,paymentItem";
 
     fn id(&self) -> &Text {
         &self.id
     }
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RawRefund {
-    id: Text,
-    status: Text,
-    correlator_id: Text,
-    description: Text,
-    total_amount: Many<Amount>,
-    payment: Many<Ref>,
+/// The total, or else the net amount and its tax. A part that is given must be readable.
+pub(super) fn gross(total: &Many<Amount>, net: &Many<Amount>, tax: &Many<Amount>) -> Option<Money> {
+    if total.is_given() {
+        return total.money();
+    }
+    let net = net.money()?;
+    if !tax.is_given() {
+        return Some(net);
+    }
+    let tax = tax.money().filter(|tax| tax.currency() == net.currency())?;
+    Some(net.with(net.amount() + tax.amount()))
 }
 
-impl Resource for RawRefund {
-    const FIELDS: &str = "id,status,correlatorId,description,totalAmount,payment";
+/// How clearly a payment's item is an order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Allocation {
+    /// Its id is the order's, but nothing says that it is a product order's id.
+    Likely,
+    Stated,
+}
 
-    fn id(&self) -> &Text {
-        &self.id
+fn allocation(link: &Link, order: &Id) -> Option<Allocation> {
+    if link.to(order) != Match::Same {
+        return None;
+    }
+    match link.referred_type().as_deref() {
+        Some("productorder" | "order") if link.id().as_ref() == Some(order) => {
+            Some(Allocation::Stated)
+        }
+        Some(kind) if !kind.contains("order") => None,
+        _ => Some(Allocation::Likely),
     }
 }
 
-impl Session<'_> {
-    /// The payments that name this order, or else those that it names.
-    pub async fn payments_of(&self, order: &Owned<Order>) -> Result<Vec<Payment>, Failure> {
-        let filter = &self.settings(Api::Payments).order_filter;
-        let target = self.filtered(Api::Payments, filter, order.id.as_str());
-        let listing = self
-            .list(target, |raw| self.read_payment(&raw, order))
-            .await?;
-        if !listing.complete {
-            return Err(surprising(
-                Api::Payments,
-                "the order's payments cannot all be read",
-            ));
-        }
-        if !listing.records.is_empty() {
-            return Ok(listing.records);
-        }
-        let named: std::collections::BTreeSet<_> = order.payments.iter().collect();
-        let named = named.into_iter().take(MAX_NAMED_PAYMENTS);
-        let named =
-            try_join_all(named.map(|id| self.by_id(self.target(Api::Payments), id))).await?;
-        let read = named
+impl RawItem {
+    fn allocation(&self, order: &Id) -> Option<Allocation> {
+        self.item
             .iter()
-            .flatten()
-            .map(|raw| self.read_payment(raw, order));
-        Ok(read.filter_map(Read::kept).collect())
+            .filter_map(|link| allocation(link, order))
+            .max()
     }
 
-    /// Every refund of a payment, or a failure: half a list would understate what has been repaid.
-    pub async fn refunds_of(&self, payment: &Id, account: &Id) -> Result<Vec<Refund>, Failure> {
-        let settings = self.settings(Api::Payments);
-        let target = match settings.payment_filter.as_str() {
-            "" => self.filtered(Api::Payments, &settings.account_filter, account.as_str()),
-            filter => self.filtered(Api::Payments, filter, payment.as_str()),
-        };
-        let listing = self.list(
-            Target {
-                path: &settings.refund_path,
-                ..target
-            },
-            |raw: RawRefund| {
-                Read::when(raw.payment.id().as_ref() == Some(payment), || {
-                    self.read_refund(&raw)
-                })
-            },
-        );
-        let listing = listing.await?;
-        match listing.complete {
-            true => Ok(listing.records),
-            false => Err(surprising(
-                Api::Payments,
-                "the payment's refunds cannot all be read",
+    fn states_amount(&self) -> bool {
+        self.total_amount.is_given() || self.amount.is_given()
+    }
+}
+
+impl RawPayment {
+    fn is(&self, id: &Id) -> bool {
+        self.id
+            .get()
+            .is_some_and(|own| own.eq_ignore_ascii_case(id.as_str()))
+    }
+
+    /// `None` if it is not the order's. `named` says that the order itself names it.
+    fn tie(&self, order: &Id, named: bool, payer: Payer) -> Option<Tie> {
+        let allocation = self
+            .payment_item
+            .iter()
+            .filter_map(|item| item.allocation(order))
+            .max();
+        let sure = named || allocation == Some(Allocation::Stated);
+        match (payer, allocation) {
+            (Payer::AnotherCustomer, _) => None,
+            (_, None) if !named => None,
+            (_, None) if self.payment_item.is_given() => Some(Tie::Indirect),
+            (Payer::Customer, _) => Some(Tie::Sure),
+            (Payer::Unnamed, _) if sure => Some(Tie::Sure),
+            (Payer::Unnamed, _) => Some(Tie::Doubtful(
+                "The payment names no payer, and does not say that its item is an order.",
+            )),
+            (Payer::Somebody, _) => sure.then_some(Tie::Doubtful(
+                "The payment's payer has another id than the customer.",
             )),
         }
     }
 
-    pub async fn prepare_refund(&self) -> Result<Prepared, Failure> {
-        self.prepare(Api::Payments, Secret::PaymentWrite).await
+    /// The order's part of the total: what its items state, or all if nothing else was paid for.
+    fn share(&self, order: &Id, total: Money) -> Option<Money> {
+        let items = self.payment_item.iter();
+        let ours: Vec<_> = items
+            .filter(|item| item.allocation(order).is_some())
+            .collect();
+        if !ours.iter().any(|item| item.states_amount()) {
+            return (ours.len() == self.payment_item.len()).then_some(total);
+        }
+        let part = |item: &&RawItem| {
+            let part = gross(&item.total_amount, &item.amount, &item.tax_amount)?;
+            (part.currency() == total.currency()).then_some(part.amount())
+        };
+        let stated: Option<Decimal> = ours.iter().map(part).sum();
+        stated.map(|share| total.with(share.min(total.amount())))
     }
 
-    pub async fn refund(
-        &self,
-        prepared: Prepared,
-        claimed: Claimed,
-        task: &str,
-        payment: &Payment,
-        amount: Money,
-    ) -> Delivery<Refund> {
-        let settings = self.settings(Api::Payments);
-        let body = requests::refund(settings, task, payment, amount);
-        self.post_once(prepared, claimed, &settings.refund_path, &body)
-            .await
-            .read(|body| {
-                let raw: RawRefund = find_record(Api::Payments, body, |_| true).ok()??;
-                let status = raw.status.term(&settings.states);
-                let amount = raw.total_amount.money().unwrap_or(amount);
-                Some(Refund {
+    fn method(&self) -> Method {
+        let given = &self.payment_method;
+        let by_reference = |id, href| Link::new(id, href).id().map(Method::Reference);
+        let method = match given.objects.as_slice() {
+            [] if !given.is_given() => Some(Method::Unstated),
+            [] => by_reference(&given.scalar, &Text::default()),
+            [one] => by_reference(&one.id, &one.href).or_else(|| one.by_value()),
+            _ => None,
+        };
+        method.unwrap_or(Method::Unusable)
+    }
+}
+
+impl RawMethod {
+    fn by_value(&self) -> Option<Method> {
+        let kind = self.kind.get()?;
+        Some(Method::Value(match fold(kind).as_str() {
+            "voucher" => json!({"@type": kind, "code": self.code.get()?}),
+            "digitalwallet" => json!({
+                "@type": kind, "service": self.service.get()?, "walletId": self.wallet_id.get()?,
+            }),
+            _ => return None,
+        }))
+    }
+}
+
+impl Session<'_> {
+    /// What paid for this order: among the payments that name it, and those that it names.
+    pub async fn payment_of(&self, order: &Owned<Order>) -> Result<Captured, Failure> {
+        let filter = &self.settings(Api::Payments).order_filter;
+        let target = self.filtered(Api::Payments, filter, order.id.as_str());
+        let unlisted = RefCell::new(order.payments.iter().collect::<BTreeSet<_>>());
+        let read = |raw: RawPayment| {
+            unlisted.borrow_mut().retain(|id| !raw.is(id));
+            self.read_payment(&raw, order)
+        };
+        let mut listing = self.list(target, read).await?;
+
+        let unlisted = unlisted.into_inner();
+        if unlisted.len() > MAX_NAMED_PAYMENTS || listing.records.len() > MAX_PAYMENTS {
+            listing.gap = Some(Gap::TooMany);
+        }
+        let named = unlisted.iter().take(MAX_NAMED_PAYMENTS);
+        let fetched =
+            try_join_all(named.map(|id| self.look_up(self.target(Api::Payments), id))).await?;
+        let mut absent = None;
+        for (id, fetched) in unlisted.into_iter().zip(fetched) {
+            match fetched {
+                Lookup::Found(raw) => listing.take(self.read_payment(&raw, order)),
+                Lookup::Missing | Lookup::Evaded => absent = Some(id),
+            }
+        }
+        Ok(
+            match (captured(listing.whole(Api::Payments, "payments")?), absent) {
+                (Captured::None, Some(id)) => {
+                    let (id, order) = (id.clone(), order.id.clone());
+                    let payment = PaymentRef {
+                        id,
+                        order,
+                        account: None,
+                        paid_at: None,
+                    };
+                    let cause = "the order names it, but the payment gateway does not show it";
+                    Captured::Unclear(Unclear::about(payment, None, cause))
+                }
+                (captured, _) => captured,
+            },
+        )
+    }
+
+    fn read_payment(&self, raw: &RawPayment, order: &Order) -> Read<Candidate> {
+        let named = order.payments.iter().any(|id| raw.is(id));
+        let Some(tie) = raw.tie(&order.id, named, self.payer(&raw.payer)) else {
+            return Read::Skip;
+        };
+        let total = gross(&raw.total_amount, &raw.amount, &raw.tax_amount);
+        Read::when(true, || {
+            Some(Candidate {
+                reference: PaymentRef {
                     id: raw.id.id()?,
-                    status,
-                    amount,
-                    task: Some(task.into()),
-                    order: None,
-                })
-            })
-    }
-
-    fn read_payment(&self, raw: &RawPayment, order: &Order) -> Read<Payment> {
-        let is_for_order = |item: &&RawItem| item.item.id().as_ref() == Some(&order.id);
-        let ours: Vec<_> = raw.payment_item.iter().filter(is_for_order).collect();
-        let named = raw.id.id().is_some_and(|id| order.payments.contains(&id));
-        let linked = !ours.is_empty() || (named && raw.payment_item.is_empty());
-        Read::when(linked && !self.is_foreign(&raw.payer), || {
-            let total = raw.total_amount.money()?;
-            let part = |item: &&RawItem| {
-                let part = item
-                    .total_amount
-                    .money()
-                    .filter(|p| p.currency() == total.currency());
-                part.map(Money::amount)
-            };
-            let stated: Option<Decimal> = ours.iter().map(part).sum();
-            let whole = (ours.len() == raw.payment_item.len()).then(|| total.amount());
-            let share = stated.filter(|_| !ours.is_empty()).or(whole);
-            Some(Payment {
-                id: raw.id.id()?,
-                order: order.id.clone(),
-                account: raw.account.id()?,
-                method: raw.payment_method.id(),
+                    order: order.id.clone(),
+                    account: raw.account.id(),
+                    paid_at: raw.payment_date.time(),
+                },
+                tie,
                 status: raw.status.term(&self.settings(Api::Payments).states),
-                paid_at: raw.payment_date.time(),
+                method: raw.method(),
                 total,
-                share: share.map(|share| total.with(share.min(total.amount()))),
+                share: total.and_then(|total| raw.share(&order.id, total)),
             })
         })
     }
+}
 
-    fn read_refund(&self, raw: &RawRefund) -> Option<Refund> {
-        // Anybody else's description is free text, however it begins.
-        let is_ours = raw
-            .correlator_id
-            .get()
-            .is_some_and(|task| task.starts_with(TASK_PREFIX));
-        let order = raw
-            .description
-            .get()
-            .filter(|_| is_ours)
-            .and_then(|text| text.strip_prefix(requests::REFUND_OF));
-        Some(Refund {
-            id: raw.id.id()?,
-            status: raw.status.term(&self.settings(Api::Payments).states),
-            amount: raw.total_amount.money()?,
-            task: raw.correlator_id.get().map(str::to_owned),
-            order: order.and_then(|order| order.parse().ok()),
-        })
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::Value;
+
+    fn payment(fields: Value) -> RawPayment {
+        serde_json::from_value(fields).unwrap()
+    }
+
+    fn euros(value: impl serde::Serialize) -> Value {
+        json!({"unit": "EUR", "value": value})
+    }
+
+    #[test]
+    fn a_payment_is_an_orders_by_its_items_type_and_its_payer_together() {
+        use Payer::*;
+        let typed = json!({"id": "o-1", "@referredType": "ProductOrder"});
+        let bill = json!({"id": "o-1", "@referredType": "CustomerBill"});
+        for (item, named, payer, expected) in [
+            (&typed, false, Unnamed, "Some(Sure"),
+            (
+                &json!({"href": "/v4/productOrder/o-1"}),
+                false,
+                Unnamed,
+                "Some(Sure",
+            ),
+            (&json!("O-1"), false, Customer, "Some(Sure"),
+            (&json!("o-1"), true, Unnamed, "Some(Sure"),
+            (&json!("o-1"), false, Unnamed, "Some(Doubtful"),
+            (&typed, false, Somebody, "Some(Doubtful"),
+            (&bill, true, Customer, "Some(Indirect"),
+            (&bill, false, Customer, "None"),
+            (
+                &json!({"id": "o-1", "href": "/v4/customerBill/o-1"}),
+                false,
+                Customer,
+                "None",
+            ),
+            (&json!("o-1"), false, Somebody, "None"),
+            (&typed, true, AnotherCustomer, "None"),
+        ] {
+            let raw = payment(json!({"paymentItem": [{"item": item}]}));
+            let tie = format!("{:?}", raw.tie(&"o-1".parse().unwrap(), named, payer));
+            assert!(tie.starts_with(expected), "{item} {named} {payer:?}: {tie}");
+        }
+    }
+
+    #[test]
+    fn an_amount_that_cannot_be_read_is_neither_zero_nor_the_whole() {
+        for (fields, expected) in [
+            (
+                json!({"amount": euros(5), "taxAmount": euros(1)}),
+                Some("EUR 6.00"),
+            ),
+            (json!({"amount": euros(5)}), Some("EUR 5.00")),
+            (json!({"amount": euros(5), "taxAmount": euros("n/a")}), None),
+            (json!({"amount": euros(5), "totalAmount": "6 EUR"}), None),
+            (
+                json!({"totalAmount": euros(9), "paymentItem": {"item": "o-1"}}),
+                Some("EUR 9.00"),
+            ),
+            (
+                json!({"totalAmount": euros(9), "paymentItem": {"item": "o-1", "amount": euros(4)}}),
+                Some("EUR 4.00"),
+            ),
+            (
+                json!({"totalAmount": euros(9), "paymentItem": {"item": "o-1", "totalAmount": 4}}),
+                None,
+            ),
+            (
+                json!({"totalAmount": euros(9), "paymentItem": [{"item": "o-1"}, {"item": "o-2"}]}),
+                None,
+            ),
+        ] {
+            let raw = payment(fields.clone());
+            let total = gross(&raw.total_amount, &raw.amount, &raw.tax_amount);
+            let share = total.and_then(|total| raw.share(&"o-1".parse().unwrap(), total));
+            assert_eq!(
+                share.map(|share| share.to_string()).as_deref(),
+                expected,
+                "{fields}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_method_is_repeated_by_reference_or_without_card_data_or_not_at_all() {
+        let reference = Method::Reference("m-1".parse().unwrap());
+        let voucher = json!({"@type": "Voucher", "code": "V-1"});
+        for (method, expected) in [
+            (
+                json!({"id": "m-1", "cardNumber": "4111"}),
+                reference.clone(),
+            ),
+            (json!({"href": "/paymentMethod/m-1"}), reference.clone()),
+            (json!("m-1"), reference),
+            (
+                json!({"@type": "Voucher", "code": "V-1", "pin": "1"}),
+                Method::Value(voucher),
+            ),
+            (
+                json!({"@type": "BankCard", "cardNumber": "4111"}),
+                Method::Unusable,
+            ),
+            (json!([{"id": "m-1"}, {"id": "m-2"}]), Method::Unusable),
+            (json!(null), Method::Unstated),
+        ] {
+            assert_eq!(payment(json!({"paymentMethod": method})).method(), expected);
+        }
     }
 }

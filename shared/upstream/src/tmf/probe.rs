@@ -1,11 +1,23 @@
 //! Harmless reads that tell an operator how an API behaves. Records are counted, never kept.
 
 use crate::Session;
+use crate::lenient::{Ref, Text};
+use crate::paging::{Listing, Read, Resource};
 use crate::transport::{Target, surprising};
 use atf_domain::config::Version;
 use atf_domain::{Api, Failure};
 use atf_platform::secrets::Secret;
 use serde_json::Value;
+
+const NO_SUCH_ID: &str = "atf-doctor-no-such-id";
+
+impl Resource for Ref {
+    const FIELDS: &str = "id";
+
+    fn id(&self) -> &Text {
+        &self.id
+    }
+}
 
 pub struct Sample {
     pub records: usize,
@@ -16,27 +28,14 @@ pub struct Sample {
 impl Session<'_> {
     /// A few records of a collection, filtered for a value that no record has if `filter` is given.
     pub async fn sample(&self, api: Api, path: &str, filter: &str) -> Result<Sample, Failure> {
-        let mut target = Target {
+        let target = Target {
             path,
-            ..self.filtered(api, filter, "atf-doctor-no-such-id")
+            ..self.filtered(api, filter, NO_SUCH_ID)
         };
-        target.query.extend(
-            self.settings(api)
-                .query
-                .iter()
-                .map(|(name, value)| (name.as_str(), value.clone())),
-        );
-        target.query.push(("limit", "5".into()));
-        let records: Vec<Value> = match self.get(&target).await? {
-            Some(body) => serde_json::from_slice(&body)
+        let records: Vec<Value> = match self.page(target, 0, 5).await? {
+            Some(reply) => serde_json::from_slice(&reply.body)
                 .map_err(|_| surprising(api, "the reply is not a list of records"))?,
-            None if self.settings(api).empty_list_is_404 => Vec::new(),
-            None => {
-                return Err(surprising(
-                    api,
-                    format!("HTTP 404 at {path}; check its path"),
-                ));
-            }
+            None => Vec::new(),
         };
         let party = records
             .iter()
@@ -47,6 +46,21 @@ impl Session<'_> {
             records: records.len(),
             version,
         })
+    }
+
+    /// Pages through a collection without a filter, as far as a tool would.
+    pub async fn walk(&self, api: Api, path: &str) -> Result<Listing<()>, Failure> {
+        let target = Target {
+            path,
+            ..self.target(api)
+        };
+        self.list(target, |_: Ref| Read::Keep(())).await
+    }
+
+    /// Fails unless the API says of a missing record, in its own words, that it is missing.
+    pub async fn try_missing_record(&self, api: Api) -> Result<(), Failure> {
+        let id = NO_SUCH_ID.parse().map_err(Failure::fault)?;
+        self.by_id::<Ref>(self.target(api), &id).await.map(drop)
     }
 
     /// Asks for a token as one of our clients, and uses it for nothing.

@@ -141,8 +141,8 @@ impl Session<'_> {
         let api = question.api();
         let body = requests::qualification(self.config(), self.customer.as_ref(), question);
         let reply = self.call(&self.target(api), Some(&body)).await?;
-        if reply.status == 404 {
-            return Err(surprising(api, "HTTP 404; check its `path`"));
+        if let status @ 400.. = reply.status {
+            return Err(surprising(api, format!("HTTP {status}; check its `path`")));
         }
         let checks: Many<RawCheck> = serde_json::from_slice(&reply.body).unwrap_or_default();
         match (checks.first(), reply.location) {
@@ -153,7 +153,7 @@ impl Session<'_> {
     }
 
     pub async fn ask_again(&self, question: &Question, id: &Id) -> Result<Progress, Failure> {
-        let check = self.by_id(self.target(question.api()), id).await?;
+        let check = self.look_up(self.target(question.api()), id).await?.found();
         // A check that was only just made may not be readable yet.
         Ok(check.map_or(Progress::Running(id.clone()), |check| {
             self.progress(&check, question)

@@ -4,8 +4,9 @@
 use super::qualification::Question;
 use atf_domain::config::{ApiConfig, Config, Version};
 use atf_domain::order::{Action, Address, Line, Purchase};
+use atf_domain::payment::{Method, Paid};
 use atf_domain::price::{Charge, Price, Span, Tax};
-use atf_domain::{CustomerId, Id, Money, refund::Payment};
+use atf_domain::{CustomerId, Id, Money};
 use serde_json::{Value, json};
 
 /// How a refund's description names its order, so that orders which share a payment keep their
@@ -30,13 +31,9 @@ pub(crate) fn order(
         "relatedParty": [party(settings.version, customer, "RelatedPartyRefOrPartyRoleRef")],
         "productOrderItem": items.collect::<Vec<_>>(),
     });
-    let products = purchase
-        .lines
-        .iter()
-        .filter_map(|line| line.product.as_ref());
     let mut prices = purchase
         .offers()
-        .chain(products)
+        .chain(purchase.given_up())
         .flat_map(|priced| &priced.prices);
     finish(body, settings, prices.next().map(|price| price.price))
 }
@@ -177,7 +174,8 @@ pub(crate) fn qualification(
 }
 
 /// The money goes back to the account and the method that it came from.
-pub(crate) fn refund(settings: &ApiConfig, task: &str, payment: &Payment, amount: Money) -> Value {
+pub(crate) fn refund(settings: &ApiConfig, task: &str, paid: &Paid, amount: Money) -> Value {
+    let payment = &paid.payment;
     let body = json!({
         "@type": "Refund",
         "correlatorId": task,
@@ -185,7 +183,11 @@ pub(crate) fn refund(settings: &ApiConfig, task: &str, payment: &Payment, amount
         "totalAmount": money(amount),
         "account": {"id": payment.account},
         "payment": {"id": payment.id},
-        "paymentMethod": {"id": payment.method},
+        "paymentMethod": match &paid.method {
+            Method::Reference(id) => json!({"id": id}),
+            Method::Value(method) => method.clone(),
+            Method::Unusable | Method::Unstated => Value::Null,
+        },
     });
     finish(body, settings, Some(amount))
 }

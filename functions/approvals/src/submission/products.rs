@@ -1,0 +1,88 @@
+//! One order at a time for a product. The inventory lags behind an order, so it cannot tell a second
+//! draft that the product is already spoken for.
+
+use super::Submission;
+use atf_domain::order::DraftStatus::*;
+use atf_domain::states::OrderState;
+use atf_domain::{Failure, Id};
+use atf_platform::clock::seconds;
+use atf_platform::store::Commit;
+use atf_proposals::holds::Hold;
+use atf_proposals::{Record, draft::Draft};
+
+impl Submission<'_> {
+    /// Holds every product that the draft gives up, or else names one that another draft holds.
+    pub(super) async fn hold_products(&self, draft: &Record<Draft>) -> Result<Option<Id>, Failure> {
+        let store = &*self.book.store;
+        let attempt = async || {
+            let mut writes = Vec::new();
+            for product in draft.content.purchase.given_up().map(|product| &product.id) {
+                let mut hold = Hold::of_product(store, draft.origin(), product).await?;
+                let rivals = match hold.draft.replace(draft.id.clone()) {
+                    Some(holder) if holder == draft.id => continue,
+                    Some(holder) => vec![self.book.get(&holder).await?],
+                    // A draft of format 1 was sent without a hold.
+                    None => self
+                        .others(draft)
+                        .await?
+                        .into_iter()
+                        .filter(|other| other.attempt.is_some())
+                        .collect(),
+                };
+                for rival in &rivals {
+                    if self.still_holds(rival, product).await? {
+                        return Ok(Some(Some(product.clone())));
+                    }
+                }
+                writes.push(hold.write()?);
+            }
+            let held = writes.is_empty() || store.commit(writes).await? == Commit::Done;
+            Ok(held.then_some(None))
+        };
+        self.book.until_committed(attempt).await
+    }
+
+    async fn still_holds(&self, draft: &Record<Draft>, product: &Id) -> Result<bool, Failure> {
+        let mut lines = draft.content.purchase.lines.iter();
+        let Some(line) =
+            lines.find(|line| line.product.as_ref().is_some_and(|it| it.id == *product))
+        else {
+            return Ok(false);
+        };
+        let (now, rules) = (self.book.now(), &self.config().orders);
+        let order = match (draft.status(), &draft.progress.order_id) {
+            (Approved | Submitting, _) => return Ok(true),
+            _ if now >= draft.approved_at() + seconds(rules.hold_seconds) => return Ok(false),
+            (Submitted, Some(order)) => self.upstream.order(order).await?,
+            (OutcomeUnknown | NeedsReview, _) => None,
+            _ if draft.settled_elsewhere => None,
+            _ => return Ok(false),
+        };
+        let state = order
+            .as_ref()
+            .map_or(OrderState::Unknown, |order| order.state);
+        let completed = order
+            .and_then(|order| order.completed)
+            .filter(|_| state.is_final());
+        if matches!(
+            state,
+            OrderState::Failed | OrderState::Rejected | OrderState::Cancelled
+        ) || completed.is_some_and(|at| now >= at + seconds(rules.grace_seconds))
+        {
+            return Ok(false);
+        }
+        let listed = self
+            .upstream
+            .products_by_id(&[product.clone()].into())
+            .await?;
+        let shows_outcome = listed.records.iter().any(|now| {
+            let replaced = line
+                .offer
+                .as_ref()
+                .is_some_and(|offer| now.offer.as_ref() == Some(&offer.id));
+            let altered = state.is_final() && line.product.as_ref() != Some(&now.priced);
+            now.status.has_ended() || replaced || altered
+        });
+        Ok(!shows_outcome)
+    }
+}

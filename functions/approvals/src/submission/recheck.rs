@@ -1,0 +1,101 @@
+//! Whether a draft still holds at the moment of ordering: its prices, its products and the
+//! customer's qualification.
+
+use atf_domain::order::Purchase;
+use atf_domain::states::{ProductStatus, Verdict};
+use atf_domain::{Failure, Id};
+use atf_upstream::Session;
+use atf_upstream::tmf::qualification::{Progress, Question};
+use futures::future::join_all;
+use std::collections::BTreeMap;
+
+/// The key of the one availability check. No offer's id has a space.
+const ADDRESS: &str = "the address";
+
+/// Ordered so that the greatest speaks for several.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Recheck {
+    Same,
+    NotYet,
+    Changed(String),
+}
+
+/// `checks` carries the ids of slow checks from one step to the next.
+pub(super) async fn recheck(
+    upstream: &Session<'_>,
+    purchase: &Purchase,
+    checks: &mut BTreeMap<String, Id>,
+) -> Result<Recheck, Failure> {
+    let offers = purchase
+        .offers()
+        .map(|o| (o.id.to_string(), Question::Eligibility(o.id.clone())));
+    let address = purchase
+        .installation
+        .clone()
+        .map(|line| (ADDRESS.into(), Question::Availability(line)));
+    let questions: BTreeMap<String, Question> = offers.chain(address).collect();
+    let answers = join_all(questions.iter().map(
+        async |(about, question)| match checks.get(about) {
+            Some(id) => upstream.ask_again(question, id).await,
+            None => upstream.ask(question).await,
+        },
+    ));
+    let (answers, difference) = tokio::join!(answers, difference(upstream, purchase));
+
+    let mut outcome = Recheck::Same;
+    for (about, progress) in questions.into_keys().zip(answers) {
+        match progress? {
+            Progress::Running(id) => drop(checks.insert(about, id)),
+            Progress::Done(answer) => match answer.verdict {
+                Verdict::Qualified => continue,
+                Verdict::Unknown => drop(checks.remove(&about)),
+                _ => {
+                    return Ok(Recheck::Changed(format!(
+                        "The customer no longer qualifies for {about}."
+                    )));
+                }
+            },
+        }
+        outcome = Recheck::NotYet;
+    }
+    Ok(difference?.max(outcome))
+}
+
+/// How the catalog and the inventory now stand to the draft.
+async fn difference(upstream: &Session<'_>, purchase: &Purchase) -> Result<Recheck, Failure> {
+    let offer_ids = purchase.offers().map(|offer| offer.id.clone()).collect();
+    let product_ids = purchase
+        .given_up()
+        .map(|product| product.id.clone())
+        .collect();
+    let (offers, products) = tokio::try_join!(
+        upstream.offers_by_id(&offer_ids),
+        upstream.products_by_id(&product_ids)
+    )?;
+
+    let offers = purchase.offers().map(|then| {
+        let gone = format!("{} can no longer be ordered.", then.id);
+        let Some(now) = offers.iter().find(|now| now.priced.id == then.id) else {
+            return Recheck::Changed(gone);
+        };
+        match now.obstacle {
+            Some(obstacle) => Recheck::Changed(format!("{gone} {obstacle}")),
+            None if (&now.priced.prices, now.priced.term) == (&then.prices, then.term) => {
+                Recheck::Same
+            }
+            None => Recheck::Changed(format!("The price or term of {} has changed.", then.id)),
+        }
+    });
+    let products = purchase.given_up().map(|then| {
+        match products.records.iter().find(|now| now.priced.id == then.id) {
+            None if products.gap.is_some() => Recheck::NotYet,
+            Some(now) if now.status == ProductStatus::Unknown => Recheck::NotYet,
+            Some(now) if now.status.is_in_use() && now.priced == *then => Recheck::Same,
+            Some(now) if now.status.is_in_use() => {
+                Recheck::Changed(format!("The product {} has changed.", then.id))
+            }
+            _ => Recheck::Changed(format!("The customer no longer has {}.", then.id)),
+        }
+    });
+    Ok(offers.chain(products).max().unwrap_or(Recheck::Same))
+}

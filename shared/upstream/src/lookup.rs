@@ -1,0 +1,138 @@
+//! Reading records by their ids. A record is missing only if its API says so: a gateway that has
+//! lost a route answers 404 too.
+
+use crate::Session;
+use crate::body::{self, Author};
+use crate::network::Reply;
+use crate::paging::{Gap, Listing, Read, Resource};
+use crate::transport::{Target, surprising};
+use atf_domain::{Api, Failure, Id};
+use futures::future::try_join_all;
+use std::collections::BTreeSet;
+
+/// Up to this many ids are fetched one by one, together. For more, a list is cheaper.
+const FEW: usize = 8;
+const MAX_BY_ID: usize = 24;
+
+pub(crate) enum Lookup<R> {
+    Found(R),
+    Missing,
+    /// The reply was about other records, which says nothing of this one.
+    Evaded,
+}
+
+impl<R> Lookup<R> {
+    /// For a caller that treats a record that it did not get as unreadable, never as gone.
+    pub fn found(self) -> Option<R> {
+        match self {
+            Self::Found(record) => Some(record),
+            Self::Missing | Self::Evaded => None,
+        }
+    }
+}
+
+impl Session<'_> {
+    /// The record with this id, or `None` if its API says that there is none.
+    pub(crate) async fn by_id<'a, R: Resource>(
+        &'a self,
+        target: Target<'a>,
+        id: &'a Id,
+    ) -> Result<Option<R>, Failure> {
+        let api = target.api;
+        match self.look_up(target, id).await? {
+            Lookup::Evaded => Err(surprising(api, "the reply is about another record")),
+            answered => Ok(answered.found()),
+        }
+    }
+
+    pub(crate) async fn look_up<'a, R: Resource>(
+        &'a self,
+        collection: Target<'a>,
+        id: &'a Id,
+    ) -> Result<Lookup<R>, Failure> {
+        let (api, query) = (collection.api, Vec::new());
+        let target = Target {
+            id: Some(id),
+            query,
+            ..collection
+        };
+        let author = |reply: &Reply| (reply.status == 404).then(|| body::author(&reply.body));
+        let mut reply = self.call(&target, None).await?;
+        if author(&reply) == Some(Author::Unknown) {
+            self.check_route(collection).await?;
+            reply = self.call(&target, None).await?;
+        }
+        if author(&reply) == Some(Author::Gateway) {
+            return Err(surprising(api, "HTTP 404 as a web page, not from the API"));
+        }
+        if matches!(reply.status, 403 | 404) {
+            return Ok(Lookup::Missing);
+        }
+        let text = String::from_utf8_lossy(&reply.body);
+        let records = body::split(api, &text)?;
+        let mut read = records.iter().filter_map(|raw| body::record::<R>(raw));
+        let is_like = |own: &str| own.eq_ignore_ascii_case(id.as_str());
+        Ok(
+            match read.find(|record| record.id().get().is_some_and(is_like)) {
+                Some(record) if record.id().get() == Some(id.as_str()) => Lookup::Found(record),
+                // The server ignores letter case, and has nothing under this very id.
+                Some(_) => Lookup::Missing,
+                None if records.is_empty() => Lookup::Missing,
+                None => Lookup::Evaded,
+            },
+        )
+    }
+
+    /// Fails unless the collection itself answers.
+    async fn check_route<'a>(&'a self, collection: Target<'a>) -> Result<(), Failure> {
+        let api = collection.api;
+        let own = self
+            .of_customer(api)
+            .ok()
+            .filter(|own| own.path == collection.path);
+        match self.page(own.unwrap_or(collection), 0, 1).await? {
+            Some(reply) => body::split(api, &String::from_utf8_lossy(&reply.body)).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// The records with these ids, in two rounds of requests however many there are.
+    pub(crate) async fn by_ids<R: Resource, T>(
+        &self,
+        api: Api,
+        ids: &BTreeSet<Id>,
+        read: impl Fn(R) -> Read<T>,
+    ) -> Result<Listing<T>, Failure> {
+        let mut missing: BTreeSet<_> = ids.iter().collect();
+        let mut listing = Listing {
+            records: Vec::new(),
+            gap: None,
+        };
+        if ids.len() > FEW {
+            let wanted = |record: R| match record.id().id().filter(|id| ids.contains(id)) {
+                Some(id) => read(record).map(|record| (id, record)),
+                None => Read::Skip,
+            };
+            let listed = self.list_up_to(ids.len(), self.of_customer(api)?, wanted);
+            for (id, record) in listed.await?.records {
+                missing.remove(&id);
+                listing.records.push(record);
+            }
+        }
+        let fetches = missing.iter().take(MAX_BY_ID);
+        for fetched in try_join_all(fetches.map(|id| self.look_up(self.target(api), id))).await? {
+            listing.take(match fetched {
+                Lookup::Found(record) => read(record),
+                Lookup::Missing => Read::Skip,
+                Lookup::Evaded => Read::Broken,
+            });
+        }
+        if missing.len() > MAX_BY_ID {
+            listing.gap = Some(Gap::TooMany);
+        }
+        if listing.gap.is_some() {
+            self.mark_incomplete();
+        }
+        Ok(listing)
+    }
+}

@@ -1,0 +1,232 @@
+//! The catalog, the inventory and order management. Every POST is held to what people approved.
+
+use crate::driver::Setting;
+use crate::gateway::{Answer, Backend, reply};
+use crate::table::Table;
+use crate::world::{CONFIG, World};
+use atf_domain::{Time, order::Purchase};
+use atf_platform::clock::{Clock, seconds};
+use atf_proposals::{Book, Record, draft::Draft};
+use atf_upstream::network::Outcome;
+use serde_json::{Value, json};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub const CUSTOMERS: [&str; 2] = ["c1", "c2"];
+const COMPLETES_AFTER: u32 = 30;
+/// Within `orders.grace_seconds` of the order's end.
+const IN_INVENTORY_AFTER: u32 = 400;
+
+pub struct Order {
+    pub id: String,
+    /// Empty for one from another channel.
+    pub draft: String,
+    body: Value,
+    placed: Time,
+    listed: Time,
+}
+
+impl Order {
+    fn item(&self) -> &Value {
+        &self.body["productOrderItem"][0]
+    }
+}
+
+pub struct Systems {
+    world: Arc<World>,
+    table: Arc<Table>,
+    drops_external_id: bool,
+    pub orders: RefCell<Vec<Order>>,
+    /// Each draft as an approver was shown it, and when.
+    pub approvals: RefCell<Vec<(String, Purchase, Time)>>,
+    /// The drafts whose POST may have been accepted.
+    posted: RefCell<BTreeSet<String>>,
+}
+
+fn party(customer: &str) -> Value {
+    json!([{"id": customer, "role": "customer"}])
+}
+
+fn price(offer: &str) -> Value {
+    json!({"priceType": "oneTime", "price": {"unit": "EUR", "value": offer.len()}})
+}
+
+impl Systems {
+    pub fn new(stage: &Setting<Draft>) -> Self {
+        let (world, now) = (stage.world.clone(), stage.world.now());
+        let from_a_shop = [
+            ("tv", now - seconds(3600)),
+            ("radio", now + seconds(86_400)),
+        ];
+        let orders = from_a_shop.map(|(offer, placed)| Order {
+            id: format!("shop-{offer}"),
+            draft: String::new(),
+            body: json!({
+                "relatedParty": party(CUSTOMERS[0]),
+                "productOrderItem": [{"action": "add", "productOffering": {"id": offer}}],
+            }),
+            placed,
+            listed: now,
+        });
+        Self {
+            drops_external_id: world.pick(3) == 0,
+            world,
+            table: stage.table.clone(),
+            orders: RefCell::new(orders.into()),
+            approvals: RefCell::default(),
+            posted: RefCell::default(),
+        }
+    }
+
+    /// Every order's id, once no list lags and no POST is under way.
+    pub fn settled_orders(&self) -> Option<Vec<String>> {
+        let (orders, since) = (self.orders.borrow(), self.world.now() - seconds(75));
+        let settled = orders.iter().all(|order| order.listed < since);
+        settled.then(|| orders.iter().map(|order| order.id.clone()).collect())
+    }
+
+    pub fn is_twin(&self, order: &Order, draft: &Record<Draft>) -> bool {
+        let offer = draft
+            .content
+            .purchase
+            .offers()
+            .next()
+            .map(|offer| &offer.id);
+        self.drops_external_id
+            && !order.draft.is_empty()
+            && order.body["relatedParty"][0]["id"] == draft.origin().customer.as_str()
+            && order.item()["productOffering"]["id"] == json!(offer)
+    }
+
+    fn order(&self, order: &Order) -> Value {
+        let mut record = order.body.clone();
+        let completed =
+            Some(order.placed + seconds(COMPLETES_AFTER)).filter(|at| *at <= self.world.now());
+        record["id"] = json!(order.id);
+        record["orderDate"] = json!(order.placed);
+        record["completionDate"] = json!(completed);
+        record["state"] = json!(completed.map_or("inProgress", |_| "completed"));
+        if self.drops_external_id {
+            record["externalId"] = Value::Null;
+        }
+        record
+    }
+
+    /// The orders that give up this product, each with whether the inventory shows it.
+    fn changes(&self, product: &Value) -> Vec<(Value, bool)> {
+        let (orders, now) = (self.orders.borrow(), self.world.now());
+        let changes = orders
+            .iter()
+            .filter(|order| !product.is_null() && order.item()["product"]["id"] == *product);
+        changes
+            .map(|order| {
+                (
+                    order.item().clone(),
+                    order.placed + seconds(IN_INVENTORY_AFTER) <= now,
+                )
+            })
+            .collect()
+    }
+
+    fn product(&self, customer: &str) -> Value {
+        let id = json!(format!("line-{customer}"));
+        let last = self.changes(&id).into_iter().rfind(|(_, shown)| *shown);
+        let (status, offer) = match &last {
+            None => ("active", "small"),
+            Some((item, _)) if item["action"] == "delete" => ("terminated", "small"),
+            Some(_) => ("active", "large"),
+        };
+        json!({
+            "id": id, "name": offer, "status": status, "productOffering": {"id": offer},
+            "relatedParty": party(customer),
+        })
+    }
+
+    fn check(&self, id: &str, body: &Value) {
+        let (world, item) = (&self.world, &body["productOrderItem"][0]);
+        // The console's and the step's own run times come on top of the token's life.
+        let longest = seconds(CONFIG.orders.approval_seconds + 28 + 60);
+        let covers = |(draft, shown, at): &(String, Purchase, Time)| {
+            draft == id
+                && item["quantity"] == shown.lines[0].quantity
+                && world.now() < *at + longest
+        };
+        world.require(
+            self.approvals.borrow().iter().any(covers),
+            "an order that nobody approved",
+        );
+        let draft =
+            Record::<Draft>::read(&self.table.peek(&Book::<Draft>::key(id)).unwrap()).unwrap();
+        let approves = draft
+            .decision
+            .as_ref()
+            .is_some_and(|decision| decision.approves());
+        world.require(approves, "an order against the decision");
+        world.require(
+            self.posted.borrow_mut().insert(id.into()),
+            "a second order may have been placed",
+        );
+        let unseen = self
+            .changes(&item["product"]["id"])
+            .iter()
+            .any(|(_, shown)| !shown);
+        world.require(!unseen, "a product was given up twice");
+    }
+}
+
+impl Backend for Systems {
+    fn records(&self, collection: &str) -> Vec<(Value, Time)> {
+        let always = |record| (record, Time::default());
+        match collection {
+            "productOffering" => ["tv", "large"]
+                .map(|id| always(json!({"id": id, "productOfferingPrice": [price(id)]})))
+                .into(),
+            "product" => CUSTOMERS
+                .map(|customer| always(self.product(customer)))
+                .into(),
+            _ => self
+                .orders
+                .borrow()
+                .iter()
+                .map(|order| (self.order(order), order.listed))
+                .collect(),
+        }
+    }
+
+    fn post(&self, collection: &str, body: &Value) -> Outcome {
+        let world = &self.world;
+        if collection != "productOrder" {
+            let verdict = if world.strikes(1) {
+                world.choose(&["red", "grey"])
+            } else {
+                "green"
+            };
+            return reply(
+                200,
+                &json!({"id": "q", "state": "done", "qualificationResult": verdict}),
+            );
+        }
+        let draft = body["externalId"].as_str().unwrap();
+        self.check(draft, body);
+        let answer = Answer::any(world);
+        // A refusal stands if the order is not listed a few seconds later.
+        let lag = if answer.refused {
+            3
+        } else {
+            world.choose(&[0, 0, 3, 500])
+        };
+        let order = Order {
+            id: format!("po-{}", self.orders.borrow().len()),
+            draft: draft.into(),
+            body: body.clone(),
+            placed: world.now(),
+            listed: world.now() + seconds(lag),
+        };
+        let made = reply(201, &self.order(&order));
+        self.orders
+            .borrow_mut()
+            .extend(answer.commits.then_some(order));
+        answer.instead.unwrap_or(made)
+    }
+}
