@@ -65,7 +65,7 @@ impl Reserving<'_> {
             return Err(above_ceiling());
         }
         let mut warnings = self.reserve(task, vec![ledger]).await?;
-        warnings.extend(paid.doubt.map(String::from));
+        warnings.extend(paid.doubts.iter().map(ToString::to_string));
         check_amount(amount, Some(remaining))?;
         let terms = Terms {
             payment: payment.clone(),
@@ -98,9 +98,9 @@ impl Reserving<'_> {
             ledgers.push(Ledger::of(self.store, &payment.id).await?);
         }
         let with_ours = |listed: &Repayments| {
-            ledgers
-                .iter()
-                .fold(listed.clone(), |all, ledger| all.including(&ledger.settled))
+            ledgers.iter().fold(listed.clone(), |all, ledger| {
+                all.including(&ledger.settled).including(&ledger.by_hand)
+            })
         };
         let refunds = refunds.map(with_ours);
         let mut warnings = self.reserve(task, ledgers).await?;

@@ -34,7 +34,7 @@ impl Position {
             "A refund that names no payment may already have repaid it. A person must decide.";
         (!refunds.unlinked.is_empty())
             .then_some(unlinked)
-            .or(paid.doubt)
+            .or(paid.doubts.first().copied())
     }
 
     /// The payment to refund `amount` of, or the first rule against it.

@@ -2,6 +2,7 @@
 
 use crate::Time;
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
+use serde::{Deserialize, Serialize};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DateError {
@@ -56,16 +57,36 @@ pub fn parse_time(text: &str) -> Option<Time> {
     parse_stamp(text).map(|stamp| stamp.to_utc())
 }
 
-/// The latest moment that a text may stand for on our clock. Only then can it be called earlier than
-/// something: its clock may be a minute slow, its zone unstated, or its time of day left out.
-pub fn parse_latest(text: &str) -> Option<Time> {
+/// How far another system's clock may be from ours.
+const SKEW: TimeDelta = TimeDelta::minutes(1);
+
+/// When something happened by another system's word, which may lack its zone or its time of day.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moment {
+    written: Time,
+    /// The latest that it may stand for on our clock.
+    pub latest: Time,
+}
+
+impl Moment {
+    /// `None` if it is too vague to tell.
+    pub fn is_after(self, time: Time) -> Option<bool> {
+        let reads_later = self.written + SKEW >= time;
+        (reads_later || self.latest < time).then_some(reads_later)
+    }
+}
+
+pub fn parse_moment(text: &str) -> Option<Moment> {
     let clock = text.trim().split_once(['T', 't', ' ']);
     let slack = match clock {
         Some((_, clock)) if !clock.contains(['Z', 'z', '+', '-']) => TimeDelta::hours(12),
         None if text.contains('-') => TimeDelta::hours(36),
-        _ => TimeDelta::minutes(1),
+        _ => SKEW,
     };
-    Some(parse_time(text)? + slack)
+    parse_time(text).map(|written| Moment {
+        written,
+        latest: written + slack,
+    })
 }
 
 /// A day from an argument.
@@ -142,14 +163,19 @@ mod tests {
     }
 
     #[test]
-    fn a_vague_moment_may_be_as_late_as_its_last_time_zone() {
-        for (text, latest) in [
-            ("2026-03-01T11:00:00+01:00", "2026-03-01T10:01:00Z"),
-            ("1772359200000", "2026-03-01T10:01:00Z"),
-            ("2026-03-01 10:00:00", "2026-03-01T22:00:00Z"),
-            ("2026-03-01", "2026-03-02T12:00:00Z"),
+    fn a_vague_moment_is_earlier_only_if_it_is_so_in_every_time_zone() {
+        for (text, after) in [
+            ("2026-03-02T15:59:30+01:00", Some(true)),
+            ("2026-03-02 15:30:00", Some(true)),
+            ("2026-03-02 08:00:00", None),
+            ("2026-03-02", None),
+            ("2026-03-02T14:58:00Z", Some(false)),
+            ("2026-03-02 02:00:00", Some(false)),
+            ("2026-03-01", Some(false)),
+            ("1772359200000", Some(false)),
         ] {
-            assert_eq!(parse_latest(text), latest.parse().ok(), "{text}");
+            let time = "2026-03-02T15:00:00Z".parse().unwrap();
+            assert_eq!(parse_moment(text).unwrap().is_after(time), after, "{text}");
         }
     }
 

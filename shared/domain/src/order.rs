@@ -73,6 +73,7 @@ impl Priced {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Line {
     pub action: Action,
     pub quantity: u32,
@@ -80,6 +81,9 @@ pub struct Line {
     pub offer: Option<Priced>,
     /// What the customer gives up.
     pub product: Option<Priced>,
+    /// The offer that this product was on. Format 1 did not keep it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub former_offer: Option<Id>,
     /// Whether it is installed at the purchase's address.
     pub installed: bool,
 }

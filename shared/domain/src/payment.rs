@@ -49,7 +49,8 @@ pub struct Paid {
     pub payment: Payment,
     pub share: Money,
     pub method: Method,
-    pub doubt: Option<&'static str>,
+    /// Each of these takes a person's approval.
+    pub doubts: Vec<&'static str>,
 }
 
 /// Payments that only a person can refund.
@@ -126,9 +127,9 @@ fn sum_of_shares(candidates: &[Candidate]) -> Option<Money> {
 
 impl Candidate {
     fn paid(&self) -> Result<Paid, &'static str> {
-        let doubt = match self.tie {
-            Tie::Sure => None,
-            Tie::Doubtful(why) => Some(why),
+        let doubts = match self.tie {
+            Tie::Sure => Vec::new(),
+            Tie::Doubtful(why) => vec![why],
             Tie::Indirect => {
                 return Err("it is allocated to a bill or another item, not to the order");
             }
@@ -162,7 +163,7 @@ impl Candidate {
             payment,
             share,
             method,
-            doubt,
+            doubts,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Payments and refunds as the gateway reports them, and how much of an order can still be repaid.
 
+use crate::dates::Moment;
 use crate::states::PaymentStatus;
 use crate::{Decimal, Id, Money, Time};
 use chrono::TimeDelta;
@@ -44,9 +45,8 @@ pub struct Refund {
     pub task: Option<String>,
     /// The order that it says it repays.
     pub order: Option<Id>,
-    /// The latest that it can have been made, if it says when.
-    #[serde(default, rename = "madeBy", skip_serializing_if = "Option::is_none")]
-    pub made_by: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made: Option<Moment>,
 }
 
 impl Refund {
@@ -64,7 +64,7 @@ pub struct UnlinkedRefund {
     pub status: PaymentStatus,
     pub amount: Option<Money>,
     pub task: Option<String>,
-    pub made_by: Option<Time>,
+    pub made: Option<Moment>,
 }
 
 impl UnlinkedRefund {
@@ -76,7 +76,7 @@ impl UnlinkedRefund {
             amount: self.amount?,
             task: self.task.clone(),
             order: None,
-            made_by: self.made_by,
+            made: self.made,
         })
     }
 }
@@ -211,7 +211,7 @@ mod tests {
             amount: euros(amount),
             task: None,
             order,
-            made_by: None,
+            made: None,
         }
     }
 
@@ -248,7 +248,7 @@ mod tests {
             status: ours.status,
             amount: None,
             task: None,
-            made_by: None,
+            made: None,
         };
         let known = Repayments {
             linked: vec![ours],

@@ -70,7 +70,7 @@ pub struct Ledger {
     pub settled: Vec<Refund>,
     /// Refunds that operators made by hand, of this payment or of another for the same order.
     #[serde(default)]
-    pub by_hand: BTreeSet<Id>,
+    pub by_hand: Vec<Refund>,
     /// By order.
     #[serde(default)]
     pub precedents: BTreeMap<String, BTreeSet<Precedent>>,
@@ -99,7 +99,10 @@ impl Ledger {
     }
 
     pub fn has(&self, refund: &Id) -> bool {
-        self.by_hand.contains(refund) || self.settled.iter().any(|ours| ours.id == *refund)
+        self.settled
+            .iter()
+            .chain(&self.by_hand)
+            .any(|ours| ours.id == *refund)
     }
 
     /// Takes note of how a task has ended. It is safe to repeat.
@@ -111,7 +114,7 @@ impl Ledger {
             .clone()
             .filter(|refund| !self.has(&refund.id))
         {
-            Some(refund) if is_by_hand => drop(self.by_hand.insert(refund.id)),
+            Some(refund) if is_by_hand => self.by_hand.push(refund),
             refund => self.settled.extend(refund),
         }
         let precedent = if task.decision.as_ref().is_some_and(|it| !it.approves()) {

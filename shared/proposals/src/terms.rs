@@ -1,6 +1,7 @@
 //! What a refund would move, what was known when it was asked for, and what that means later.
 
 use atf_domain::config::Refunds;
+use atf_domain::dates::Moment;
 use atf_domain::refund::{Payment, PaymentRef, Repayments, UnlinkedRefund};
 use atf_domain::{Id, Money, Time};
 use serde::{Deserialize, Serialize};
@@ -113,28 +114,32 @@ pub struct Baseline<'a> {
 
 impl Baseline<'_> {
     /// Whether a refund was made after the task was asked for. `None` if nothing tells.
-    pub fn is_later(&self, id: &Id, made_by: Option<Time>) -> Option<bool> {
-        let signs = [
-            self.known.map(|known| !known.contains(id)),
-            made_by.map(|made| made >= self.asked_at),
-        ];
-        signs.into_iter().flatten().min()
+    pub fn is_later(&self, id: &Id, made: Option<Moment>) -> Option<bool> {
+        let dated = made.and_then(|made| made.is_after(self.asked_at));
+        [self.is_new(id), dated].into_iter().flatten().min()
     }
 
-    /// Whether a refund that names no other task may have been made for this one.
+    /// Whether a refund that is not plainly the task's own may have been made for it. A date is
+    /// weaker evidence than the list that the task saw, so it decides only without that list.
     pub fn has_unexplained(&self, order: &Id, refunds: &Repayments) -> bool {
         let linked = refunds
             .linked
             .iter()
             .filter(|refund| refund.counts_against(order));
-        let linked = linked.filter(|refund| refund.task.is_none());
-        let unlinked = refunds.unlinked.iter();
-        let unlinked =
-            unlinked.filter(|refund| refund.task.as_deref().is_none_or(|it| it == self.task));
-        linked
-            .map(|refund| (&refund.id, refund.made_by))
-            .chain(unlinked.map(|refund| (&refund.id, refund.made_by)))
-            .any(|(id, made_by)| self.is_later(id, made_by) != Some(false))
+        let others = linked.filter(|refund| refund.task.as_deref() != Some(self.task));
+        others
+            .map(|refund| (&refund.id, refund.made))
+            .chain(
+                refunds
+                    .unlinked
+                    .iter()
+                    .map(|refund| (&refund.id, refund.made)),
+            )
+            .any(|(id, made)| self.is_new(id).or(self.is_later(id, made)) != Some(false))
+    }
+
+    fn is_new(&self, id: &Id) -> Option<bool> {
+        self.known.map(|known| !known.contains(id))
     }
 }
 
@@ -188,23 +193,39 @@ mod tests {
     }
 
     #[test]
-    fn a_refund_is_later_than_a_task_only_if_no_sign_says_otherwise() {
-        let (known, asked_at) = (refunds(&["old"], &[]).live_ids(), Time::default());
-        let later = |known, id: &str, second| {
+    fn a_refund_is_the_tasks_own_only_if_every_sign_agrees_and_may_be_so_if_it_is_new() {
+        let (known, (before, after)) = (
+            refunds(&["old"], &[]).live_ids(),
+            ("2026-02-01", "2026-04-01"),
+        );
+        for (known, id, date, later, unexplained) in [
+            (Some(&known), "new", "", Some(true), true),
+            (Some(&known), "new", before, Some(false), true),
+            (Some(&known), "old", after, Some(false), false),
+            (None, "new", after, Some(true), true),
+            (None, "new", before, Some(false), false),
+            (None, "new", "2026-03-01", None, true),
+        ] {
+            let asked_at = "2026-03-01T12:00:00Z".parse().unwrap();
             let baseline = Baseline {
                 task: "rf-1",
                 asked_at,
                 known,
             };
-            baseline.is_later(
-                &id.parse().unwrap(),
-                Option::and_then(second, |at| Time::from_timestamp(at, 0)),
-            )
-        };
-        assert_eq!(later(Some(&known), "new", None), Some(true));
-        assert_eq!(later(Some(&known), "new", Some(-1)), Some(false));
-        assert_eq!(later(Some(&known), "old", Some(1)), Some(false));
-        assert_eq!(later(None, "new", Some(1)), Some(true));
-        assert_eq!(later(None, "new", None), None);
+            let mut refunds = refunds(&[id], &[]);
+            let refund = &mut refunds.linked[0];
+            refund.made = atf_domain::dates::parse_moment(date);
+            assert_eq!(
+                baseline.is_later(&refund.id, refund.made),
+                later,
+                "{id} {date}"
+            );
+            let order = "o".parse().unwrap();
+            assert_eq!(
+                baseline.has_unexplained(&order, &refunds),
+                unexplained,
+                "{id} {date}"
+            );
+        }
     }
 }

@@ -8,29 +8,11 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 
-/// Folded names. An object that has one of the first kind, and none outside the two, is an error.
-const ERROR_FIELDS: [&str; 5] = ["code", "reason", "error", "errors", "errorcode"];
-const BESIDE_AN_ERROR: [&str; 19] = [
-    "id",
-    "href",
-    "type",
-    "basetype",
-    "schemalocation",
-    "status",
-    "message",
-    "errormessage",
-    "description",
-    "detail",
-    "details",
-    "title",
-    "instance",
-    "referenceerror",
-    "timestamp",
-    "path",
-    "traceid",
-    "correlationid",
-    "requestid",
-];
+/// Folded names. An object that has one of the first kind, and none of the second, is an error.
+const ERROR_FIELDS: &str = "code reason message error errors errorcode errormessage fault";
+const RECORD_FIELDS: &str = "state lifecyclestatus relatedparty externalid correlatorid account \
+    payment amount totalamount price pricetype productoffering productofferingprice \
+    productorderitem orderitem qualificationresult";
 
 /// The records of a body, still unread. An object stands for a list of one.
 pub(crate) fn split(api: Api, text: &str) -> Result<Vec<&RawValue>, Failure> {
@@ -79,11 +61,13 @@ fn is_error(raw: &RawValue) -> bool {
         return false;
     };
     let kind = fields.get("@type").map(|kind| fold(kind.get()));
-    let names = || fields.keys().map(|name| fold(name));
-    let marks = |name: &str| ERROR_FIELDS.contains(&name);
+    let has = |names: &str| {
+        fields
+            .keys()
+            .any(|name| names.split(' ').any(|it| it == fold(name)))
+    };
     kind.is_some_and(|kind| kind.starts_with("error") || kind.ends_with("error"))
-        || (names().any(|name| marks(&name))
-            && names().all(|name| marks(&name) || BESIDE_AN_ERROR.contains(&name.as_str())))
+        || (has(ERROR_FIELDS) && !has(RECORD_FIELDS))
 }
 
 #[derive(Default, Deserialize)]
@@ -146,6 +130,7 @@ mod tests {
         for body in [
             r#"{"@type": "Error", "id": "e-1", "state": "x"}"#,
             r#"{"id": "e-1", "code": 17, "message": "No credit"}"#,
+            r#"{"id": "e-1", "reason": "No credit", "severity": "high", "success": false}"#,
             r#"[{"id": "e-1", "errors": [{"detail": "No credit"}]}]"#,
         ] {
             assert!(receipt::<Ref>(body.as_bytes()).is_none(), "{body}");

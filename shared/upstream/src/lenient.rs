@@ -117,8 +117,8 @@ impl Text {
         dates::parse_time(self.get()?)
     }
 
-    pub fn latest(&self) -> Option<Time> {
-        dates::parse_latest(self.get()?)
+    pub fn moment(&self) -> Option<dates::Moment> {
+        dates::parse_moment(self.get()?)
     }
 
     pub fn stamp(&self) -> Option<dates::Stamp> {

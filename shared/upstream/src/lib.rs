@@ -13,13 +13,14 @@ mod bulkhead;
 mod delivery;
 mod lenient;
 mod links;
+mod listing;
 mod lookup;
 mod paging;
 mod party;
 mod transport;
 
 pub use delivery::{Delivery, Prepared};
-pub use paging::{Gap, Listing};
+pub use listing::{Gap, Listing};
 pub use party::Owned;
 
 use atf_admission::Admitted;

@@ -3,8 +3,8 @@
 
 use crate::Session;
 use crate::body::{self, Author};
+use crate::listing::{Gap, Listing, Read, Resource};
 use crate::network::Reply;
-use crate::paging::{Gap, Listing, Read, Resource};
 use crate::transport::{Target, surprising};
 use atf_domain::{Api, Failure, Id};
 use futures::future::try_join_all;
@@ -59,7 +59,11 @@ impl Session<'_> {
         let author = |reply: &Reply| (reply.status == 404).then(|| body::author(&reply.body));
         let mut reply = self.call(&target, None).await?;
         if author(&reply) == Some(Author::Unknown) {
-            self.check_route(collection).await?;
+            let own = self
+                .of_customer(api)
+                .ok()
+                .filter(|own| own.path == collection.path);
+            self.check_route(&own.unwrap_or(collection)).await?;
             reply = self.call(&target, None).await?;
         }
         if author(&reply) == Some(Author::Gateway) {
@@ -81,19 +85,6 @@ impl Session<'_> {
                 None => Lookup::Evaded,
             },
         )
-    }
-
-    /// Fails unless the collection itself answers.
-    async fn check_route<'a>(&'a self, collection: Target<'a>) -> Result<(), Failure> {
-        let api = collection.api;
-        let own = self
-            .of_customer(api)
-            .ok()
-            .filter(|own| own.path == collection.path);
-        match self.page(own.unwrap_or(collection), 0, 1).await? {
-            Some(reply) => body::split(api, &String::from_utf8_lossy(&reply.body)).map(drop),
-            None => Ok(()),
-        }
     }
 
     /// The records with these ids, in two rounds of requests however many there are.

@@ -5,106 +5,16 @@
 
 use crate::Session;
 use crate::body::{self, Author};
-use crate::lenient::Text;
+use crate::listing::{Gap, Listing, Read, Resource};
 use crate::network::Reply;
 use crate::transport::{Target, surprising};
 use atf_domain::{Api, Failure};
-use serde::de::DeserializeOwned;
 use std::collections::{HashMap, HashSet};
 
 const MAX_RECORDS: usize = 2000;
 const MAX_PAGES: usize = 100;
 /// A server that gives fewer records than this, and shows in no way that it has more, has no more.
 const SMALLEST_CAP: usize = 10;
-
-/// A TMF resource as it comes off the wire.
-pub(crate) trait Resource: DeserializeOwned {
-    /// The top-level fields to ask a list for. Empty asks for all.
-    const FIELDS: &str;
-
-    fn id(&self) -> &Text;
-}
-
-/// Why records may be missing from a list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum Gap {
-    #[strum(to_string = "only its first 2,000 records, or 100 pages, are read")]
-    TooLong,
-    #[strum(to_string = "more of its records matter than can be checked")]
-    TooMany,
-    #[strum(to_string = "`offset` is ignored, so only its first page can be read")]
-    OffsetIgnored,
-    #[strum(to_string = "one of its pages could not be fetched")]
-    Interrupted,
-    #[strum(to_string = "one of its records cannot be read")]
-    Unreadable,
-}
-
-pub struct Listing<T> {
-    pub records: Vec<T>,
-    /// With a gap, a record's absence means nothing.
-    pub gap: Option<Gap>,
-}
-
-impl<T> Listing<T> {
-    /// The records, where a part of them would mislead.
-    pub(crate) fn whole(self, api: Api, what: &str) -> Result<Vec<T>, Failure> {
-        let Some(gap) = self.gap else {
-            return Ok(self.records);
-        };
-        let message = format!(
-            "The {} system's list of {what} cannot be read whole: {gap}. This does not mean that \
-             nothing is there. If it happens again, hand the case to a person.",
-            api.system()
-        );
-        Err(Failure {
-            message,
-            ..surprising(api, format!("the list of {what}: {gap}"))
-        })
-    }
-
-    pub(crate) fn take(&mut self, read: Read<T>) {
-        match read {
-            Read::Keep(record) => self.records.push(record),
-            Read::Skip => {}
-            Read::Broken => self.gap = self.gap.or(Some(Gap::Unreadable)),
-        }
-    }
-}
-
-/// What a reader makes of a record.
-pub(crate) enum Read<T> {
-    Keep(T),
-    /// Somebody else's, or not what was asked for. It leaves no trace.
-    Skip,
-    /// Ours, or possibly ours, but unusable.
-    Broken,
-}
-
-impl<T> Read<T> {
-    pub fn when(wanted: bool, read: impl FnOnce() -> Option<T>) -> Self {
-        if wanted {
-            read().map_or(Self::Broken, Self::Keep)
-        } else {
-            Self::Skip
-        }
-    }
-
-    pub fn kept(self) -> Option<T> {
-        match self {
-            Self::Keep(record) => Some(record),
-            _ => None,
-        }
-    }
-
-    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Read<U> {
-        match self {
-            Self::Keep(record) => Read::Keep(change(record)),
-            Self::Skip => Read::Skip,
-            Self::Broken => Read::Broken,
-        }
-    }
-}
 
 /// The pages read so far.
 #[derive(Default)]
@@ -157,31 +67,55 @@ impl Session<'_> {
         Ok(self.filtered(api, filter, self.customer()?.as_str()))
     }
 
-    /// One page of a list. `None` if the status says that there are no more records.
-    pub(crate) async fn page<'a>(
+    async fn request_page<'a>(
         &'a self,
-        mut target: Target<'a>,
+        list: &Target<'a>,
         offset: usize,
         limit: usize,
-    ) -> Result<Option<Reply>, Failure> {
-        let settings = self.settings(target.api);
-        let fixed = settings.query.iter();
+    ) -> Result<Reply, Failure> {
+        let (mut target, fixed) = (list.clone(), self.settings(list.api).query.iter());
         target
             .query
             .extend(fixed.map(|(name, value)| (name.as_str(), value.clone())));
         target.query.push(("offset", offset.to_string()));
         target.query.push(("limit", limit.to_string()));
-        let reply = self.call(&target, None).await?;
-        let may_be_empty = offset > 0 || settings.empty_list_is_404;
+        self.call(&target, None).await
+    }
+
+    /// Fails unless the API itself answers for a list. After that, a 404 is not a lost route's.
+    pub(crate) async fn check_route<'a>(&'a self, list: &Target<'a>) -> Result<(), Failure> {
+        let reply = self.request_page(list, 0, 1).await?;
+        match reply.status {
+            204 => Ok(()),
+            200..=299 => body::split(list.api, &String::from_utf8_lossy(&reply.body)).map(drop),
+            404 if body::author(&reply.body) == Author::Api
+                && self.settings(list.api).empty_list_is_404 =>
+            {
+                Ok(())
+            }
+            status => Err(no_route(list, status)),
+        }
+    }
+
+    /// One page of a list. `None` if the status says that there are no more records.
+    pub(crate) async fn page<'a>(
+        &'a self,
+        list: &Target<'a>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Option<Reply>, Failure> {
+        let mut reply = self.request_page(list, offset, limit).await?;
+        if offset > 0 && reply.status == 404 && body::author(&reply.body) == Author::Unknown {
+            self.check_route(list).await?;
+            reply = self.request_page(list, offset, limit).await?;
+        }
+        let may_be_empty = offset > 0 || self.settings(list.api).empty_list_is_404;
         match reply.status {
             204 => Ok(None),
             416 if offset > 0 => Ok(None),
             404 if may_be_empty && body::author(&reply.body) != Author::Gateway => Ok(None),
             200..=299 => Ok(Some(reply)),
-            status => {
-                let cause = format!("HTTP {status} at {}; check its path", target.path);
-                Err(surprising(target.api, cause))
-            }
+            status => Err(no_route(list, status)),
         }
     }
 
@@ -238,7 +172,7 @@ impl Session<'_> {
         read: impl Fn(R) -> Read<T>,
     ) -> Result<bool, Failure> {
         let (offset, page_size) = (progress.offset(), self.settings(target.api).page_size);
-        let Some(reply) = self.page(target.clone(), offset, page_size).await? else {
+        let Some(reply) = self.page(target, offset, page_size).await? else {
             return Ok(false);
         };
         let text = String::from_utf8_lossy(&reply.body);
@@ -272,6 +206,13 @@ impl Session<'_> {
         listing.gap = gap.or(listing.gap);
         Ok(false)
     }
+}
+
+fn no_route(list: &Target<'_>, status: u16) -> Failure {
+    surprising(
+        list.api,
+        format!("HTTP {status} at {}; check its path", list.path),
+    )
 }
 
 #[cfg(test)]

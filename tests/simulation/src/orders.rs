@@ -124,6 +124,7 @@ impl Scenario for Orders {
                 quantity: 1,
                 offer: offers.first().map(|offer| offer.priced.clone()),
                 product: products.first().map(|product| product.priced.clone()),
+                former_offer: products.first().and_then(|product| product.offer.clone()),
                 installed: false,
             };
             let purchase = Purchase {

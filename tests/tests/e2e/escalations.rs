@@ -3,7 +3,7 @@
 use crate::executors::{SANDBOX, Stage};
 use crate::refunds::{ALL, ask, payment_of};
 use atf_tests::agent::with;
-use atf_tests::text;
+use atf_tests::{Sandbox, text};
 use serde_json::{Value, json};
 
 /// A task whose executor has answered with nonsense, and its id.
@@ -69,11 +69,20 @@ fn a_refund_older_than_the_request_is_not_its_refund() {
             .dismissal(&id, json!({"found": old}))
             .contains("older")
     );
+    assert!(
+        SANDBOX
+            .dismissal(&id, json!({"reason": "I saw none"}))
+            .contains("new refund")
+    );
 }
 
 #[test]
 fn there_is_none_is_refused_once_a_new_refund_has_appeared() {
-    for link in [json!({}), json!({"payment": null})] {
+    for link in [
+        json!({}),
+        json!({"payment": null}),
+        json!({"correlatorId": "RF-2026-0042"}),
+    ] {
         let (stage, id) = escalated();
         let new = unmarked(&stage, 20, link);
         assert!(
@@ -100,5 +109,27 @@ fn there_is_none_is_refused_while_the_refunds_cannot_all_be_read() {
         SANDBOX
             .dismissal(&id, json!({"reason": "I saw none"}))
             .contains("could not be read")
+    );
+}
+
+#[test]
+fn a_refund_that_the_gateway_never_finishes_can_be_settled_elsewhere_once_its_time_is_up() {
+    let sandbox = Sandbox::start("v4", "refunds.settle_seconds = 2");
+    let agent = sandbox.customer();
+    agent.expect("POST TMF676", json!({"patch": {"status": "Queued"}}));
+    let task = ask(&agent, &agent.paid("EUR 20"), ALL).ok();
+    agent.task_reaches(&task, "ESCALATED");
+    let id = text(&task["request_id"]);
+    sandbox.dismissal(id, json!({"reason": "I saw none"}));
+    sandbox
+        .resolve(
+            "operator",
+            id,
+            json!({"reason": "The bank confirms it", "settledElsewhere": true}),
+        )
+        .ok();
+    assert!(
+        text(&agent.task_reaches(&task, "CANCELLED")["error"]["message"])
+            .contains("Do not ask again")
     );
 }

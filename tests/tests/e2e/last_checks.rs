@@ -18,6 +18,7 @@ fn only_the_catalogs_own_404_says_that_an_offer_is_gone() {
             "submitted",
         ),
         (json!({"body": [{"id": "another-offer"}]}), "submitted"),
+        (json!({"body": {"id": "offer-mobile-m"}}), "submitted"),
         (
             json!({"status": 404, "body": {"code": "60", "reason": "Not found"}}),
             "stale",

@@ -37,6 +37,7 @@ fn a_capped_list_whose_next_page_cannot_be_had_is_incomplete() {
     for next in [
         json!({"status": 404, "body": "<html>No route</html>"}),
         json!({"status": 200, "body": {"code": "500", "reason": "Timeout"}}),
+        json!({"status": 404, "body": {"message": "no Route matched"}, "times": 9}),
         json!({"status": 400}),
         Value::Null,
     ] {

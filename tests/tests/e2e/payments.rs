@@ -192,10 +192,10 @@ fn a_refund_of_several_payments_has_an_amount_and_can_be_settled_elsewhere() {
 
 #[test]
 fn a_refund_made_by_hand_completes_its_request_and_is_no_absence() {
-    let (agent, order, first) = in_instalments();
+    let (agent, order, _) = in_instalments();
     let task = ask(&agent, &order, json!(12)).ok();
     let id = text(&task["request_id"]);
-    let made = agent.refunded_elsewhere(12, json!({"payment": {"id": first}}));
+    let made = agent.refunded_elsewhere(12, json!({}));
     assert!(
         shared()
             .dismissal(id, json!({"reason": "None"}))
@@ -208,4 +208,19 @@ fn a_refund_made_by_hand_completes_its_request_and_is_no_absence() {
         agent.task_reaches(&task, "COMPLETED")["result"]["refund_id"],
         made
     );
+    assert_eq!(request_refund(&agent, &order)["amount"]["amount"], "24.00");
+}
+
+#[test]
+fn a_payment_that_the_order_names_and_the_gateway_lacks_is_not_passed_over() {
+    let agent = shared().customer();
+    let order = crate::reading::owned(&agent, json!({"id": "po-56", "payment": "pay-gone"}));
+    agent.serve("TMF622 productOrder", json!([order]));
+    agent.serve(
+        "TMF676 v4/payment",
+        json!([payment(&agent, "po-56", json!({}))]),
+    );
+    let asked = request_refund(&agent, "po-56");
+    assert_eq!(asked["status"], "awaiting_approval");
+    assert!(text(&asked["reason"]).contains("another payment"));
 }

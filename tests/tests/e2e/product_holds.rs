@@ -4,6 +4,7 @@ use crate::deliveries::at_rest;
 use crate::orders::posts;
 use crate::reading::owned;
 use atf_platform::{Table, store::Key};
+use atf_tests::agent::with;
 use atf_tests::{Agent, Sandbox, at_once, shared, text, until};
 use serde_json::{Value, json};
 
@@ -54,6 +55,31 @@ fn a_product_is_held_until_the_inventory_shows_the_outcome() {
     let later = agent.again(json!({}));
     show(&later, "offer-mobile-l");
     assert_eq!(order(&later, None)["status"], "submitted");
+}
+
+#[test]
+fn a_renewal_holds_its_product_though_the_inventory_already_shows_its_offer() {
+    let agent = subscriber(shared());
+    assert_eq!(order(&agent, Some("offer-mobile-s"))["status"], "submitted");
+    assert_eq!(order(&agent, None)["status"], "stale");
+}
+
+#[test]
+fn a_draft_from_before_a_change_is_stale_even_if_only_the_products_offer_shows_it() {
+    let agent = shared().customer();
+    let product = json!({"id": "line-1", "name": "Mine", "status": "active", "productOffering": {"id": "offer-mobile-s"}});
+    agent.expect(
+        "GET TMF637",
+        json!({"body": owned(&agent, product.clone())}),
+    );
+    let id = draft(&agent, Some("offer-mobile-l"));
+    let changed = with(
+        product,
+        json!({"productOffering": {"id": "offer-mobile-l"}}),
+    );
+    agent.serve("TMF637 product", json!([owned(&agent, changed)]));
+    agent.approve(&id);
+    assert_eq!(at_rest(&agent, &id)["status"], "stale");
 }
 
 #[test]

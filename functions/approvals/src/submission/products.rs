@@ -62,7 +62,7 @@ impl Submission<'_> {
             .as_ref()
             .map_or(OrderState::Unknown, |order| order.state);
         let completed = order
-            .and_then(|order| order.completed)
+            .and_then(|order| order.completed_by)
             .filter(|_| state.is_final());
         if matches!(
             state,
@@ -76,11 +76,16 @@ impl Submission<'_> {
             .products_by_id(&[product.clone()].into())
             .await?;
         let shows_outcome = listed.records.iter().any(|now| {
-            let replaced = line
+            // A change to the offer that the product already had does not show in its offer.
+            let new = line
                 .offer
                 .as_ref()
-                .is_some_and(|offer| now.offer.as_ref() == Some(&offer.id));
-            let altered = state.is_final() && line.product.as_ref() != Some(&now.priced);
+                .map(|offer| &offer.id)
+                .filter(|new| line.former_offer.as_ref() != Some(new));
+            let replaced = new.is_some() && now.offer.as_ref() == new;
+            let altered = state.is_final()
+                && line.product.as_ref() != Some(&now.priced)
+                && !now.priced.prices.is_empty();
             now.status.has_ended() || replaced || altered
         });
         Ok(!shows_outcome)

@@ -1,10 +1,12 @@
 //! Whether a draft still holds at the moment of ordering: its prices, its products and the
 //! customer's qualification.
 
-use atf_domain::order::Purchase;
+use atf_domain::order::{Line, Priced, Purchase};
 use atf_domain::states::{ProductStatus, Verdict};
 use atf_domain::{Failure, Id};
 use atf_upstream::Session;
+use atf_upstream::tmf::catalog::UNREADABLE;
+use atf_upstream::tmf::inventory::Product;
 use atf_upstream::tmf::qualification::{Progress, Question};
 use futures::future::join_all;
 use std::collections::BTreeMap;
@@ -79,6 +81,7 @@ async fn difference(upstream: &Session<'_>, purchase: &Purchase) -> Result<Reche
             return Recheck::Changed(gone);
         };
         match now.obstacle {
+            Some(obstacle) if UNREADABLE.contains(&obstacle) => Recheck::NotYet,
             Some(obstacle) => Recheck::Changed(format!("{gone} {obstacle}")),
             None if (&now.priced.prices, now.priced.term) == (&then.prices, then.term) => {
                 Recheck::Same
@@ -86,16 +89,33 @@ async fn difference(upstream: &Session<'_>, purchase: &Purchase) -> Result<Reche
             None => Recheck::Changed(format!("The price or term of {} has changed.", then.id)),
         }
     });
-    let products = purchase.given_up().map(|then| {
-        match products.records.iter().find(|now| now.priced.id == then.id) {
-            None if products.gap.is_some() => Recheck::NotYet,
-            Some(now) if now.status == ProductStatus::Unknown => Recheck::NotYet,
-            Some(now) if now.status.is_in_use() && now.priced == *then => Recheck::Same,
-            Some(now) if now.status.is_in_use() => {
-                Recheck::Changed(format!("The product {} has changed.", then.id))
-            }
-            _ => Recheck::Changed(format!("The customer no longer has {}.", then.id)),
-        }
+    let products = purchase.lines.iter().filter_map(|line| {
+        let then = line.product.as_ref()?;
+        Some(
+            match products.records.iter().find(|now| now.priced.id == then.id) {
+                None if products.gap.is_some() => Recheck::NotYet,
+                now => compare_product(line, then, now.map(|now| &**now)),
+            },
+        )
     });
     Ok(offers.chain(products).max().unwrap_or(Recheck::Same))
+}
+
+fn compare_product(line: &Line, then: &Priced, now: Option<&Product>) -> Recheck {
+    let Some(now) =
+        now.filter(|now| now.status.is_in_use() || now.status == ProductStatus::Unknown)
+    else {
+        return Recheck::Changed(format!("The customer no longer has {}.", then.id));
+    };
+    let unreadable = now.status == ProductStatus::Unknown
+        || (now.priced.prices.is_empty() && !then.prices.is_empty())
+        || (now.offer.is_none() && line.former_offer.is_some());
+    if unreadable {
+        Recheck::NotYet
+    } else if now.priced == *then && (line.former_offer.is_none() || line.former_offer == now.offer)
+    {
+        Recheck::Same
+    } else {
+        Recheck::Changed(format!("The product {} has changed.", then.id))
+    }
 }

@@ -3,6 +3,7 @@
 use super::proof::baseline;
 use super::verification::complete;
 use super::{Outside, Steps};
+use crate::opening::ends_at;
 use atf_domain::refund::{PaymentRef, Refund, Repayments};
 use atf_domain::states::PaymentStatus;
 use atf_domain::{Failure, Id};
@@ -60,9 +61,17 @@ impl<O: Outside> Steps<'_, O> {
             }
         };
         let ledgers = Ledger::of_task(&*self.book.store, &task.content).await?;
+        // A request must be able to end, even if the gateway will never say more.
+        let nothing_to_wait_for =
+            task.progress.sends == 0 || self.book.now() >= ends_at(task, self.config());
+        let is_paid =
+            |refund: &Refund| is_own(task, refund) && refund.status == PaymentStatus::Done;
+        let paid = refunds
+            .iter()
+            .flat_map(|refunds| &refunds.linked)
+            .any(is_paid);
         Ok(match (refunds, &resolution.found) {
-            // It was never sent, so nothing can come of it.
-            (None, None) if resolution.settled_elsewhere && task.progress.sends == 0 => Ok(None),
+            _ if resolution.settled_elsewhere && nothing_to_wait_for && !paid => Ok(None),
             (None, _) => Err("The payment gateway could not be read. Try again."),
             (Some(refunds), None) => {
                 check_absence(task, &payments, &refunds, resolution).map(|()| None)
@@ -75,17 +84,18 @@ impl<O: Outside> Steps<'_, O> {
     }
 }
 
+fn is_own(task: &Record<Task>, refund: &Refund) -> bool {
+    refund.task.as_ref() == Some(&task.id) && refund.status != PaymentStatus::Failed
+}
+
 fn check_absence(
     task: &Record<Task>,
     payments: &[PaymentRef],
     refunds: &Repayments,
     resolution: &Resolution,
 ) -> Result<(), &'static str> {
-    let is_ours = |refund: &Refund| {
-        refund.task.as_ref() == Some(&task.id) && refund.status != PaymentStatus::Failed
-    };
     let is_new = |payment: &PaymentRef| baseline(task).has_unexplained(&payment.order, refunds);
-    if refunds.linked.iter().any(is_ours) {
+    if refunds.linked.iter().any(|refund| is_own(task, refund)) {
         Err("The payment gateway does have a refund for this task.")
     } else if !resolution.settled_elsewhere && payments.iter().any(is_new) {
         Err(
@@ -113,15 +123,12 @@ fn check_refund(
         .chain(unlinked.filter_map(|refund| refund.linked()));
     let refund = all.find(|refund| refund.id == *id && refund.status == PaymentStatus::Done);
     let refund = refund.ok_or("The payment gateway has no such finished refund for this task.")?;
-    let has_own = refunds
-        .linked
-        .iter()
-        .any(|it| it.task.as_ref() == Some(&task.id) && it.status != PaymentStatus::Failed);
+    let has_own = refunds.linked.iter().any(|it| is_own(task, it));
     match &refund.task {
         Some(named) if *named == task.id => Ok(refund),
         Some(_) => Err("That refund belongs to another request."),
         None if has_own => Err("Another refund carries this request's id."),
-        None if baseline(task).is_later(id, refund.made_by) != Some(true) => {
+        None if baseline(task).is_later(id, refund.made) != Some(true) => {
             Err("That refund is older than this request, or does not show that it is newer.")
         }
         None if task

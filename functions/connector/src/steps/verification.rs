@@ -212,7 +212,7 @@ impl<O: Outside> Steps<'_, O> {
         let refunds = self.refunds(task, terms).await?;
         let found = refunds.as_ref().map(|refunds| proof(task, terms, refunds));
         let found = found.map(|found| match found {
-            Proof::Unexplained if task.settled_elsewhere => Proof::Absent,
+            Proof::Unexplained | Proof::Pending if task.settled_elsewhere => Proof::Absent,
             found => found,
         });
         let patience = match found {

@@ -3,7 +3,7 @@ use crate::shape::Reply;
 use crate::{Call, Handler};
 use atf_domain::order::{Action, Installation, Line, Purchase, ServiceType};
 use atf_domain::states::Verdict;
-use atf_domain::{Category, Failure, Id};
+use atf_domain::{Api, Category, Failure, Id};
 use atf_platform::clock;
 use atf_platform::crypto::{canonical, key_of};
 use atf_registry::tools::draft_order::{DraftOrder, INTAKE_ROUTE, Input, Item, Output, Proposal};
@@ -37,10 +37,11 @@ impl Handler for DraftOrder {
             call.upstream.offers_by_id(&offer_ids),
             call.upstream.products_by_id(&product_ids),
         )?;
+        let products = products.whole(Api::Products, "products")?;
         let lines = items
             .iter()
             .enumerate()
-            .map(|(n, item)| line(call, n, item, &offers, &products.records));
+            .map(|(n, item)| line(call, n, item, &offers, &products));
         let lines = try_join_all(lines).await?;
 
         let address = match &input.availability_check_id {
@@ -187,6 +188,7 @@ async fn line(
         quantity: item.quantity.unwrap_or(1),
         offer: offer.map(|offer| offer.priced.clone()),
         product: product.map(|product| product.priced.clone()),
+        former_offer: product.and_then(|product| product.offer.clone()),
         installed: needs_line.is_some(),
     };
     Ok((line, needs_line))

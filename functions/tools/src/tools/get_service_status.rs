@@ -9,10 +9,10 @@ impl Handler for GetServiceStatus {
     async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         let upstream = &call.upstream;
         let products = upstream.products_by_id(&[input.product_id].into()).await?;
-        let product = products
-            .records
-            .first()
-            .ok_or_else(|| Failure::not_found("product"))?;
+        let Some(product) = products.records.first() else {
+            products.whole(Api::Products, "products")?;
+            return Err(Failure::not_found("product"));
+        };
 
         let mut links = ServiceLinks::default();
         links.of_product(product);

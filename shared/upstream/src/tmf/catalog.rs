@@ -3,8 +3,8 @@
 use super::prices::{self, PriceBook, RawPrice, Term};
 use crate::Session;
 use crate::lenient::{Many, Period, Ref, Text};
+use crate::listing::{Read, Resource};
 use crate::lookup::Lookup;
-use crate::paging::{Read, Resource};
 use crate::transport::Target;
 use atf_domain::order::{Priced, ServiceType};
 use atf_domain::price::Charge;
@@ -21,6 +21,11 @@ const FEW_PRICES: usize = 8;
 const MAX_PRICES_BY_ID: usize = 48;
 /// A price, the prices bundled in it, and their discounts.
 const MAX_DEPTH: usize = 3;
+
+const UNREADABLE_PERIOD: &str = "Its period of sale cannot be read.";
+const UNREADABLE_PRICE: &str = "Its price cannot be read from the catalog.";
+/// The obstacles that say nothing about the offer itself.
+pub const UNREADABLE: [&str; 2] = [UNREADABLE_PERIOD, UNREADABLE_PRICE];
 
 #[derive(Clone, Debug)]
 pub struct Offer {
@@ -208,11 +213,8 @@ impl Session<'_> {
                 in_period == Some(false),
                 "It is outside its period of sale.",
             ),
-            (in_period.is_none(), "Its period of sale cannot be read."),
-            (
-                prices.is_empty(),
-                "Its price cannot be read from the catalog.",
-            ),
+            (in_period.is_none(), UNREADABLE_PERIOD),
+            (prices.is_empty(), UNREADABLE_PRICE),
             (
                 prices
                     .iter()

@@ -3,7 +3,7 @@
 use super::prices::{self, PriceBook, RawPrice, Term};
 use crate::Session;
 use crate::lenient::{Many, Ref, Text};
-use crate::paging::{Listing, Read, Resource};
+use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use atf_domain::order::Priced;
 use atf_domain::states::{OperatingStatus, ProductStatus, ServiceState};

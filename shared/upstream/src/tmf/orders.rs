@@ -4,10 +4,10 @@ use super::inventory::ServiceLinks;
 use super::requests;
 use crate::lenient::{Many, Ref, Text};
 use crate::links::{self, Link, Links, Match};
-use crate::paging::{Listing, Read, Resource};
+use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use crate::{Delivery, Prepared, Session, body};
-use atf_domain::dates::Stamp;
+use atf_domain::dates::{Moment, Stamp};
 use atf_domain::order::{Action, Line, Priced, Purchase};
 use atf_domain::states::{ItemAction, OrderState};
 use atf_domain::{Api, Failure, Id, Time, UpstreamText};
@@ -26,8 +26,9 @@ pub struct Order {
     pub items: Vec<Item>,
     /// The payments that the order itself names.
     pub payments: Vec<Id>,
-    /// The latest that it can have been placed.
-    placed_by: Option<Time>,
+    /// The latest that it can have been completed.
+    pub completed_by: Option<Time>,
+    made: Option<Moment>,
     external_ids: Vec<String>,
 }
 
@@ -45,12 +46,8 @@ pub enum Resemblance {
 
 impl Order {
     pub fn resemblance(&self, draft: &str, purchase: &Purchase, approved_at: Time) -> Resemblance {
-        let in_order = |line| self.items.iter().map(|item| item.is(line)).max();
-        let items = purchase
-            .lines
-            .iter()
-            .map(|line| in_order(line).unwrap_or(Match::Unknown));
-        let recent = self.placed_by.map(|placed| placed >= approved_at);
+        let items = purchase.lines.iter().map(|line| self.has(line));
+        let recent = self.made.and_then(|made| made.is_after(approved_at));
         match (items.min(), recent) {
             _ if carries(&self.external_ids, draft) => Resemblance::Proven,
             _ if names_another(&self.external_ids, draft) => Resemblance::Unrelated,
@@ -59,6 +56,31 @@ impl Order {
             _ => Resemblance::Possible,
         }
     }
+
+    fn has(&self, line: &Line) -> Match {
+        let item = self
+            .items
+            .iter()
+            .map(|item| item.is(line))
+            .max()
+            .unwrap_or(Match::Unknown);
+        let is_named = |product: &Priced| {
+            self.items
+                .iter()
+                .any(|item| compare(&item.product, product) == Match::Same)
+        };
+        match line.product.as_ref().is_none_or(is_named) {
+            true => item,
+            false => item.min(Match::Unknown),
+        }
+    }
+}
+
+fn compare(theirs: &Option<Id>, ours: &Priced) -> Match {
+    let compared = theirs
+        .as_ref()
+        .map(|id| links::compare(id.as_str(), ours.id.as_str()));
+    compared.unwrap_or(Match::Unknown)
 }
 
 fn carries(external_ids: &[String], draft: &str) -> bool {
@@ -92,10 +114,6 @@ pub struct Item {
 
 impl Item {
     fn is(&self, line: &Line) -> Match {
-        let compare = |theirs: &Option<Id>, ours: &Priced| match theirs {
-            Some(id) => links::compare(id.as_str(), ours.id.as_str()),
-            None => Match::Unknown,
-        };
         // Order management may break a change into other actions.
         let action = match (line.action, self.action) {
             (Action::Change, _)
@@ -289,7 +307,8 @@ impl Session<'_> {
                 id: raw.id.id()?,
                 state: raw.state.term(states),
                 placed: placed.stamp(),
-                placed_by: placed.latest(),
+                made: placed.moment(),
+                completed_by: raw.completion_date.moment().map(|moment| moment.latest),
                 expected: raw.expected_completion_date.stamp(),
                 completed: raw.completion_date.time(),
                 items: items.iter().enumerate().filter_map(item).collect(),
@@ -306,6 +325,7 @@ impl Session<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use atf_domain::dates::parse_moment;
     use serde_json::json;
 
     fn resemblance(change: impl Fn(&mut Order)) -> Resemblance {
@@ -329,11 +349,12 @@ mod tests {
             completed: None,
             items: vec![item],
             payments: Vec::new(),
-            placed_by: Some(Time::default()),
+            completed_by: None,
+            made: parse_moment("2026-03-01T12:00:05Z"),
             external_ids: Vec::new(),
         };
         change(&mut order);
-        order.resemblance("dr-abc", &purchase, Time::default())
+        order.resemblance("dr-abc", &purchase, "2026-03-01T12:00:00Z".parse().unwrap())
     }
 
     #[test]
@@ -345,7 +366,11 @@ mod tests {
             [Proven, Possible, Possible, Unrelated]
         );
         assert_eq!(resemblance(|_| {}), Close);
-        assert_eq!(resemblance(|order| order.placed_by = None), Possible);
+        let dated = |date| resemblance(|order| order.made = parse_moment(date));
+        assert_eq!(
+            ["", "2026-03-01 08:00:00", "2026-03-01T08:00:00Z"].map(dated),
+            [Possible, Possible, Unrelated]
+        );
         assert_eq!(resemblance(|order| order.items.clear()), Possible);
         assert_eq!(
             resemblance(|order| order.items[0].offer = "tv-2".parse().ok()),
@@ -353,10 +378,6 @@ mod tests {
         );
         assert_eq!(
             resemblance(|order| order.items[0].action = ItemAction::Remove),
-            Unrelated
-        );
-        assert_eq!(
-            resemblance(|order| order.placed_by = Time::from_timestamp(-1, 0)),
             Unrelated
         );
     }

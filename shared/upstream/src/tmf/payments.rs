@@ -6,8 +6,8 @@ use super::prices::Amount;
 use crate::Session;
 use crate::lenient::{Many, Text};
 use crate::links::{Link, Links, Match};
+use crate::listing::{Gap, Read, Resource};
 use crate::lookup::Lookup;
-use crate::paging::{Gap, Read, Resource};
 use crate::party::{Owned, Party, Payer};
 use atf_domain::payment::{Candidate, Captured, Method, Tie, Unclear, captured};
 use atf_domain::refund::PaymentRef;
@@ -21,6 +21,8 @@ use std::collections::BTreeSet;
 /// Four years of instalments. A refund by hand reserves them all in one transaction.
 const MAX_PAYMENTS: usize = 48;
 const MAX_NAMED_PAYMENTS: usize = 8;
+/// Folded names for a product order. A service order or a work order has ids of its own.
+const ORDER_TYPES: [&str; 4] = ["productorder", "order", "customerorder", "salesorder"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -99,11 +101,9 @@ fn allocation(link: &Link, order: &Id) -> Option<Allocation> {
     if link.to(order) != Match::Same {
         return None;
     }
-    match link.referred_type().as_deref() {
-        Some("productorder" | "order") if link.id().as_ref() == Some(order) => {
-            Some(Allocation::Stated)
-        }
-        Some(kind) if !kind.contains("order") => None,
+    match link.referred_type() {
+        Some(kind) if !ORDER_TYPES.contains(&kind.as_str()) => None,
+        Some(_) if link.id().as_ref() == Some(order) => Some(Allocation::Stated),
         _ => Some(Allocation::Likely),
     }
 }
@@ -220,22 +220,26 @@ impl Session<'_> {
                 Lookup::Missing | Lookup::Evaded => absent = Some(id),
             }
         }
-        Ok(
-            match (captured(listing.whole(Api::Payments, "payments")?), absent) {
-                (Captured::None, Some(id)) => {
-                    let (id, order) = (id.clone(), order.id.clone());
-                    let payment = PaymentRef {
-                        id,
-                        order,
-                        account: None,
-                        paid_at: None,
-                    };
-                    let cause = "the order names it, but the payment gateway does not show it";
-                    Captured::Unclear(Unclear::about(payment, None, cause))
-                }
-                (captured, _) => captured,
-            },
-        )
+        let mut captured = captured(listing.whole(Api::Payments, "payments")?);
+        match (&mut captured, absent) {
+            (Captured::None, Some(id)) => {
+                let (id, order) = (id.clone(), order.id.clone());
+                let payment = PaymentRef {
+                    id,
+                    order,
+                    account: None,
+                    paid_at: None,
+                };
+                let cause = "the order names it, but the payment gateway does not show it";
+                captured = Captured::Unclear(Unclear::about(payment, None, cause));
+            }
+            (Captured::One(paid), Some(_)) => {
+                paid.doubts
+                    .push("The order names another payment, which the gateway does not show.");
+            }
+            _ => {}
+        }
+        Ok(captured)
     }
 
     fn read_payment(&self, raw: &RawPayment, order: &Order) -> Read<Candidate> {
@@ -294,6 +298,12 @@ mod tests {
             (&typed, false, Somebody, "Some(Doubtful"),
             (&bill, true, Customer, "Some(Indirect"),
             (&bill, false, Customer, "None"),
+            (
+                &json!({"id": "o-1", "@referredType": "WorkOrder"}),
+                false,
+                Customer,
+                "None",
+            ),
             (
                 &json!({"id": "o-1", "href": "/v4/customerBill/o-1"}),
                 false,

@@ -2,7 +2,7 @@
 
 use crate::Session;
 use crate::lenient::{Ref, Text};
-use crate::paging::{Listing, Read, Resource};
+use crate::listing::{Listing, Read, Resource};
 use crate::transport::{Target, surprising};
 use atf_domain::config::Version;
 use atf_domain::{Api, Failure};
@@ -32,7 +32,7 @@ impl Session<'_> {
             path,
             ..self.filtered(api, filter, NO_SUCH_ID)
         };
-        let records: Vec<Value> = match self.page(target, 0, 5).await? {
+        let records: Vec<Value> = match self.page(&target, 0, 5).await? {
             Some(reply) => serde_json::from_slice(&reply.body)
                 .map_err(|_| surprising(api, "the reply is not a list of records"))?,
             None => Vec::new(),

@@ -4,7 +4,7 @@
 use super::requests;
 use crate::Session;
 use crate::lenient::{Many, Ref, Text};
-use crate::paging::Resource;
+use crate::listing::Resource;
 use crate::transport::surprising;
 use atf_domain::order::Installation;
 use atf_domain::states::{TaskState, Verdict};

@@ -6,7 +6,7 @@ use super::prices::Amount;
 use super::requests;
 use crate::lenient::{Many, Text};
 use crate::links::{Link, Links, Match};
-use crate::paging::{Gap, Read, Resource};
+use crate::listing::{Gap, Read, Resource};
 use crate::transport::Target;
 use crate::{Delivery, Prepared, Session, body};
 use atf_domain::payment::Paid;
@@ -54,10 +54,12 @@ enum Repayment {
 }
 
 impl RawRefund {
-    /// The task of ours that it names.
+    /// The task of ours that it names. An id that was cut short, or only begins like ours, is none.
     fn task(&self) -> Option<String> {
         let correlator = self.correlator_id.get()?.to_ascii_lowercase();
-        correlator.starts_with(TASK_PREFIX).then_some(correlator)
+        let random = correlator.strip_prefix(TASK_PREFIX)?;
+        let is_ours = random.len() == 32 && random.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_ours.then_some(correlator)
     }
 
     /// Anybody else's description is free text, however it begins.
@@ -98,7 +100,7 @@ impl RawRefund {
             status,
             amount: gross(&self.total_amount, &self.amount, &self.tax_amount),
             task: self.task(),
-            made_by: self.refund_date.latest(),
+            made: self.refund_date.moment(),
         });
         let failed = status == PaymentStatus::Failed;
         match (link, refund.as_ref().and_then(UnlinkedRefund::linked)) {
@@ -118,9 +120,9 @@ impl RawRefund {
             .account
             .as_ref()
             .map(|account| self.account.to(account));
-        let times = self.refund_date.latest().zip(payment.paid_at);
+        let times = self.refund_date.moment().zip(payment.paid_at);
         account == Some(Match::Other)
-            || times.is_some_and(|(made, paid)| made + TimeDelta::days(1) < paid)
+            || times.is_some_and(|(made, paid)| made.latest + TimeDelta::days(1) < paid)
     }
 }
 
@@ -227,10 +229,15 @@ mod tests {
     fn a_refund_is_left_out_only_if_something_shows_that_it_is_not_the_payments() {
         let payment = json!({"id": "p-1", "order": "o-1", "account": "a-1", "paidAt": "2026-03-10T00:00:00Z"});
         let payment = PaymentRef::deserialize(payment).unwrap();
-        let ours = |order: &str| json!({"correlatorId": "rf-2", "description": format!("Refund of order {order}")});
+        let [task, other] = ["a", "b"].map(|digit| format!("rf-{}", digit.repeat(32)));
+        let ours = |order: &str| json!({"correlatorId": other, "description": format!("Refund of order {order}")});
         for (fields, expected) in [
             (json!({"payment": "P-1", "account": "a-2"}), "linked"),
-            (json!({"correlatorId": "RF-1"}), "linked"),
+            (json!({"correlatorId": task.to_uppercase()}), "linked"),
+            (
+                json!({"correlatorId": "rf-2026-1", "description": "Refund of order o-2"}),
+                "unlinked",
+            ),
             (ours("O-1"), "linked"),
             (json!({}), "unlinked"),
             (
@@ -239,10 +246,7 @@ mod tests {
             ),
             (json!({"refundDate": "2026-03-09"}), "unlinked"),
             (json!({"description": "Refund of order o-2"}), "unlinked"),
-            (
-                json!({"payment": "p-2", "correlatorId": "rf-1"}),
-                "unlinked",
-            ),
+            (json!({"payment": "p-2", "correlatorId": task}), "unlinked"),
             (json!({"payment": "p-2"}), "left out"),
             (json!({"account": "a-2"}), "left out"),
             (json!({"refundDate": "2026-03-01"}), "left out"),
@@ -260,7 +264,7 @@ mod tests {
                 .unwrap()
                 .extend(fields.as_object().cloned().unwrap());
             let raw = RawRefund::deserialize(refund).unwrap();
-            let read = match raw.read(&payment, Some("rf-1"), &BTreeMap::new()) {
+            let read = match raw.read(&payment, Some(&task), &BTreeMap::new()) {
                 Read::Keep(Repayment::Linked(_)) => "linked",
                 Read::Keep(Repayment::Unlinked(_)) => "unlinked",
                 Read::Skip => "left out",

@@ -5,7 +5,7 @@ use super::inventory::{Service, ServiceLinks};
 use super::orders::Order;
 use crate::Session;
 use crate::lenient::{Many, Ref, Text};
-use crate::paging::{Listing, Read, Resource};
+use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use atf_domain::{Api, Failure, Id, Time, config::OrderLink, states::OrderState};
 use serde::Deserialize;

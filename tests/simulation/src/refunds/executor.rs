@@ -75,12 +75,14 @@ impl Outside for Executor<'_> {
             return sent;
         }
         let mailbox = Mailbox::default();
-        if !world.strikes(2) {
-            self.post
-                .letters
-                .borrow_mut()
-                .push((message.clone(), mailbox.clone()));
-        }
+        // It may be lost on its way, or arrive twice.
+        let copies = if world.strikes(4) {
+            world.choose(&[0, 2])
+        } else {
+            1
+        };
+        let letter = (message.clone(), mailbox.clone());
+        self.post.letters.borrow_mut().extend(vec![letter; copies]);
         for _ in 0..if world.strikes(5) { 1 } else { 100 } {
             interleave().await;
             if let Some(reply) = mailbox.take() {

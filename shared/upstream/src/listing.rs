@@ -1,0 +1,95 @@
+//! What comes of reading records: those that were kept, and whether any may be missing.
+
+use crate::lenient::Text;
+use crate::transport::surprising;
+use atf_domain::{Api, Failure};
+use serde::de::DeserializeOwned;
+
+/// A TMF resource as it comes off the wire.
+pub(crate) trait Resource: DeserializeOwned {
+    /// The top-level fields to ask a list for. Empty asks for all.
+    const FIELDS: &str;
+
+    fn id(&self) -> &Text;
+}
+
+/// Why records may be missing from a list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Gap {
+    #[strum(to_string = "only its first 2,000 records, or 100 pages, are read")]
+    TooLong,
+    #[strum(to_string = "more of its records matter than can be checked")]
+    TooMany,
+    #[strum(to_string = "`offset` is ignored, so only its first page can be read")]
+    OffsetIgnored,
+    #[strum(to_string = "one of its pages could not be fetched")]
+    Interrupted,
+    #[strum(to_string = "one of its records cannot be read")]
+    Unreadable,
+}
+
+pub struct Listing<T> {
+    pub records: Vec<T>,
+    /// With a gap, a record's absence means nothing.
+    pub gap: Option<Gap>,
+}
+
+impl<T> Listing<T> {
+    /// The records, where a part of them would mislead.
+    pub fn whole(self, api: Api, what: &str) -> Result<Vec<T>, Failure> {
+        let Some(gap) = self.gap else {
+            return Ok(self.records);
+        };
+        let message = format!(
+            "The {} system's list of {what} cannot be read whole: {gap}. This does not mean that \
+             nothing is there. If it happens again, hand the case to a person.",
+            api.system()
+        );
+        Err(Failure {
+            message,
+            ..surprising(api, format!("the list of {what}: {gap}"))
+        })
+    }
+
+    pub(crate) fn take(&mut self, read: Read<T>) {
+        match read {
+            Read::Keep(record) => self.records.push(record),
+            Read::Skip => {}
+            Read::Broken => self.gap = self.gap.or(Some(Gap::Unreadable)),
+        }
+    }
+}
+
+/// What a reader makes of a record.
+pub(crate) enum Read<T> {
+    Keep(T),
+    /// Somebody else's, or not what was asked for. It leaves no trace.
+    Skip,
+    /// Ours, or possibly ours, but unusable.
+    Broken,
+}
+
+impl<T> Read<T> {
+    pub fn when(wanted: bool, read: impl FnOnce() -> Option<T>) -> Self {
+        if wanted {
+            read().map_or(Self::Broken, Self::Keep)
+        } else {
+            Self::Skip
+        }
+    }
+
+    pub fn kept(self) -> Option<T> {
+        match self {
+            Self::Keep(record) => Some(record),
+            _ => None,
+        }
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Read<U> {
+        match self {
+            Self::Keep(record) => Read::Keep(change(record)),
+            Self::Skip => Read::Skip,
+            Self::Broken => Read::Broken,
+        }
+    }
+}
