@@ -120,7 +120,7 @@ impl Ledger {
         let precedent = if task.decision.as_ref().is_some_and(|it| !it.approves()) {
             Precedent::Rejected
         } else if is_by_hand || task.settled_elsewhere {
-            // Whatever an operator reports of a refund that was theirs to make, they may have made it.
+            // Whatever they report, an operator may have made a refund that was theirs to make.
             Precedent::SettledByHand
         } else {
             return;

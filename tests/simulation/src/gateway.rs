@@ -1,5 +1,5 @@
-//! The operator's gateway, below the real readers. It caps pages, ignores filters, lists new records
-//! late, and sometimes answers with a web page.
+//! The operator's gateway, below the real readers. It caps pages, ignores filters, lists new
+//! records late, and sometimes answers with a web page.
 
 use crate::world::{World, interleave};
 use async_trait::async_trait;

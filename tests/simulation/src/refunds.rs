@@ -1,6 +1,6 @@
 //! Agents race to refund two customers' orders, two of which share a payment. The real refund
-//! agent's invocations outlive the step that sent them; in other schedules the executor lies. A shop
-//! refunds too, an intruder wipes the connector's totals, and operators report wrongly.
+//! agent's invocations outlive the step that sent them; in other schedules the executor lies. A
+//! shop refunds too, an intruder wipes the connector's totals, and operators report wrongly.
 
 mod executor;
 mod payments;

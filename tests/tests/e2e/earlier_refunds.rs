@@ -92,7 +92,9 @@ fn a_refund_beyond_a_silently_capped_page_counts() {
     let paid = payment(&agent, &order, json!({}));
     let others =
         (0..25).map(|n| json!({"id": format!("r-{n}"), "payment": {"id": format!("p-{n}")}}));
-    let last = json!({"id": "r-last", "status": "done", "totalAmount": euros(11), "payment": {"id": paid["id"]}});
+    let last = json!({
+        "id": "r-last", "status": "done", "totalAmount": euros(11), "payment": {"id": paid["id"]},
+    });
     agent.serve("TMF676 v4/payment", json!([paid]));
     let refunds = json!({
         "path": "v4/refund", "records": others.chain([last]).collect::<Value>(),

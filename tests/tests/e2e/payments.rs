@@ -46,9 +46,10 @@ fn a_payment_for_a_bill_with_the_orders_id_or_by_another_customer_is_not_the_ord
         ("CustomerBill", Value::Null),
         ("ProductOrder", stranger("Billed party")),
     ] {
-        let (agent, order) = paid_with(
-            |_, order| json!({"payer": payer, "paymentItem": [{"item": {"id": order, "@referredType": kind}}]}),
-        );
+        let (agent, order) = paid_with(|_, order| {
+            let item = json!({"id": order, "@referredType": kind});
+            json!({"payer": payer, "paymentItem": [{"item": item}]})
+        });
         assert_eq!(
             ask(&agent, &order, ALL).refused("conflict")["message"],
             "This order has no captured payment to refund."

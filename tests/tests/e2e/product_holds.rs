@@ -67,7 +67,10 @@ fn a_renewal_holds_its_product_though_the_inventory_already_shows_its_offer() {
 #[test]
 fn a_draft_from_before_a_change_is_stale_even_if_only_the_products_offer_shows_it() {
     let agent = shared().customer();
-    let product = json!({"id": "line-1", "name": "Mine", "status": "active", "productOffering": {"id": "offer-mobile-s"}});
+    let product = json!({
+        "id": "line-1", "name": "Mine", "status": "active",
+        "productOffering": {"id": "offer-mobile-s"},
+    });
     agent.expect(
         "GET TMF637",
         json!({"body": owned(&agent, product.clone())}),

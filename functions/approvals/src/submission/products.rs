@@ -1,5 +1,5 @@
-//! One order at a time for a product. The inventory lags behind an order, so it cannot tell a second
-//! draft that the product is already spoken for.
+//! One order at a time for a product. The inventory lags behind an order, so it cannot tell a
+//! second draft that the product is already spoken for.
 
 use super::Submission;
 use atf_domain::order::DraftStatus::*;

@@ -52,7 +52,8 @@ impl Submission<'_> {
                 && !self.is_anothers(&order.id, draft).await?
             {
                 return Ok(Some(format!(
-                    "Order {} may be this draft's. Report it, or that the request was settled elsewhere.",
+                    "Order {} may be this draft's. Report it, or that the request was \
+                     settled elsewhere.",
                     order.id
                 )));
             }
@@ -149,7 +150,8 @@ impl Submission<'_> {
             }
             Some(_) if self.is_anothers(id, draft).await? => "That order belongs to another draft.",
             Some(Resemblance::Possible) => {
-                "That order does not show that it is this draft's. If it serves, report the request as settled elsewhere."
+                "That order does not show that it is this draft's. If it serves, report the \
+                 request as settled elsewhere."
             }
             Some(Resemblance::Proven) => return Ok(Ok(Some(id.clone()))),
             Some(Resemblance::Close) => match self.search(draft).await {

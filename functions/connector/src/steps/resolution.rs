@@ -99,7 +99,8 @@ fn check_absence(
         Err("The payment gateway does have a refund for this task.")
     } else if !resolution.settled_elsewhere && payments.iter().any(is_new) {
         Err(
-            "The payment gateway has a new refund. Report it, or that the request was settled elsewhere.",
+            "The payment gateway has a new refund. Report it, or that the request was settled \
+             elsewhere.",
         )
     } else {
         Ok(())
@@ -137,7 +138,8 @@ fn check_refund(
             .is_some_and(|amount| amount != refund.amount) =>
         {
             Err(
-                "That refund has another amount. If it settles the request, report it as settled elsewhere.",
+                "That refund has another amount. If it settles the request, report it as settled \
+                 elsewhere.",
             )
         }
         None => Ok(Refund {

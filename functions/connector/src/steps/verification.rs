@@ -94,10 +94,11 @@ impl<O: Outside> Steps<'_, O> {
         };
         let report = task.progress.report.as_ref();
         let just_now = self.book.now() < task.moved_at + seconds(LAG_SECONDS);
-        // Only the stack's own agent is known to post nothing when it rejects a task.
-        let untouched = task.progress.sends == 1
-            && !task.progress.acknowledged
-            && self.route(task).is_some_and(Route::is_own);
+        let refused = matches!(report, Some(Report::Rejected(_)))
+            && task.progress.sends == 1
+            && !task.progress.acknowledged;
+        // Only the stack's own agent is known to post nothing when it refuses a task.
+        let untouched = refused && self.route(task).is_some_and(Route::is_own);
         match (proof(task, terms, &refunds), report) {
             (Proof::Paid(refund), _) => match contradiction(report, refund) {
                 Some(why) => self.book.move_on(task, Escalated, why).await,
@@ -146,10 +147,7 @@ impl<O: Outside> Steps<'_, O> {
                     )
                     .await
             }
-            (Proof::Absent, Some(report @ (Report::Rejected(error) | Report::Failed(error)))) => {
-                let refused = matches!(report, Report::Rejected(_))
-                    && task.progress.sends == 1
-                    && !task.progress.acknowledged;
+            (Proof::Absent, Some(Report::Rejected(error) | Report::Failed(error))) => {
                 let to = if refused { Rejected } else { Failed };
                 self.conclude(task, |task, now| {
                     task.progress.error = Some(error.category);

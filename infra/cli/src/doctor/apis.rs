@@ -86,8 +86,8 @@ async fn probe_filter(
     let check = format!("{api} filter {filter}");
     match service.sample(api, path, filter).await {
         Ok(found) if found.records > 0 => {
-            let detail = "is ignored: a value that no record has returns records. Nothing leaks, but \
-                lists are slow and may be incomplete";
+            let detail = "is ignored: a value that no record has returns records. Nothing \
+                leaks, but lists are slow and may be incomplete";
             report.add("FAIL", check, detail);
             return false;
         }
@@ -111,13 +111,19 @@ async fn walk(service: &Session<'_>, api: Api, path: &str, report: &mut Report) 
         Some(gap) => report.add(
             "FAIL",
             check,
-            format!("{path} is read without a filter, and {gap}. Records beyond that are unreachable; give the API a filter that it honours"),
+            format!(
+                "{path} is read without a filter, and {gap}. Records beyond that are \
+                 unreachable; give the API a filter that it honours"
+            ),
         ),
         None if api == Api::Catalog => report.add("ok", check, format!("{count} offers")),
         None => report.add(
             "warn",
             check,
-            format!("{path} is read without a filter. It has {count} records, and those beyond 2,000 will be unreachable"),
+            format!(
+                "{path} is read without a filter. It has {count} records, and those beyond \
+                 2,000 will be unreachable"
+            ),
         ),
     }
 }

@@ -334,7 +334,9 @@ mod tests {
                 Some("EUR 9.00"),
             ),
             (
-                json!({"totalAmount": euros(9), "paymentItem": {"item": "o-1", "amount": euros(4)}}),
+                json!({
+                    "totalAmount": euros(9), "paymentItem": {"item": "o-1", "amount": euros(4)},
+                }),
                 Some("EUR 4.00"),
             ),
             (

@@ -227,10 +227,15 @@ mod tests {
 
     #[test]
     fn a_refund_is_left_out_only_if_something_shows_that_it_is_not_the_payments() {
-        let payment = json!({"id": "p-1", "order": "o-1", "account": "a-1", "paidAt": "2026-03-10T00:00:00Z"});
+        let payment = json!({
+            "id": "p-1", "order": "o-1", "account": "a-1", "paidAt": "2026-03-10T00:00:00Z",
+        });
         let payment = PaymentRef::deserialize(payment).unwrap();
         let [task, other] = ["a", "b"].map(|digit| format!("rf-{}", digit.repeat(32)));
-        let ours = |order: &str| json!({"correlatorId": other, "description": format!("Refund of order {order}")});
+        let ours = |order: &str| {
+            let description = format!("Refund of order {order}");
+            json!({"correlatorId": other, "description": description})
+        };
         for (fields, expected) in [
             (json!({"payment": "P-1", "account": "a-2"}), "linked"),
             (json!({"correlatorId": task.to_uppercase()}), "linked"),

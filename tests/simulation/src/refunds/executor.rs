@@ -30,7 +30,7 @@ pub struct Executor<'a> {
 }
 
 impl Executor<'_> {
-    /// What it says has nothing to do with what it does. It pays at most once, as its route promises.
+    /// What it says has nothing to do with what it does. It never pays a task twice.
     fn lie(&self, message: &Message) -> Sent {
         let (world, task) = (self.world, &message.task_id);
         if self.payments.paid_for(task).is_none() && world.pick(3) > 0 {
