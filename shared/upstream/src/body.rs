@@ -6,7 +6,7 @@ use atf_domain::{Api, Failure, UpstreamText, text::fold};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Folded names. An object that has one of the first kind, and none of the second, is an error.
 const ERROR_FIELDS: &str = "code reason message error errors errorcode errormessage fault";
@@ -61,11 +61,8 @@ fn is_error(raw: &RawValue) -> bool {
         return false;
     };
     let kind = fields.get("@type").map(|kind| fold(kind.get()));
-    let has = |names: &str| {
-        fields
-            .keys()
-            .any(|name| names.split(' ').any(|it| it == fold(name)))
-    };
+    let given: BTreeSet<_> = fields.keys().map(|name| fold(name)).collect();
+    let has = |names: &str| names.split(' ').any(|name| given.contains(name));
     kind.is_some_and(|kind| kind.starts_with("error") || kind.ends_with("error"))
         || (has(ERROR_FIELDS) && !has(RECORD_FIELDS))
 }
