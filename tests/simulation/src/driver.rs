@@ -73,7 +73,7 @@ impl<K: Kind> Setting<K> {
     }
 
     pub fn peek(&self, id: &str) -> Record<K> {
-        Record::read(&self.table.peek(&Book::<K>::key(id)).unwrap()).unwrap()
+        self.table.record(id)
     }
 
     fn ids(&self) -> Vec<String> {

@@ -6,6 +6,7 @@ use atf_domain::{Failure, Time};
 use atf_platform::clock::{Clock, seconds};
 use atf_platform::control::locked;
 use atf_platform::store::{ABSENT, Commit, Hit, Key, Listing, Search, Store, Stored, Write};
+use atf_proposals::{Book, Kind, Record};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
@@ -34,6 +35,10 @@ impl Table {
 
     pub fn peek(&self, key: &Key) -> Option<Stored> {
         locked(&self.items).get(key).map(|item| item.stored.clone())
+    }
+
+    pub fn record<K: Kind>(&self, id: &str) -> Record<K> {
+        Record::read(&self.peek(&Book::<K>::key(id)).unwrap()).unwrap()
     }
 
     fn apply(&self, writes: Vec<Write>) -> Commit {

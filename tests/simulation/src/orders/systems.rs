@@ -6,7 +6,7 @@ use crate::table::Table;
 use crate::world::{CONFIG, World};
 use atf_domain::{Time, order::Purchase};
 use atf_platform::clock::{Clock, seconds};
-use atf_proposals::{Book, Record, draft::Draft};
+use atf_proposals::{Record, draft::Draft};
 use atf_upstream::network::Outcome;
 use serde_json::{Value, json};
 use std::cell::RefCell;
@@ -156,8 +156,7 @@ impl Systems {
             self.approvals.borrow().iter().any(covers),
             "an order that nobody approved",
         );
-        let draft =
-            Record::<Draft>::read(&self.table.peek(&Book::<Draft>::key(id)).unwrap()).unwrap();
+        let draft = self.table.record::<Draft>(id);
         let approves = draft
             .decision
             .as_ref()

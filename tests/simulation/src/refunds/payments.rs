@@ -8,7 +8,7 @@ use crate::world::{LOWERED_CEILING, PER_CUSTOMER, World};
 use atf_domain::{Decimal, Time};
 use atf_platform::clock::{Clock, seconds};
 use atf_platform::control::locked;
-use atf_proposals::{Book, Record, task::Task};
+use atf_proposals::{Record, task::Task};
 use atf_upstream::network::Outcome;
 use serde_json::{Value, json};
 use std::cell::RefCell;
@@ -122,7 +122,7 @@ impl Payments {
 
     /// As an operator's own executor pays, which may leave out the task's id.
     pub fn pay(&self, id: &str, names_task: bool) {
-        let task = self.task(id);
+        let task = self.table.record::<Task>(id);
         let body = json!({
             "correlatorId": names_task.then_some(id), "payment": {"id": order_of(&task).2},
             "totalAmount": euros(task.content.amount().unwrap().number()),
@@ -167,17 +167,13 @@ impl Payments {
         record
     }
 
-    fn task(&self, id: &str) -> Record<Task> {
-        Record::read(&self.table.peek(&Book::<Task>::key(id)).unwrap()).unwrap()
-    }
-
     fn is_approved(&self, task: &str) -> bool {
         self.approved.borrow().iter().any(|id| id == task)
     }
 
     /// What must hold when a step that began at `began` sends a task.
     pub fn check_send(&self, id: &str, began: Time) {
-        let (world, task) = (&self.world, self.task(id));
+        let (world, task) = (&self.world, self.table.record::<Task>(id));
         let (terms, (order, _, _, share)) = (task.content.terms.as_ref().unwrap(), order_of(&task));
         let (switched_off, lowered) = {
             let state = world.state();
@@ -293,7 +289,7 @@ impl Backend for Payments {
 
     fn post(&self, _: &str, body: &Value) -> Outcome {
         let (world, id) = (&self.world, body["correlatorId"].as_str().unwrap());
-        let (task, mut record) = (self.task(id), body.clone());
+        let (task, mut record) = (self.table.record::<Task>(id), body.clone());
         world.require(
             !self.posted.borrow().iter().any(|earlier| earlier == id),
             "a second refund for one task",
