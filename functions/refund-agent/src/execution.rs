@@ -118,11 +118,7 @@ impl Execution<'_> {
             .gateway
             .refunds_of(&payment.reference(), Some(task))
             .await?;
-        let ours = refunds
-            .linked
-            .iter()
-            .find(|refund| refund.task.as_ref() == Some(task));
-        Ok(report(message, ours))
+        Ok(report(message, refunds.of_task(task).next()))
     }
 
     fn rules(&self) -> &Refunds {

@@ -103,6 +103,11 @@ impl Money {
         self.currency
     }
 
+    /// `None` in any other currency, so that it cannot be added or compared by mistake.
+    pub fn amount_in(self, currency: Currency) -> Option<Decimal> {
+        (self.currency == currency).then_some(self.amount)
+    }
+
     /// Another amount in the same currency.
     pub fn with(self, amount: Decimal) -> Self {
         Self::new(amount, self.currency)

@@ -80,8 +80,7 @@ impl Unclear {
             .linked
             .iter()
             .filter(|refund| refund.counts_against(order));
-        let amount =
-            |money: Money| (money.currency() == paid.currency()).then(|| money.amount().abs());
+        let amount = |money: Money| Some(money.amount_in(paid.currency())?.abs());
         let repaid: Option<Decimal> = counted.map(|refund| amount(refund.amount)).sum();
         repaid.map(|repaid| paid.with((paid.amount() - repaid).max(Decimal::ZERO)))
     }
@@ -119,7 +118,7 @@ fn sum_of_shares(candidates: &[Candidate]) -> Option<Money> {
         let share = candidate
             .share
             .filter(|_| candidate.status == PaymentStatus::Done)?;
-        (share.currency() == first.currency()).then_some(share.amount())
+        share.amount_in(first.currency())
     };
     let sum: Option<Decimal> = candidates.iter().map(share).sum();
     sum.map(|sum| first.with(sum))

@@ -50,6 +50,10 @@ pub struct Refund {
 }
 
 impl Refund {
+    pub fn is_for(&self, task: &str) -> bool {
+        self.task.as_deref() == Some(task)
+    }
+
     /// It does unless the gateway says that it failed, or it names another order.
     pub fn counts_against(&self, order: &Id) -> bool {
         self.status != PaymentStatus::Failed && self.order.as_ref().is_none_or(|it| it == order)
@@ -111,6 +115,11 @@ impl Repayments {
     pub fn including(mut self, known: &[Refund]) -> Self {
         known.iter().for_each(|refund| self.add(refund.clone()));
         self
+    }
+
+    /// The payment's refunds that name this task, failed ones included.
+    pub fn of_task(&self, task: &str) -> impl Iterator<Item = &Refund> {
+        self.linked.iter().filter(move |refund| refund.is_for(task))
     }
 
     /// Those that have not failed.

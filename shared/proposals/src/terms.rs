@@ -126,7 +126,7 @@ impl Baseline<'_> {
             .linked
             .iter()
             .filter(|refund| refund.counts_against(order));
-        let others = linked.filter(|refund| refund.task.as_deref() != Some(self.task));
+        let others = linked.filter(|refund| !refund.is_for(self.task));
         others
             .map(|refund| (&refund.id, refund.made))
             .chain(

@@ -92,11 +92,7 @@ impl<O: Outside> Steps<'_, O> {
                 .wait(&task, "The payment gateway could not be read.")
                 .await;
         };
-        if refunds
-            .linked
-            .iter()
-            .any(|refund| refund.task.as_ref() == Some(&task.id))
-        {
+        if refunds.of_task(&task.id).next().is_some() {
             return self
                 .book
                 .move_on(&task, Validating, "The payment gateway has a record of it.")

@@ -30,10 +30,7 @@ pub(super) fn baseline(task: &Record<Task>) -> Baseline<'_> {
 }
 
 pub(super) fn proof<'a>(task: &Record<Task>, terms: &Terms, refunds: &'a Repayments) -> Proof<'a> {
-    let ours = refunds
-        .linked
-        .iter()
-        .filter(|refund| refund.task.as_ref() == Some(&task.id));
+    let ours = refunds.of_task(&task.id);
     let (failed, live): (Vec<_>, Vec<_>) =
         ours.partition(|refund| refund.status == PaymentStatus::Failed);
     match live.as_slice() {

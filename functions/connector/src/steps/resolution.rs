@@ -64,12 +64,10 @@ impl<O: Outside> Steps<'_, O> {
         // A request must be able to end, even if the gateway will never say more.
         let nothing_to_wait_for =
             task.progress.sends == 0 || self.book.now() >= ends_at(task, self.config());
-        let is_paid =
-            |refund: &Refund| is_own(task, refund) && refund.status == PaymentStatus::Done;
         let paid = refunds
             .iter()
-            .flat_map(|refunds| &refunds.linked)
-            .any(is_paid);
+            .flat_map(|refunds| refunds.of_task(&task.id))
+            .any(|refund| refund.status == PaymentStatus::Done);
         Ok(match (refunds, &resolution.found) {
             _ if resolution.settled_elsewhere && nothing_to_wait_for && !paid => Ok(None),
             (None, _) => Err("The payment gateway could not be read. Try again."),
@@ -84,8 +82,10 @@ impl<O: Outside> Steps<'_, O> {
     }
 }
 
-fn is_own(task: &Record<Task>, refund: &Refund) -> bool {
-    refund.task.as_ref() == Some(&task.id) && refund.status != PaymentStatus::Failed
+fn has_own(task: &Record<Task>, refunds: &Repayments) -> bool {
+    refunds
+        .of_task(&task.id)
+        .any(|refund| refund.status != PaymentStatus::Failed)
 }
 
 fn check_absence(
@@ -95,7 +95,7 @@ fn check_absence(
     resolution: &Resolution,
 ) -> Result<(), &'static str> {
     let is_new = |payment: &PaymentRef| baseline(task).has_unexplained(&payment.order, refunds);
-    if refunds.linked.iter().any(|refund| is_own(task, refund)) {
+    if has_own(task, refunds) {
         Err("The payment gateway does have a refund for this task.")
     } else if !resolution.settled_elsewhere && payments.iter().any(is_new) {
         Err(
@@ -124,11 +124,10 @@ fn check_refund(
         .chain(unlinked.filter_map(|refund| refund.linked()));
     let refund = all.find(|refund| refund.id == *id && refund.status == PaymentStatus::Done);
     let refund = refund.ok_or("The payment gateway has no such finished refund for this task.")?;
-    let has_own = refunds.linked.iter().any(|it| is_own(task, it));
     match &refund.task {
         Some(named) if *named == task.id => Ok(refund),
         Some(_) => Err("That refund belongs to another request."),
-        None if has_own => Err("Another refund carries this request's id."),
+        None if has_own(task, refunds) => Err("Another refund carries this request's id."),
         None if baseline(task).is_later(id, refund.made) != Some(true) => {
             Err("That refund is older than this request, or does not show that it is newer.")
         }

@@ -85,8 +85,8 @@ pub(super) fn gross(total: &Many<Amount>, net: &Many<Amount>, tax: &Many<Amount>
     if !tax.is_given() {
         return Some(net);
     }
-    let tax = tax.money().filter(|tax| tax.currency() == net.currency())?;
-    Some(net.with(net.amount() + tax.amount()))
+    let tax = tax.money()?.amount_in(net.currency())?;
+    Some(net.with(net.amount() + tax))
 }
 
 /// How clearly a payment's item is an order.
@@ -162,7 +162,7 @@ impl RawPayment {
         }
         let part = |item: &&RawItem| {
             let part = gross(&item.total_amount, &item.amount, &item.tax_amount)?;
-            (part.currency() == total.currency()).then_some(part.amount())
+            part.amount_in(total.currency())
         };
         let stated: Option<Decimal> = ours.iter().map(part).sum();
         stated.map(|share| total.with(share.min(total.amount())))

@@ -232,7 +232,7 @@ impl RawPrice {
                 .filter(|r| (0.into()..=Decimal::ONE_HUNDRED).contains(r))
         };
         let size = |tax: &Amount| match tax.tax_amount.money() {
-            Some(stated) => (stated.currency() == net.currency()).then(|| stated.amount()),
+            Some(stated) => stated.amount_in(net.currency()),
             None => Some(
                 (net.amount().checked_mul(rate(tax)?)? / Decimal::ONE_HUNDRED)
                     .round_dp_with_strategy(

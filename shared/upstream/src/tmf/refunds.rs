@@ -211,9 +211,7 @@ impl Session<'_> {
                 .read(&paid.payment.reference(), Some(task), &settings.states)
                 .kept()?
             {
-                Repayment::Linked(refund) => {
-                    Some(refund).filter(|it| it.task.as_deref() == Some(task))
-                }
+                Repayment::Linked(refund) => Some(refund).filter(|it| it.is_for(task)),
                 Repayment::Unlinked(_) => None,
             }
         })

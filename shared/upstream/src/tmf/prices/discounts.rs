@@ -88,7 +88,7 @@ impl RawPrice {
             }
             _ => stated,
         };
-        (off.currency() == on.price.currency()).then(|| off.with(off.amount().abs()))
+        Some(off.with(off.amount_in(on.price.currency())?.abs()))
     }
 
     /// For a discount that stands beside the prices: whether it is on the recurring one.
