@@ -15,6 +15,8 @@ use providers::Format;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn serve() -> ExitCode {
     serve::main(async |platform| {
@@ -68,8 +70,19 @@ impl Adapter {
             .admit_if(request, trace, |_, _| Ok(()))
             .await?;
         let relay = Relay::new(self.platform, &admitted);
+        let answered = Self::answer(relay.clone(), &admitted).await;
+        let refused = answered.as_ref().map_or(true, |it| it.status == 400);
+        // A tool counts the calls that reach it.
+        if !relay.has_invoked.load(Ordering::Relaxed) && (refused || is_call(request)) {
+            self.admission.charge_invalid(&admitted).await?;
+        }
+        answered
+    }
+
+    async fn answer(relay: Relay, admitted: &Admitted) -> Result<Response, Failure> {
+        let request = admitted.request();
         match request.route.as_str() {
-            "POST /mcp" => mcp::answer(relay, &admitted).await,
+            "POST /mcp" => mcp::answer(relay, admitted).await,
             "GET /mcp" | "DELETE /mcp" => Ok(Response::empty(405).with_header("allow", "POST")),
             "GET /tools" => {
                 let format = Format::read(request)?;
@@ -119,6 +132,11 @@ impl Adapter {
     }
 }
 
+fn is_call(request: &Request) -> bool {
+    let method = || Some(request.json().ok()?.get("method")? == "tools/call");
+    request.route == "POST /tool-calls" || method() == Some(true)
+}
+
 /// One caller's way to the tools.
 #[derive(Clone)]
 struct Relay {
@@ -126,6 +144,7 @@ struct Relay {
     request: Request,
     trace: Trace,
     visible: Vec<&'static Spec>,
+    has_invoked: Arc<AtomicBool>,
 }
 
 impl Relay {
@@ -137,6 +156,7 @@ impl Relay {
             request: admitted.request().clone(),
             trace: admitted.trace().clone(),
             visible: TOOLS.into_iter().filter(allowed).collect(),
+            has_invoked: Arc::default(),
         }
     }
 
@@ -145,6 +165,7 @@ impl Relay {
         let invoked = serve::guarded(&self.trace, async {
             let spec = atf_registry::find(name).ok_or_else(|| self.no_such_tool(name))?;
             self.trace.note("tool", spec.name);
+            self.has_invoked.store(true, Ordering::Relaxed);
             let request = self.request.onward(spec.route(), arguments);
             self.platform
                 .invoke(

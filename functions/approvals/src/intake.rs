@@ -106,6 +106,7 @@ pub async fn find_or_create(
             },
             seconds(config.orders.expiry_seconds),
         );
+        content.check_approvable(config)?;
         let mut draft = Record::new(
             id,
             content,

@@ -11,6 +11,7 @@ use atf_domain::{Failure, Id};
 use atf_platform::clock::seconds;
 use atf_platform::control::Switch;
 use atf_platform::crypto::KeyRing;
+use atf_platform::secrets::Secret;
 use atf_platform::workflow::Next;
 use atf_platform::{Metric, Trace, serve};
 use atf_proposals::approval::Approval;
@@ -41,7 +42,7 @@ pub fn serve() -> ExitCode {
             let submission = Submission {
                 book: &book,
                 upstream: &upstream.for_service(&snapshot, trace, Some(&draft.origin().customer)),
-                keys: &draft.approval_keys(platform).await?,
+                keys: &platform.key_ring(Secret::ApprovalKey).await?,
                 notices: Notices {
                     events: platform,
                     urls: &snapshot.config.urls,
@@ -189,7 +190,7 @@ impl Submission<'_> {
                 Delivery::Accepted(order) => attach(draft, order, BY, now),
                 Delivery::Refused(why) if ours => {
                     draft.progress.refusal = Some(Refusal {
-                        why: why.clone().into(),
+                        why: why.to_string().into(),
                         at: now,
                     });
                     Ok(())

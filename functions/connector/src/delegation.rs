@@ -36,10 +36,9 @@ impl Connector {
                 "Only a task's executor may send this, with the grant that it was given.",
             )
         };
-        let grant = message
-            .grant
-            .as_deref()
-            .and_then(|token| Grant::verify(token, &executor.name, &executor.snapshot.grant_keys));
+        let keys = self.platform.grant_keys().await?;
+        let grant = message.grant.as_deref();
+        let grant = grant.and_then(|token| Grant::verify(token, &executor.name, &keys));
         let is_sender = message
             .sender_id
             .as_ref()

@@ -18,7 +18,7 @@ mod routes;
 pub use following::cancel;
 
 use atf_admission::Admission;
-use atf_platform::{Platform, Table, serve};
+use atf_platform::{Platform, Table, secrets::Secret, serve};
 use atf_proposals::{Book, Notices, grant::Power, task::Task};
 use atf_upstream::Upstream;
 use outside::Wire;
@@ -73,7 +73,7 @@ pub fn serve_steps() -> ExitCode {
                 },
                 gateway: &upstream.for_service(snapshot, trace, None),
                 treasury: Some(Treasury {
-                    approval_keys: &task.approval_keys(platform).await?,
+                    approval_keys: &platform.key_ring(Secret::ApprovalKey).await?,
                     totals: &totals,
                 }),
                 notices: Notices {

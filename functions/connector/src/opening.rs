@@ -8,9 +8,9 @@ use atf_domain::{Failure, Origin, Time};
 use atf_platform::clock::seconds;
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::store::{self, Key, Store, Write};
-use atf_proposals::ledger::AgentAccount;
+use atf_proposals::ledger::{AgentAccount, CustomerTasks};
 use atf_proposals::task::{Reservation, Task, TaskStatus};
-use atf_proposals::{Book, Receipt, Record};
+use atf_proposals::{Book, Kind, Receipt, Record};
 
 /// A request that has passed admission and the contract.
 pub struct Requisition {
@@ -113,13 +113,9 @@ impl Requisition {
         ];
 
         let mut agent = AgentAccount::of(store, origin).await?;
-        if agent.unfinished.len() >= limits.max_unfinished_tasks {
-            let message = format!(
-                "This agent has reached its limit of {} unfinished tasks.",
-                limits.max_unfinished_tasks
-            );
-            return Err(Failure::unavailable(message, 30).with_status(429));
-        }
+        let mut share = CustomerTasks::of(store, origin).await?;
+        share.0.retain(|task| agent.unfinished.contains(task));
+        check_room(limits.max_unfinished_tasks, &agent, &share)?;
 
         let ceiling = &limits.refund_ceiling;
         let mut reserving = Reserving {
@@ -127,6 +123,7 @@ impl Requisition {
             id: &id,
             now,
             ceiling,
+            rules: &config.refunds,
             agent: &mut agent,
             writes: &mut writes,
         };
@@ -154,7 +151,8 @@ impl Requisition {
         let unfinished = !matches!(basis, Basis::Refused(_));
         if unfinished {
             agent.unfinished.insert(id.clone());
-            writes.push(agent.write()?);
+            share.0.insert(id.clone());
+            writes.extend([agent.write()?, share.write()?]);
         }
         if let Some(parent) = content.ancestors.last() {
             writes = adopt(book, config, parent, writes).await?;
@@ -172,6 +170,10 @@ impl Requisition {
                 let why = terms
                     .as_ref()
                     .and_then(|terms| terms.needs_person(&config.refunds));
+                if why.is_some() {
+                    task.content.check_approvable(config)?;
+                    task.progress.referred = true;
+                }
                 why.map(|why| (TaskStatus::AwaitingApproval, why))
             }
         };
@@ -179,6 +181,21 @@ impl Requisition {
             task.move_to(to, "connector", Some(why), now)?;
         }
         Ok(book.save(&mut task, writes).await?.then_some(task))
+    }
+}
+
+/// No customer holds more than a quarter of an agent's unfinished tasks, or one if that is more.
+fn check_room(cap: usize, agent: &AgentAccount, share: &CustomerTasks) -> Result<(), Failure> {
+    let limits = [
+        ("agent", agent.unfinished.len(), cap),
+        ("customer", share.0.len(), (cap / 4).max(1)),
+    ];
+    match limits.into_iter().find(|(_, held, limit)| held >= limit) {
+        Some((who, _, limit)) => {
+            let message = format!("This {who} has reached the limit of {limit} unfinished tasks.");
+            Err(Failure::unavailable(message, 30).with_status(429))
+        }
+        None => Ok(()),
     }
 }
 

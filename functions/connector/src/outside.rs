@@ -65,11 +65,8 @@ impl Outside for Wire<'_> {
             Power::Read => Secret::ReadGrantKey,
             Power::Refund => Secret::RefundGrantKey,
         };
-        grant.sign(
-            &self.platform.key_ring(secret).await?,
-            self.power,
-            &self.snapshot.grant_keys,
-        )
+        let ring = self.platform.key_ring(secret).await?;
+        grant.sign(&ring, self.power, &self.platform.grant_keys().await?)
     }
 
     async fn send(&self, _: Claimed, route: &Route, message: &Message) -> Sent {

@@ -114,6 +114,21 @@ pub(crate) fn requisition(
     ))
 }
 
+/// A REQUEST that this caller may make, and how long they will wait for its outcome.
+fn check(
+    admitted: &Admitted,
+    message: &Message,
+) -> Result<(Requisition, Option<Asked>, Duration), Failure> {
+    let (config, caller) = (admitted.config(), admitted.caller());
+    let (intent, route) = route_of(config, message, caller.agent())?;
+    authorize(caller, intent, route)?;
+    let (mut requisition, asked) =
+        requisition(message, admitted.origin()?, (intent, route), config)?;
+    let scopes = config.connector.routes.values().flat_map(|it| &it.scopes);
+    requisition.task.scopes = scopes.filter(|it| caller.holds(it)).cloned().collect();
+    Ok((requisition, asked, contract::patience(message)?))
+}
+
 impl Connector {
     /// `action` names the quota to charge, unless a tool has paid already.
     pub(crate) async fn request(
@@ -122,33 +137,22 @@ impl Connector {
         message: &Message,
         action: Option<&str>,
     ) -> Result<Record<Task>, Failure> {
-        let (config, caller, trace) = (admitted.config(), admitted.caller(), admitted.trace());
+        let (config, trace) = (admitted.config(), admitted.trace());
         trace.append("lifecycle", json!({"status": TaskStatus::Authorizing}));
-        let (intent, route) = route_of(config, message, caller.agent())?;
-        authorize(caller, intent, route)?;
-        let (mut requisition, asked) =
-            requisition(message, admitted.origin()?, (intent, route), config)?;
-        let wait = contract::patience(message)?;
-        let scopes = config
-            .connector
-            .routes
-            .values()
-            .flat_map(|route| &route.scopes);
-        requisition.task.scopes = scopes
-            .filter(|scope| caller.holds(scope))
-            .cloned()
-            .collect();
+        let mut checked = check(admitted, message);
         if let Some(action) = action {
+            checked = Ok(self.admission.screen(admitted, checked).await?);
             self.admission.charge(admitted, action).await?;
         }
+        let (requisition, asked, wait) = checked?;
 
         let task = match requisition.earlier(&self.book).await? {
             Some(task) => task,
             None => {
                 let basis = match asked {
                     Some(asked) => {
-                        self.basis(admitted, &asked, intent == PROCESS_REFUND)
-                            .await?
+                        let moves_money = requisition.task.moves_money();
+                        self.basis(admitted, &asked, moves_money).await?
                     }
                     None => Basis::NoMoney,
                 };

@@ -1,7 +1,7 @@
 //! Fixing a refund's amount, and reserving its payments so that no other task can refund them
 //! meanwhile.
 
-use atf_domain::config::{Limits, within};
+use atf_domain::config::{Limits, Refunds, within};
 use atf_domain::payment::{Paid, Unclear};
 use atf_domain::refund::Repayments;
 use atf_domain::{Decimal, Failure, Money, Time};
@@ -22,6 +22,7 @@ pub(crate) struct Reserving<'a> {
     pub id: &'a str,
     pub now: Time,
     pub ceiling: &'a Limits,
+    pub rules: &'a Refunds,
     pub agent: &'a mut AgentAccount,
     pub writes: &'a mut Vec<Write>,
 }
@@ -76,13 +77,17 @@ impl Reserving<'_> {
                 .earlier(&refunds.linked)
                 .map(|refund| refund.amount)
                 .collect(),
-            customer_total: customer.refunded.add(amount, self.now),
-            agent_total: self.agent.refunded.add(amount, self.now),
+            customer_total: customer.refunded.with(amount, self.now),
+            agent_total: self.agent.refunded.with(amount, self.now),
             known: Some(refunds.live_ids()),
             unlinked: refunds.unlinked,
             warnings,
         };
-        self.writes.push(customer.write()?);
+        if terms.needs_person(self.rules).is_none() {
+            customer.refunded.add(amount, self.now);
+            self.agent.refunded.add(amount, self.now);
+            self.writes.push(customer.write()?);
+        }
         Ok(terms)
     }
 

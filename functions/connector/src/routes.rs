@@ -28,9 +28,7 @@ impl Connector {
         trace: &Trace,
     ) -> Result<Response, Failure> {
         match request.route.as_str() {
-            "GET /.well-known/jwks.json" => {
-                Response::json(&self.platform.snapshot().await?.grant_keys)
-            }
+            "GET /.well-known/jwks.json" => Response::json(&self.platform.grant_keys().await?),
             "GET /.well-known/connector-envelope.json" => Response::json(&schema::of::<Message>()),
             "GET /.well-known/agent-card.json" => {
                 Response::json(&a2a::card(&self.platform.snapshot().await?.config)?)
@@ -130,7 +128,8 @@ impl Connector {
 
     async fn answer_requester(&self, request: &Request, trace: &Trace) -> Result<Message, Failure> {
         let admitted = &self.requester(request, trace).await?;
-        let mut message = received(request, trace)?;
+        let message = self.admission.screen(admitted, received(request, trace));
+        let mut message = message.await?;
         let task = if message.message_type == MessageType::Request {
             message.idempotency_key = message
                 .idempotency_key
@@ -146,9 +145,11 @@ impl Connector {
             let id = message.request_id.as_ref().unwrap_or(&message.task_id);
             crate::cancel(&self.book, &self.own_task(admitted, id).await?, trace).await?
         } else {
-            return Err(
-                Failure::forbidden("This message is not this agent's to send.").about("sender_id"),
-            );
+            let refusal = Failure::forbidden("This message is not this agent's to send.");
+            return self
+                .admission
+                .screen(admitted, Err(refusal.about("sender_id")))
+                .await;
         };
         Ok(replies::message(
             &task,
@@ -161,10 +162,10 @@ impl Connector {
     async fn answer_executor(&self, request: &Request, trace: &Trace) -> Result<Message, Failure> {
         let snapshot = &self.platform.snapshot().await?;
         let (name, scopes) = self.admission.agent(snapshot, request, trace).await?;
-        let message = received(request, trace)?;
         self.admission
-            .charge_agent(&snapshot.config, &name, None, ACTION)
+            .charge_agent(&snapshot.config, &name, ACTION)
             .await?;
+        let message = received(request, trace)?;
         let executor = Executor {
             name,
             scopes,

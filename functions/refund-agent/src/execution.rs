@@ -91,7 +91,7 @@ impl Execution<'_> {
         {
             Delivery::Accepted(refund) => return Ok(report(message, Some(&refund))),
             Delivery::Unknown(_) => return self.look_up(message, payment).await,
-            Delivery::Refused(why) => Ok(declined(message, claim.declined.insert(why))),
+            Delivery::Refused(why) => Ok(declined(message, claim.declined.insert(why.to_string()))),
             Delivery::NotSent(cause) => {
                 claim.attempt = None;
                 Err(Failure::unavailable("The refund could not be sent yet.", 2).because(cause))

@@ -49,7 +49,8 @@ async fn answer(
     message: &Message,
     trace: &Trace,
 ) -> Result<Message, Failure> {
-    let snapshot = platform.snapshot().await?;
+    // The key that signed the grant may have been published, or withdrawn, a moment ago.
+    let snapshot = platform.fresh_snapshot().await?;
     let grant = granted(message, &snapshot).ok_or_else(|| {
         Failure::forbidden(
             "This message has no valid grant for its task. Ask through the connector.",

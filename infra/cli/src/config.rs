@@ -249,8 +249,10 @@ async fn apply(
     let (in_force, present) = store::load::<Value>(&control, &Applied::key()).await?;
     let (before, _) = store::load::<Version>(&control, &version_key(present)).await?;
     let before = before.map(|version| version.text).unwrap_or_default();
+    let part = |name| in_force.as_ref().and_then(|applied| applied.get(name));
     let changed = before != text
-        || in_force.as_ref().and_then(|applied| applied.get("config")) != Some(&json!(config));
+        || part("config") != Some(&json!(config))
+        || part("format") != Some(&json!(Applied::FORMAT));
     let difference = similar::TextDiff::from_lines(&before, &text)
         .unified_diff()
         .header("in force", "new")
@@ -269,7 +271,7 @@ async fn apply(
             text,
         };
         let applied = Applied {
-            format: 1,
+            format: Applied::FORMAT,
             number,
             config: config.into(),
         };

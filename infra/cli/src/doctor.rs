@@ -1,13 +1,14 @@
 //! `atf doctor`: does what the functions do, with reads alone, and names what goes wrong.
 
 mod apis;
+mod customer;
 
 use crate::output::{Negative, Output};
 use crate::secrets::grant_keys;
 use crate::stack::{Stack, Target};
 use crate::tools::Tokens;
 use anyhow::{Result, bail};
-use atf_admission::{Admission, keys};
+use atf_admission::{Admission, Admitted, keys};
 use atf_domain::{Api, Failure};
 use atf_platform::secrets::Secret;
 use atf_platform::{Request, Snapshot, Trace};
@@ -56,7 +57,7 @@ pub async fn run(target: &Target, tokens: Tokens, out: Output) -> Result<()> {
         );
         let service = upstream.for_service(&snapshot, &trace, None);
         identity(&stack, &snapshot, &mut report).await;
-        exchange(&stack, &upstream, &tokens, &trace, &mut report).await?;
+        let user = exchange(&stack, &upstream, &tokens, &trace, &mut report).await?;
         for (secret, api) in [
             (Secret::Ordering, Api::Orders),
             (Secret::PaymentWrite, Api::Payments),
@@ -70,6 +71,9 @@ pub async fn run(target: &Target, tokens: Tokens, out: Output) -> Result<()> {
         }
         for api in Api::iter() {
             apis::probe(&service, api, &mut report).await;
+        }
+        if let Some(user) = user {
+            customer::probe(&upstream, &user, &mut report).await;
         }
         settings(&stack, &snapshot, &mut report);
     }
@@ -125,22 +129,23 @@ async fn identity(stack: &Stack, snapshot: &Snapshot, report: &mut Report) {
     }
 }
 
+/// Gives the test user, if their tokens are good.
 async fn exchange(
     stack: &Stack,
     upstream: &Upstream,
     tokens: &Tokens,
     trace: &Trace,
     report: &mut Report,
-) -> Result<()> {
+) -> Result<Option<Admitted>> {
     let mut request = Request::default();
     request.headers = tokens.headers().await?;
     if request.headers.is_empty() {
         report.add(
             "warn",
             "token exchange",
-            "not tried; set ATF_AGENT_TOKEN and ATF_USER_CONTEXT to a test user's",
+            "not tried; set ATF_AGENT_TOKEN and ATF_USER_CONTEXT to a test customer's",
         );
-        return Ok(());
+        return Ok(None);
     }
     let admitted = Admission::new(stack.platform)
         .admit_if(&request, trace, |_, _| Ok(()))
@@ -152,7 +157,7 @@ async fn exchange(
             .map(|a| a.caller().agent())
             .map_err(Clone::clone),
     );
-    if let Ok(admitted) = admitted {
+    if let Ok(admitted) = &admitted {
         if admitted.caller().user().person.is_none() {
             report.add(
                 "warn",
@@ -162,7 +167,7 @@ async fn exchange(
         }
         let path = &admitted.config().apis.get(Api::Catalog).path;
         let read = upstream
-            .for_caller(&admitted)
+            .for_caller(admitted)
             .sample(Api::Catalog, path, "")
             .await;
         report.judge(
@@ -170,7 +175,7 @@ async fn exchange(
             read.map(|_| "the gateway takes the exchanged token"),
         );
     }
-    Ok(())
+    Ok(admitted.ok())
 }
 
 fn settings(stack: &Stack, snapshot: &Snapshot, report: &mut Report) {
@@ -198,7 +203,7 @@ fn settings(stack: &Stack, snapshot: &Snapshot, report: &mut Report) {
         report.add(
             "warn",
             "refunds",
-            "nobody can approve one; add [[refunds.approvers]]",
+            "one above the automatic limits is refused; add [[refunds.approvers]]",
         );
     }
     for (name, flip) in &snapshot.switches.off {

@@ -95,7 +95,8 @@ async fn main() -> ExitCode {
             let cause = error
                 .downcast_ref::<atf_domain::Failure>()
                 .map(|failure| failure.cause().to_owned());
-            eprintln!("atf: {}", cause.unwrap_or_else(|| format!("{error:#}")));
+            let message = cause.unwrap_or_else(|| format!("{error:#}"));
+            eprintln!("atf: {}", output::escape_invisible(&message));
             ExitCode::from(if error.is::<Negative>() { 1 } else { 3 })
         },
         |()| ExitCode::SUCCESS,

@@ -60,8 +60,12 @@ impl Command {
         if matches!(name, Secret::ReadGrantKey | Secret::RefundGrantKey) {
             publish_grant_keys(&stack).await?;
         }
+        let when = match Secret::SUPPLIED.contains(&name) {
+            true => "within five minutes",
+            false => "from now on",
+        };
         out.say(
-            format!("Stored {name}. Functions use it within five minutes."),
+            format!("Stored {name}. Functions use it {when}."),
             &json!({"secret": name.to_string()}),
         )
     }

@@ -1,6 +1,6 @@
 //! `atf tools`, `call` and `token`.
 
-use crate::output::{Negative, Output, plain};
+use crate::output::{Negative, Output, escape_invisible, plain};
 use crate::stack::Target;
 use anyhow::{Context, Result, bail};
 use atf_domain::config::Endpoint;
@@ -162,7 +162,7 @@ impl Call {
             .json()
             .await
             .with_context(|| format!("the reply ({status}) is not JSON"))?;
-        out.say(format!("{body:#}"), &body)?;
+        out.say(escape_invisible(&format!("{body:#}")), &body)?;
         if !status.is_success() {
             bail!(Negative(format!("the call failed with {status}")));
         }

@@ -12,6 +12,8 @@ use std::collections::BTreeSet;
 const BEARER: &str = "bearer token";
 const CONTEXT: &str = "user context";
 const MISDIRECTED: &str = "was not issued for this use: check its audience and client";
+/// Claims that tell an access token from an ID token, and so say nothing about a person.
+const TOKEN_TYPE_CLAIMS: [&str; 2] = ["token_use", "typ"];
 
 /// An agent acting for a user, both verified.
 pub struct Caller {
@@ -186,10 +188,21 @@ pub(crate) async fn signed_in(
             .is_none_or(|client| *client == console.client_id)
         && token.has("nonce", nonce)
         && token.claim("act").is_none();
-    if ours {
-        person(config, &token)
-    } else {
-        Err(refusal("ID token", MISDIRECTED))
+    if !ours {
+        return Err(refusal("ID token", MISDIRECTED));
+    }
+    let required = token
+        .issuer
+        .approver
+        .iter()
+        .flat_map(|trust| &trust.require);
+    let mut of_person = required.filter(|(name, _)| !TOKEN_TYPE_CLAIMS.contains(&name.as_str()));
+    match of_person.find(|(name, value)| !token.has(name, value)) {
+        Some((name, _)) => Err(Failure::forbidden(
+            "Your account does not meet this console's conditions for signing in.",
+        )
+        .because(format!("the ID token fails `approver.require.{name}`"))),
+        None => person(config, &token),
     }
 }
 

@@ -118,13 +118,18 @@ impl Admission {
         trace: &Trace,
     ) -> Result<(Admitted, T::Input), Failure> {
         let spec = &T::SPEC;
-        let admitted = self.readmit(spec, request, trace).await?;
-        let arguments = arguments::clean(self.schema(spec)?, request.json()?)?;
-        trace.note(
-            "arguments",
-            redacted(&arguments, &admitted.config().operations.redact),
-        );
-        let input = arguments::typed(&arguments)?;
+        note_tool(spec, trace);
+        let admitted = self.admit_if(request, trace, |_, _| Ok(())).await?;
+        let read = || {
+            policy::authorize(&admitted.caller, spec, &admitted.snapshot.switches)?;
+            let arguments = arguments::clean(self.schema(spec)?, request.json()?)?;
+            trace.note(
+                "arguments",
+                redacted(&arguments, &admitted.config().operations.redact),
+            );
+            arguments::typed(&arguments)
+        };
+        let input = self.screen(&admitted, read()).await?;
         self.charge(&admitted, spec.name).await?;
         Ok((admitted, input))
     }
@@ -137,8 +142,7 @@ impl Admission {
         request: &Request,
         trace: &Trace,
     ) -> Result<Admitted, Failure> {
-        trace.note("tool", spec.name);
-        trace.note("toolVersion", spec.version);
+        note_tool(spec, trace);
         self.admit_if(request, trace, |caller, snapshot| {
             policy::authorize(caller, spec, &snapshot.switches)
         })
@@ -169,23 +173,41 @@ impl Admission {
         })
     }
 
-    /// Counts a call against the session's, the agent's and this action's quota.
+    /// Counts a call against the session's, the customer's, the agent's and this action's quota.
     pub async fn charge(&self, admitted: &Admitted, action: &str) -> Result<(), Failure> {
-        let session = Some(admitted.caller.session_key());
-        self.charge_agent(admitted.config(), admitted.caller.agent(), session, action)
+        self.quotas
+            .charge(self.platform, admitted.config(), &admitted.caller, action)
             .await
     }
 
+    /// Counts an invalid call against its session and its customer alone, so that a flood of them
+    /// is stopped and costs other customers nothing.
+    pub async fn charge_invalid(&self, admitted: &Admitted) -> Result<(), Failure> {
+        let own = quota::own(admitted.config(), &admitted.caller);
+        self.quotas.count(self.platform, own).await
+    }
+
+    /// Passes on the outcome of a check, and counts a call that fails it as invalid.
+    pub async fn screen<T>(
+        &self,
+        admitted: &Admitted,
+        checked: Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        if checked.is_err() {
+            self.charge_invalid(admitted).await?;
+        }
+        checked
+    }
+
+    /// For an agent that speaks for itself alone.
     pub async fn charge_agent(
         &self,
         config: &Config,
         agent: &str,
-        session: Option<String>,
         action: &str,
     ) -> Result<(), Failure> {
-        self.quotas
-            .charge(self.platform, config, agent, session, action)
-            .await
+        let shared = quota::shared(config, agent, action);
+        self.quotas.count(self.platform, shared).await
     }
 
     /// The name of an agent that speaks for itself alone, as an executor does, and its scopes.
@@ -223,6 +245,11 @@ impl Admission {
             .ok_or_else(|| Failure::fault(format!("{} is not in the registry", spec.name)))?;
         Ok(schema.get_or_init(spec.input))
     }
+}
+
+fn note_tool(spec: &Spec, trace: &Trace) {
+    trace.note("tool", spec.name);
+    trace.note("toolVersion", spec.version);
 }
 
 fn redacted(value: &Value, personal: &[String]) -> Value {

@@ -1,12 +1,15 @@
 //! Calls a minute, counted across instances.
 //!
-//! A session's counter is one item, and an agent's counters share another. The two conditional
-//! updates run together: one round trip, and no transaction for parallel calls to conflict in. A
-//! call refused by one still counts in the other, so quotas may over-count and never over-admit.
+//! A session's counter is one item, a customer's another, and an agent's counters share a third.
+//! The conditional updates run together: one round trip, and no transaction for parallel calls to
+//! conflict in. A call refused by one still counts in the others, so quotas may over-count and
+//! never over-admit. A customer's quota is there to protect what they share with others, so where
+//! it is set the agent's counters come second.
 
+use crate::Caller;
 use atf_domain::{Failure, config::Config};
 use atf_platform::clock::{self, seconds};
-use atf_platform::{Platform, Table, control::locked, store::Key};
+use atf_platform::{Platform, Table, control::locked, crypto::key_of, store::Key};
 use futures::future::try_join_all;
 use std::collections::HashSet;
 use std::sync::Mutex;
@@ -14,7 +17,7 @@ use std::sync::Mutex;
 const WINDOW: i64 = 60;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Counter {
+pub(crate) struct Counter {
     whose: &'static str,
     item: String,
     name: String,
@@ -27,13 +30,27 @@ struct Counter {
 pub(crate) struct Quotas(Mutex<(i64, HashSet<Counter>)>);
 
 impl Quotas {
+    /// Counts a call against its caller's own quotas, and against those that it shares.
     pub(crate) async fn charge(
         &self,
         platform: &Platform,
         config: &Config,
-        agent: &str,
-        session: Option<String>,
+        caller: &Caller,
         action: &str,
+    ) -> Result<(), Failure> {
+        let (own, shared) = (own(config, caller), shared(config, caller.agent(), action));
+        if config.quotas.per_customer.is_some() {
+            self.count(platform, own).await?;
+            self.count(platform, shared).await
+        } else {
+            self.count(platform, [own, shared].concat()).await
+        }
+    }
+
+    pub(crate) async fn count(
+        &self,
+        platform: &Platform,
+        counters: Vec<Counter>,
     ) -> Result<(), Failure> {
         let now = clock::now();
         let window = now.timestamp() / WINDOW;
@@ -45,7 +62,6 @@ impl Quotas {
             Failure::unavailable(message, wait).with_status(429)
         };
 
-        let counters = counters(config, agent, session, action);
         {
             let mut full = locked(&self.0);
             if full.0 != window {
@@ -77,16 +93,29 @@ impl Quotas {
     }
 }
 
-fn counters(config: &Config, agent: &str, session: Option<String>, action: &str) -> Vec<Counter> {
+/// The session's, and the customer's.
+pub(crate) fn own(config: &Config, caller: &Caller) -> Vec<Counter> {
+    let session = Counter {
+        whose: "This session's",
+        item: format!("session#{}", caller.session_key()),
+        name: "all".into(),
+        limit: config.quotas.per_session,
+    };
+    let customer = caller.customer().zip(config.quotas.per_customer);
+    let customer = customer.map(|(customer, limit)| Counter {
+        whose: "This customer's",
+        item: format!("customer#{}", key_of(&[customer.as_str()])),
+        name: "all".into(),
+        limit,
+    });
+    [session].into_iter().chain(customer).collect()
+}
+
+/// The action's, and the agent's.
+pub(crate) fn shared(config: &Config, agent: &str, action: &str) -> Vec<Counter> {
     let quotas = &config.quotas;
     let own = config.agents.get(agent).and_then(|agent| agent.quota);
-    let session = session.map(|session| Counter {
-        whose: "This session's",
-        item: format!("session#{session}"),
-        name: "all".into(),
-        limit: quotas.per_session,
-    });
-    let shared = [
+    vec![
         Counter {
             whose: "This tool's",
             item: format!("agent#{agent}"),
@@ -99,6 +128,5 @@ fn counters(config: &Config, agent: &str, session: Option<String>, action: &str)
             name: "all".into(),
             limit: own.unwrap_or(quotas.per_agent),
         },
-    ];
-    session.into_iter().chain(shared).collect()
+    ]
 }

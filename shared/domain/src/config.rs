@@ -85,6 +85,8 @@ pub struct Quotas {
     /// For each agent and tool.
     pub per_tool: u32,
     pub per_agent: u32,
+    /// For all of one customer's sessions, with any agent.
+    pub per_customer: Option<u32>,
     /// Replaces `per_tool` for the tools named.
     pub tools: BTreeMap<String, u32>,
 }
@@ -95,6 +97,7 @@ impl Default for Quotas {
             per_session: 120,
             per_tool: 6000,
             per_agent: 12_000,
+            per_customer: None,
             tools: BTreeMap::new(),
         }
     }

@@ -4,6 +4,7 @@
 pub mod api;
 pub mod config;
 pub mod dates;
+pub mod exposure;
 pub mod failure;
 pub mod human;
 pub mod id;

@@ -1,7 +1,8 @@
 //! What an order draft proposes.
 
-use crate::price::{self, Charge, Price, Span, Unit};
-use crate::{Currency, Decimal, Id, Money, UpstreamText};
+use crate::exposure::Exposure;
+use crate::price::{self, Charge, Price, Span, Tax, Unit};
+use crate::{Currency, Decimal, Id, Money, UpstreamText, text::first_few};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -86,6 +87,20 @@ pub struct Line {
     pub former_offer: Option<Id>,
     /// Whether it is installed at the purchase's address.
     pub installed: bool,
+    /// Whether the product may still be in a minimum term. Format 1 did not keep it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bound: Option<bool>,
+    /// The offer's specification could not be read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub choices_unchecked: bool,
+}
+
+impl Line {
+    /// Whether giving up its product may cost something. No system says how much.
+    fn may_cost_to_leave(&self) -> bool {
+        let has_term = self.product.as_ref().is_some_and(|it| it.term.is_some());
+        self.action == Action::Remove || self.bound.unwrap_or(has_term)
+    }
 }
 
 impl fmt::Display for Line {
@@ -127,8 +142,39 @@ impl Purchase {
         }))
     }
 
-    /// One-off charges, and recurring ones for every bill of the minimum term.
-    pub fn commitment(&self) -> Vec<Money> {
+    /// The different prices for usage, which are in no total.
+    pub fn usage(&self) -> Vec<&Price> {
+        let prices = self.offers().flat_map(|offer| &offer.prices);
+        distinct(prices.filter(|price| price.charge == Charge::Usage))
+    }
+
+    pub fn exposure(&self) -> Exposure {
+        let mut prices = self.offers().flat_map(|offer| &offer.prices);
+        let reasons = [
+            (
+                self.lines.iter().any(Line::may_cost_to_leave),
+                "Any charge for ending a product is not known.",
+            ),
+            (
+                !self.usage().is_empty(),
+                "Usage charges have no upper bound.",
+            ),
+            (
+                prices.any(|price| price.payable().1 == Tax::Excluded),
+                "Tax is added at a rate that is not known.",
+            ),
+        ];
+        Exposure {
+            known: self.commitment(),
+            unknown: reasons
+                .into_iter()
+                .find_map(|(holds, why)| holds.then_some(why)),
+        }
+    }
+
+    /// One-off charges, and recurring ones for every bill of the minimum term. Usage counts as
+    /// nothing, in its currency.
+    fn commitment(&self) -> Vec<Money> {
         let days = |span: Span| {
             let unit: u64 = match span.unit {
                 Unit::Day => 1,
@@ -144,15 +190,11 @@ impl Purchase {
             .iter()
             .filter_map(|line| Some((line, line.offer.as_ref()?)))
         {
-            for price in offer
-                .prices
-                .iter()
-                .filter(|price| price.charge != Charge::Usage)
-            {
-                let bills = offer
-                    .term
-                    .zip(price.per)
-                    .map_or(1, |(term, per)| days(term).div_ceil(days(per)));
+            for price in &offer.prices {
+                let bills = match offer.term.zip(price.per) {
+                    Some((term, per)) => days(term).div_ceil(days(per)),
+                    None => u64::from(price.charge != Charge::Usage),
+                };
                 let (each, _) = price.payable();
                 let times = Decimal::from(bills * u64::from(line.quantity));
                 let sum = sums.entry(each.currency()).or_default();
@@ -166,12 +208,7 @@ impl Purchase {
 
     /// The first few lines in words.
     pub fn headline(&self) -> String {
-        const SHOWN: usize = 3;
-        let mut parts: Vec<_> = self.lines.iter().take(SHOWN).map(Line::to_string).collect();
-        if self.lines.len() > SHOWN {
-            parts.push(format!("and {} more", self.lines.len() - SHOWN));
-        }
-        parts.join("; ")
+        first_few(self.lines.iter().map(Line::to_string).collect(), "; ")
     }
 
     pub fn summary(&self) -> String {
@@ -189,11 +226,33 @@ impl Purchase {
                 "."
             };
         }
+        let usage: Vec<_> = self.usage().into_iter().map(Price::to_string).collect();
+        if !usage.is_empty() {
+            summary += &format!(" Usage charges: {}.", first_few(usage, ", "));
+        }
+        let terms = distinct(
+            self.offers()
+                .filter_map(|offer| offer.term.map(Span::length)),
+        );
+        if !terms.is_empty() {
+            let plural = if terms.len() > 1 { "s" } else { "" };
+            summary += &format!(" Minimum term{plural}: {}.", terms.join(", "));
+        }
         if let Some(installation) = &self.installation {
             summary += &format!(" Installation at {}.", installation.address);
         }
         summary
     }
+}
+
+fn distinct<T: PartialEq>(all: impl Iterator<Item = T>) -> Vec<T> {
+    let mut distinct = Vec::new();
+    for one in all {
+        if !distinct.contains(&one) {
+            distinct.push(one);
+        }
+    }
+    distinct
 }
 
 /// Where a draft stands. These are never TMF622's names: a draft is not an order.
@@ -211,4 +270,106 @@ pub enum DraftStatus {
     Failed,
     OutcomeUnknown,
     NeedsReview,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{Value, json};
+
+    fn price(kind: &str, euros: u32, tax: &str) -> Value {
+        json!({
+            "type": kind, "price": {"amount": format!("{euros}.00"), "currency": "EUR"}, "tax": tax,
+            "per": (kind == "recurring").then_some("month"),
+            "unit": (kind == "usage").then_some("hour"),
+        })
+    }
+
+    fn purchase(lines: &[(&str, Value)]) -> Purchase {
+        let line = |(action, fields): &(&str, Value)| {
+            let mut line = json!({"action": action, "quantity": 1, "installed": false});
+            line.as_object_mut()
+                .unwrap()
+                .extend(fields.as_object().unwrap().clone());
+            line
+        };
+        Purchase::deserialize(json!({"lines": lines.iter().map(line).collect::<Vec<_>>()})).unwrap()
+    }
+
+    fn offer(price: Value, term: Option<&str>) -> Value {
+        json!({"id": "o", "prices": [price], "term": term})
+    }
+
+    #[test]
+    fn the_summary_tells_of_usage_and_of_every_term() {
+        let lines = [
+            (
+                "add",
+                json!({"offer": offer(price("usage", 50, "unstated"), Some("year"))}),
+            ),
+            (
+                "add",
+                json!({"offer": offer(price("recurring", 9, "included"), Some("24 months"))}),
+            ),
+        ];
+        assert_eq!(
+            purchase(&lines).summary(),
+            "Add o; Add o. New charges: EUR 9.00 per month incl. tax. Usage charges: EUR 50.00 per \
+             hour used (tax not stated). Minimum terms: 1 year, 24 months."
+        );
+    }
+
+    #[test]
+    fn what_nobody_has_put_a_figure_on_is_an_unknown_exposure() {
+        let plan = offer(price("recurring", 10, "included"), Some("year"));
+        let (free, bound) = (json!({"id": "p", "prices": []}), plan.clone());
+        for (action, fields, known, unknown) in [
+            ("add", json!({"offer": plan}), "EUR 120.00", false),
+            (
+                "change",
+                json!({"offer": plan, "product": free}),
+                "EUR 120.00",
+                false,
+            ),
+            (
+                "change",
+                json!({"offer": plan, "product": bound, "bound": false}),
+                "EUR 120.00",
+                false,
+            ),
+            (
+                "change",
+                json!({"offer": plan, "product": bound}),
+                "EUR 120.00",
+                true,
+            ),
+            (
+                "change",
+                json!({"offer": plan, "product": free, "bound": true}),
+                "EUR 120.00",
+                true,
+            ),
+            ("remove", json!({"product": free, "bound": false}), "", true),
+            (
+                "add",
+                json!({"offer": offer(price("usage", 50, "included"), None)}),
+                "EUR 0.00",
+                true,
+            ),
+            (
+                "add",
+                json!({"offer": offer(price("one_off", 5, "excluded"), None)}),
+                "EUR 5.00",
+                true,
+            ),
+        ] {
+            let exposure = purchase(&[(action, fields.clone())]).exposure();
+            let sum: String = exposure.known.iter().map(Money::to_string).collect();
+            assert_eq!(
+                (&*sum, exposure.unknown.is_some()),
+                (known, unknown),
+                "{fields}"
+            );
+        }
+    }
 }

@@ -24,6 +24,8 @@ pub enum Tie {
     Doubtful(&'static str),
     /// The order names it, but it is allocated to something else, such as a bill.
     Indirect,
+    /// It is the customer's, and what it paid for cannot be read.
+    Unreadable,
 }
 
 /// A payment that is, or may be, an order's. `None` stands for what could not be read.
@@ -132,6 +134,7 @@ impl Candidate {
             Tie::Indirect => {
                 return Err("it is allocated to a bill or another item, not to the order");
             }
+            Tie::Unreadable => return Err("what it paid for cannot be read"),
         };
         if self.status == PaymentStatus::Unknown {
             return Err("its status is not a known one");
@@ -205,6 +208,7 @@ mod tests {
     fn a_payment_that_cannot_be_read_is_named_with_its_cause_and_never_denied() {
         for (cause, candidate) in [
             ("bill", candidate(|it| it.tie = Tie::Indirect)),
+            ("paid for", candidate(|it| it.tie = Tie::Unreadable)),
             ("status", candidate(|it| it.status = PaymentStatus::Unknown)),
             ("amount", candidate(|it| it.total = None)),
             ("share", candidate(|it| it.share = None)),

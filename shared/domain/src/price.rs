@@ -99,6 +99,13 @@ pub struct Span {
 impl Span {
     /// `count` of what `words` names: `monthly`, `Month`, `quarterly`, `3 months`.
     pub fn read(count: u32, words: &str) -> Option<Self> {
+        // Folding would make 15 of "1.5", and 1224 of "12-24".
+        let lead = words
+            .trim_start()
+            .trim_start_matches(|c: char| c.is_ascii_digit());
+        if lead.contains(|c: char| c.is_ascii_digit()) {
+            return None;
+        }
         let words = crate::text::fold(words);
         let name = words.trim_start_matches(|c: char| c.is_ascii_digit());
         let stated = words
@@ -115,6 +122,14 @@ impl Span {
         };
         let count = count.checked_mul(stated)?.checked_mul(size)?;
         (count > 0).then_some(Self { count, unit })
+    }
+
+    /// As a term is said: `1 year`, `24 months`.
+    pub fn length(self) -> String {
+        match self.count {
+            1 => format!("1 {}", self.unit),
+            _ => self.to_string(),
+        }
     }
 
     /// How many billing periods of length `per` this is, if a whole number.
@@ -250,6 +265,8 @@ mod tests {
         assert_eq!(Span::read(1, "Monthly").unwrap().to_string(), "month");
         assert_eq!(Span::read(1, "quarterly").unwrap().to_string(), "3 months");
         assert_eq!(Span::read(12, "Month").unwrap().to_string(), "12 months");
-        assert_eq!(Span::read(1, "not_applicable"), None);
+        for unclear in ["not_applicable", "1.5 years", "12-24 months", "-3 months"] {
+            assert_eq!(Span::read(1, unclear), None, "{unclear}");
+        }
     }
 }

@@ -54,7 +54,17 @@ pub fn visible_line(raw: &str, max: usize) -> String {
     line
 }
 
-fn is_visible(c: char) -> bool {
+/// The first three of these, and how many more there are.
+pub fn first_few(mut all: Vec<String>, separator: &str) -> String {
+    const SHOWN: usize = 3;
+    if let Some(more @ 1..) = all.len().checked_sub(SHOWN) {
+        all.splice(SHOWN.., [format!("and {more} more")]);
+    }
+    all.join(separator)
+}
+
+/// Whether a character draws something, and does nothing else.
+pub fn is_visible(c: char) -> bool {
     use GeneralCategory::{Control, Format, PrivateUse, Unassigned};
     if c.is_ascii() {
         return !c.is_ascii_control();

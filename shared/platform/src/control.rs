@@ -2,7 +2,8 @@
 
 use crate::stack::{Platform, Table, aws_fault};
 use crate::store::{ABSENT, Key, Stored, key_attributes, stored_from};
-use atf_domain::{Api, Failure, Time, config::Config};
+use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, Config, PROCESS_REFUND};
+use atf_domain::{Api, Failure, Time};
 use aws_sdk_dynamodb::types::KeysAndAttributes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::collections::BTreeMap;
@@ -19,8 +20,23 @@ pub struct Applied {
 }
 
 impl Applied {
+    pub const FORMAT: u32 = 2;
+
     pub fn key() -> Key {
         Key::new("config", "current")
+    }
+
+    /// Format 1 stored `idempotent = false` for a route that did not say, and sent its tasks again
+    /// unless they were refunds. Such a route keeps that until the file is applied again.
+    fn upgraded(mut self) -> Self {
+        if self.format == 1 {
+            let routes = Arc::make_mut(&mut self.config).connector.routes.iter_mut();
+            let shipped = [PROCESS_REFUND, CHECK_REFUND_ELIGIBILITY];
+            for (_, route) in routes.filter(|(intent, _)| !shipped.contains(&intent.as_str())) {
+                route.idempotent = true;
+            }
+        }
+        self
     }
 }
 
@@ -71,10 +87,13 @@ impl GrantKeys {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Breaker {
     /// Failed calls in a row.
     pub failures: u32,
+    /// Digests of the first few customers for whom they were made; once open, of the last probe's.
+    #[serde(default)]
+    pub customers: Vec<String>,
     pub open_until: Option<Time>,
 }
 
@@ -114,7 +133,7 @@ impl Snapshot {
         breakers
             .iter()
             .find(|(of, _)| *of == api)
-            .map(|(_, state)| *state)
+            .map(|(_, state)| state.clone())
             .unwrap_or_default()
     }
 
@@ -165,7 +184,8 @@ impl Control {
             }
             _ => stored
                 .parse()
-                .map(|applied: Applied| (applied.config, applied.number))?,
+                .map(Applied::upgraded)
+                .map(|applied| (applied.config, applied.number))?,
         };
         let breakers = Api::iter().map(|api| Ok((api, part(&items, &Breaker::key(api))?)));
         let snapshot = Arc::new(Snapshot {

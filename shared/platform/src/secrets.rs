@@ -1,4 +1,4 @@
-//! Secrets Manager, cached for five minutes.
+//! Secrets Manager. A client's secret is cached for five minutes, and a signing key not at all.
 
 use crate::crypto::KeyRing;
 use crate::stack::{Platform, aws_fault};
@@ -57,51 +57,31 @@ impl From<&str> for SecretValue {
     }
 }
 
-type Version = (Secret, &'static str);
-
 #[derive(Default)]
 pub(crate) struct SecretCache {
     client: OnceLock<aws_sdk_secretsmanager::Client>,
-    values: Mutex<HashMap<Version, (Instant, Option<SecretValue>)>>,
+    values: Mutex<HashMap<Secret, (Instant, SecretValue)>>,
 }
 
 impl Platform {
     pub async fn secret(&self, secret: Secret) -> Result<SecretValue, Failure> {
-        let value = self.secret_version((secret, "AWSCURRENT")).await?;
-        if value.is_none() {
-            self.forget_secret(secret).await;
+        let mut values = self.secrets.values.lock().await;
+        if let Some((_, value)) = values.get(&secret).filter(|(at, _)| at.elapsed() < CACHE) {
+            return Ok(value.clone());
         }
-        value.ok_or_else(|| {
-            Failure::fault(format!(
-                "the secret is not set; run `atf secret set {secret}`"
-            ))
-        })
+        let value = self.current_version(secret).await?;
+        values.insert(secret, (Instant::now(), value.clone()));
+        Ok(value)
     }
 
+    /// As it is at this moment. A cached ring would go on trusting a withdrawn key, and signing
+    /// with one that others no longer trust. The current key is read first, so that a rotation
+    /// between the two reads loses neither key that is still valid and has signed.
     pub async fn key_ring(&self, secret: Secret) -> Result<KeyRing, Failure> {
         Ok(KeyRing {
-            current: self.secret(secret).await?,
-            previous: self.secret_version((secret, "AWSPREVIOUS")).await?,
+            current: self.current_version(secret).await?,
+            previous: self.secret_version(secret, "AWSPREVIOUS").await?,
         })
-    }
-
-    /// A key ring that is read again if it does not `fit`: another function may already be signing
-    /// with a rotated key. Forged input causes one such read a second at most.
-    pub async fn key_ring_that(
-        &self,
-        secret: Secret,
-        fits: impl Fn(&KeyRing) -> bool,
-    ) -> Result<KeyRing, Failure> {
-        let cached = self.key_ring(secret).await?;
-        if fits(&cached) {
-            return Ok(cached);
-        }
-        self.secrets
-            .values
-            .lock()
-            .await
-            .retain(|(of, _), (at, _)| *of != secret || at.elapsed().as_secs() == 0);
-        self.key_ring(secret).await
     }
 
     /// Reads a secret ahead of its first use, if this function has it.
@@ -113,34 +93,36 @@ impl Platform {
 
     /// Makes the next read go to Secrets Manager: the secret may have been rotated.
     pub async fn forget_secret(&self, secret: Secret) {
-        self.secrets
-            .values
-            .lock()
-            .await
-            .retain(|(cached, _), _| *cached != secret);
+        self.secrets.values.lock().await.remove(&secret);
     }
 
-    async fn secret_version(&self, version: Version) -> Result<Option<SecretValue>, Failure> {
-        let mut values = self.secrets.values.lock().await;
-        if let Some((_, value)) = values.get(&version).filter(|(at, _)| at.elapsed() < CACHE) {
-            return Ok(value.clone());
-        }
-        let (secret, stage) = version;
+    async fn current_version(&self, secret: Secret) -> Result<SecretValue, Failure> {
+        let value = self.secret_version(secret, "AWSCURRENT").await?;
+        value.ok_or_else(|| {
+            Failure::fault(format!(
+                "the secret is not set; run `atf secret set {secret}`"
+            ))
+        })
+    }
+
+    async fn secret_version(
+        &self,
+        secret: Secret,
+        stage: &str,
+    ) -> Result<Option<SecretValue>, Failure> {
         let client = &self.secrets.client;
         let read = client
             .get_or_init(|| aws_sdk_secretsmanager::Client::new(&self.sdk))
             .get_secret_value()
             .secret_id(self.wired(&secret.variable())?)
             .version_stage(stage);
-        let value = match Box::pin(read.send())
+        match Box::pin(read.send())
             .await
             .map_err(|error| error.into_service_error())
         {
-            Ok(found) => found.secret_string().map(SecretValue::from),
-            Err(error) if error.is_resource_not_found_exception() => None,
-            Err(error) => return Err(aws_fault(error)),
-        };
-        values.insert(version, (Instant::now(), value.clone()));
-        Ok(value)
+            Ok(found) => Ok(found.secret_string().map(SecretValue::from)),
+            Err(error) if error.is_resource_not_found_exception() => Ok(None),
+            Err(error) => Err(aws_fault(error)),
+        }
     }
 }

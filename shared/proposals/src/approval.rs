@@ -4,7 +4,7 @@
 use crate::{Book, Kind, Phase, Record};
 use atf_domain::config::{ApproverRole, Config};
 use atf_domain::{Failure, Human, Time};
-use atf_platform::{Platform, crypto::KeyRing, secrets::Secret};
+use atf_platform::crypto::KeyRing;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -79,7 +79,7 @@ impl<K: Kind> Record<K> {
     }
 
     fn is_within_limits(&self, token: &Token, config: &Config) -> bool {
-        let (Some(by), Some(roles)) = (&token.by, K::approvers(config)) else {
+        let (Some(by), Some(roles)) = (&token.by, self.content.able_approvers(config)) else {
             return true;
         };
         let held = |role: &&ApproverRole| {
@@ -88,19 +88,7 @@ impl<K: Kind> Record<K> {
                 .as_ref()
                 .is_none_or(|held| held.contains(&role.role))
         };
-        let covered = |amounts: Vec<_>| roles.iter().filter(held).any(|role| role.covers(&amounts));
-        by.is(&self.origin().user) == Some(false) && self.content.exposure().is_some_and(covered)
-    }
-
-    /// The keys with which to judge this record's approval.
-    pub async fn approval_keys(&self, platform: &Platform) -> Result<KeyRing, Failure> {
-        let token = self
-            .decision
-            .as_ref()
-            .and_then(|decision| decision.token.as_deref());
-        let opens =
-            |keys: &KeyRing| token.is_none_or(|token| keys.open::<Token>(PURPOSE, token).is_some());
-        platform.key_ring_that(Secret::ApprovalKey, opens).await
+        by.is(&self.origin().user) == Some(false) && roles.iter().any(held)
     }
 
     /// Records a decision without changing the status.

@@ -4,7 +4,7 @@ use crate::{Kind, Origin, Phase, Record, holds};
 use async_trait::async_trait;
 use atf_domain::config::{ApproverRole, Config};
 use atf_domain::order::{DraftStatus, Purchase};
-use atf_domain::{Failure, Id, Money, Time, UpstreamText};
+use atf_domain::{Failure, Id, Time, UpstreamText, exposure::Exposure};
 use atf_platform::store::{Store, Write};
 use serde::{Deserialize, Serialize};
 
@@ -70,8 +70,8 @@ impl Kind for Draft {
         config.orders.approval_seconds
     }
 
-    fn exposure(&self) -> Option<Vec<Money>> {
-        Some(self.purchase.commitment())
+    fn exposure(&self) -> Option<Exposure> {
+        Some(self.purchase.exposure())
     }
 
     fn successors(status: DraftStatus) -> &'static [DraftStatus] {

@@ -144,12 +144,25 @@ impl Ledger {
 pub struct Totals<const WINDOW: i64, const SLOT: i64>(BTreeMap<Currency, BTreeMap<i64, Decimal>>);
 
 impl<const WINDOW: i64, const SLOT: i64> Totals<WINDOW, SLOT> {
+    /// What the total would be with this amount.
+    pub fn with(&self, money: Money, at: Time) -> Money {
+        Self(self.0.clone()).add(money, at)
+    }
+
     /// Adds an amount, and gives the total with it.
     pub fn add(&mut self, money: Money, at: Time) -> Money {
         let slots = self.0.entry(money.currency()).or_default();
         slots.retain(|slot, _| (slot + 1) * SLOT > at.timestamp() - WINDOW);
         *slots.entry(at.timestamp() / SLOT).or_default() += money.amount();
         money.with(slots.values().sum())
+    }
+
+    fn recount(&mut self, was_counted: bool, is_counted: bool, money: Money, task: &Record<Task>) {
+        match (was_counted, is_counted) {
+            (true, false) => self.take_back(money, task.created_at),
+            (false, true) => drop(self.add(money, task.moved_at)),
+            _ => {}
+        }
     }
 
     pub(crate) fn take_back(&mut self, money: Money, added_at: Time) {
@@ -183,6 +196,38 @@ impl AgentAccount {
     }
 }
 
+/// The tasks that one agent has opened for one customer. Those that have ended are pruned when the
+/// next is opened.
+#[derive(Default, Serialize, Deserialize)]
+pub struct CustomerTasks(pub BTreeSet<String>);
+
+impl CustomerTasks {
+    pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>, Failure> {
+        let key = Key::new(
+            format!("tasks#{}", origin.customer),
+            format!("agent#{}", origin.agent),
+        );
+        Held::read(store, key).await
+    }
+}
+
+/// The running totals that hold a refund.
+#[derive(Clone, Copy, PartialEq)]
+struct CountedIn {
+    customer: bool,
+    agent: bool,
+}
+
+/// What is put to a person uses up nothing while it waits, and never the agent's total, which all
+/// customers share.
+fn counted_in(reservation: Reservation, referred: bool) -> CountedIn {
+    let live = reservation != Reservation::Released;
+    CountedIn {
+        customer: live && (!referred || reservation == Reservation::Spent),
+        agent: live && !referred,
+    }
+}
+
 /// The bookkeeping that a task's present status calls for and has not had.
 pub(crate) async fn settle(
     store: &dyn Store,
@@ -199,24 +244,29 @@ pub(crate) async fn settle(
     // A task without side effects has nothing for an operator to resolve.
     let over = task.phase() == Phase::Ended
         || (task.phase() == Phase::Review && !task.content.moves_money());
-    if after == before && !(over && task.progress.counted) && !task.settled_elsewhere {
+    let is_settling = after != before || (over && task.progress.counted) || task.settled_elsewhere;
+    let is_being_referred =
+        task.status() == TaskStatus::AwaitingApproval && !task.progress.referred;
+    if !is_settling && !is_being_referred {
         return Ok(Vec::new());
     }
 
     let mut agent = AgentAccount::of(store, task.origin()).await?;
-    agent.unfinished.remove(&task.id);
     let mut writes = Vec::new();
-    if let Some(terms) = task.content.terms.as_ref().filter(|_| after != before) {
+    let was = counted_in(before, task.progress.referred);
+    task.progress.referred |= is_being_referred;
+    let is = counted_in(after, task.progress.referred);
+    if let Some(terms) = task.content.terms.as_ref().filter(|_| was != is) {
         let mut customer = CustomerAccount::of(store, task.origin()).await?;
-        if after == Released {
-            customer.refunded.take_back(terms.amount, task.created_at);
-            agent.refunded.take_back(terms.amount, task.created_at);
-        } else if before == Released {
-            customer.refunded.add(terms.amount, task.moved_at);
-            agent.refunded.add(terms.amount, task.moved_at);
-        }
+        (customer.refunded).recount(was.customer, is.customer, terms.amount, task);
+        (agent.refunded).recount(was.agent, is.agent, terms.amount, task);
         writes.push(customer.write()?);
     }
+    if !is_settling {
+        writes.push(agent.write()?);
+        return Ok(writes);
+    }
+    agent.unfinished.remove(&task.id);
     if task.content.moves_money() {
         for mut ledger in Ledger::of_task(store, &task.content).await? {
             ledger

@@ -4,7 +4,7 @@ use crate::approval::Decision;
 use crate::history::{Chain, Entry};
 use async_trait::async_trait;
 use atf_domain::config::{ApproverRole, Config};
-use atf_domain::{Failure, Id, Money, Origin, Time, UpstreamText};
+use atf_domain::{Failure, Id, Origin, Time, UpstreamText, exposure::Exposure};
 use atf_platform::Trace;
 use atf_platform::crypto::{canonical, random_id, sha256_hex};
 use atf_platform::store::{ABSENT, Store, Stored, Write};
@@ -51,7 +51,25 @@ pub trait Kind: Clone + Serialize + DeserializeOwned + 'static {
     fn approval_seconds(config: &Config) -> u32;
 
     /// What an approver's limit must cover. `None` when nobody can be asked to approve it.
-    fn exposure(&self) -> Option<Vec<Money>>;
+    fn exposure(&self) -> Option<Exposure>;
+
+    /// The roles whose limits cover it. `None` when the request's own user decides.
+    fn able_approvers<'a>(&self, config: &'a Config) -> Option<Vec<&'a ApproverRole>> {
+        let roles = Self::approvers(config)?;
+        Some(self.exposure().map_or(Vec::new(), |it| it.approvers(roles)))
+    }
+
+    /// Fails if it would wait for a decision that nobody may make.
+    fn check_approvable(&self, config: &Config) -> Result<(), Failure> {
+        match self.able_approvers(config) {
+            Some(roles) if roles.is_empty() => Err(Failure::forbidden(format!(
+                "This {} needs approval, and is above every approver's limit. Do not split it; \
+                 hand it to a person.",
+                Self::NAME
+            ))),
+            _ => Ok(()),
+        }
+    }
 
     fn successors(status: Self::Status) -> &'static [Self::Status];
 

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use atf_domain::config::{ApproverRole, Config};
 use atf_domain::failure::ErrorBody;
 use atf_domain::refund::{PaymentRef, Refund};
-use atf_domain::{Category, Failure, Money, Time};
+use atf_domain::{Category, Failure, Money, Time, exposure::Exposure};
 use atf_platform::store::{Store, Write};
 use chrono::TimeDelta;
 use schemars::JsonSchema;
@@ -116,6 +116,8 @@ pub struct Dispatch {
     pub reservation: Reservation,
     /// Whether it counts towards its agent's unfinished tasks.
     pub counted: bool,
+    /// It has been put to a person, and so is not in the running totals of automatic refunds.
+    pub referred: bool,
     pub result: Option<Value>,
     /// As the gateway has it.
     pub refund: Option<Refund>,
@@ -194,8 +196,8 @@ impl Kind for Task {
         config.refunds.approval_seconds
     }
 
-    fn exposure(&self) -> Option<Vec<Money>> {
-        self.terms.as_ref().map(|terms| vec![terms.amount])
+    fn exposure(&self) -> Option<Exposure> {
+        self.terms.as_ref().map(|terms| terms.amount.into())
     }
 
     fn successors(status: TaskStatus) -> &'static [TaskStatus] {

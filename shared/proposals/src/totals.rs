@@ -1,6 +1,6 @@
 //! The running totals on which an automatic approval rests. Only the step that signs one can reach
 //! their table. A refund is counted before it is sent, and stays counted unless the gateway says
-//! that it failed.
+//! that it failed. One that a person has approved counts for its customer, and not for its agent.
 
 use crate::Record;
 use crate::ledger::{AgentAccount, CustomerAccount, Held};
@@ -18,6 +18,8 @@ pub struct Debit {
     at: Time,
     usage: Usage,
     reversed: bool,
+    #[serde(default)]
+    by_person: bool,
 }
 
 /// The tasks that were sent for an order's payment.
@@ -86,10 +88,14 @@ pub async fn count(
     if let Some(debit) = documents.debit.as_ref().filter(|debit| !debit.reversed) {
         return Ok(Some(objection(debit.usage).map_or(Ok(()), Err)));
     }
+    let by_person = task.decision.as_ref().is_some_and(|it| it.by.is_some());
     let usage = Usage {
         repeat: !documents.order.0.is_empty(),
         customer: documents.customer.refunded.add(terms.amount, now),
-        agent: documents.agent.refunded.add(terms.amount, now),
+        agent: match by_person {
+            true => documents.agent.refunded.with(terms.amount, now),
+            false => documents.agent.refunded.add(terms.amount, now),
+        },
     };
     if let Some(why) = objection(usage) {
         return Ok(Some(Err(why)));
@@ -100,6 +106,7 @@ pub async fn count(
         at: now,
         usage,
         reversed: false,
+        by_person,
     });
     Ok(documents.commit(store).await?.then_some(Ok(())))
 }
@@ -119,7 +126,9 @@ pub async fn uncount(
         .customer
         .refunded
         .take_back(terms.amount, debit.at);
-    documents.agent.refunded.take_back(terms.amount, debit.at);
+    if !debit.by_person {
+        documents.agent.refunded.take_back(terms.amount, debit.at);
+    }
     documents.order.0.remove(&task.id);
     Ok(documents.commit(store).await?.then_some(()))
 }

@@ -43,9 +43,7 @@ pub(crate) fn receipt<R: DeserializeOwned>(body: &[u8]) -> Option<R> {
     let text = String::from_utf8_lossy(body);
     let body: &RawValue = serde_json::from_str(start(&text)).ok()?;
     let raw = serde_json::from_str(body.get()).map_or(body, |[only]: [&RawValue; 1]| only);
-    serde_json::from_str(raw.get())
-        .ok()
-        .filter(|_| raw.get().starts_with('{') && !is_error(raw))
+    record(raw).filter(|_| raw.get().starts_with('{') && !is_error(raw))
 }
 
 pub(crate) fn is_list(text: &str) -> bool {

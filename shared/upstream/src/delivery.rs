@@ -4,11 +4,12 @@ use crate::network::{Fault, Outcome, Reply};
 use crate::token::Authority;
 use crate::transport::{Target, describe};
 use crate::{Session, body};
-use atf_domain::{Api, Failure, config::ApiConfig};
+use atf_domain::{Api, Failure, UpstreamText, config::ApiConfig};
 use atf_platform::control::Switch;
 use atf_platform::secrets::{Secret, SecretValue};
 use atf_platform::store::Claimed;
 use serde_json::{Value, json};
+use std::fmt;
 use std::time::Duration;
 
 /// What became of a POST that must not be repeated.
@@ -16,11 +17,34 @@ use std::time::Duration;
 pub enum Delivery<T> {
     Accepted(T),
     /// The upstream said no. It may have acted all the same, so this is checked by reading.
-    Refused(String),
+    Refused(Refusal),
     /// Provably never reached the upstream.
     NotSent(String),
     /// It may or may not have taken effect.
     Unknown(String),
+}
+
+/// The upstream's own words may name people and accounts. `Display` has them, for the request's
+/// own page; `Debug` has the status alone, for audit records.
+#[derive(Clone, PartialEq)]
+pub struct Refusal {
+    status: u16,
+    words: Option<UpstreamText>,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.words {
+            Some(words) => f.write_str(words.as_str()),
+            None => write!(f, "HTTP {}", self.status),
+        }
+    }
+}
+
+impl fmt::Debug for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\"HTTP {}\"", self.status)
+    }
 }
 
 impl Delivery<Vec<u8>> {
@@ -116,8 +140,8 @@ fn judge(api: Api, settings: &ApiConfig, outcome: Outcome) -> Delivery<Vec<u8>> 
             status if settings.not_sent_statuses.contains(&status) => Delivery::NotSent(described),
             status @ (400..=406 | 410 | 413 | 415 | 422) => {
                 // The reply may quote card data, so a payment gateway's words are never kept.
-                let reason = body::reason(&reply.body).filter(|_| api != Api::Payments);
-                Delivery::Refused(reason.map_or(format!("HTTP {status}"), |text| text.to_string()))
+                let words = body::reason(&reply.body).filter(|_| api != Api::Payments);
+                Delivery::Refused(Refusal { status, words })
             }
             _ => Delivery::Unknown(described),
         },

@@ -19,7 +19,7 @@ mod paging;
 mod party;
 mod transport;
 
-pub use delivery::{Delivery, Prepared};
+pub use delivery::{Delivery, Prepared, Refusal};
 pub use listing::{Gap, Listing};
 pub use party::Owned;
 
@@ -61,7 +61,11 @@ impl Upstream {
             actor: actor.cloned(),
         };
         let customer = admitted.caller().customer();
-        self.session(admitted.snapshot(), admitted.trace(), customer, authority)
+        let mut session = self.session(admitted.snapshot(), admitted.trace(), customer, authority);
+        if customer.is_none() {
+            session.on_behalf_of = format!("user {}", admitted.caller().user().subject);
+        }
+        session
     }
 
     /// Reads with the facade's own read-only credential, where no user is present.
@@ -95,7 +99,8 @@ impl Upstream {
             authority,
             fan_out: Api::iter().map(fan_out).collect(),
             provenance: Mutex::default(),
-            counted: Mutex::default(),
+            on_behalf_of: customer.map(ToString::to_string).unwrap_or_default(),
+            encounters: Mutex::default(),
         }
     }
 }
@@ -119,8 +124,9 @@ pub struct Session<'a> {
     authority: Authority,
     fan_out: BTreeMap<Api, Semaphore>,
     provenance: Mutex<Provenance>,
-    /// The APIs whose breaker has already been told of a failure in this call.
-    counted: Mutex<BTreeSet<Api>>,
+    /// The customer, or a prospect, as breakers tell them apart.
+    on_behalf_of: String,
+    encounters: Mutex<BTreeMap<Api, breaker::Encounter>>,
 }
 
 impl Session<'_> {

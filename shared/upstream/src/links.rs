@@ -1,10 +1,9 @@
 //! References from one record to another, in every way that servers write them. Comparing one has
 //! three results, and "cannot be told" is never "another".
 
-use crate::lenient::{Shapes, Text, any_shape};
+use crate::lenient::{Shapes, Text, any_shape, read_struct};
 use atf_domain::{Id, text::fold};
 use percent_encoding::percent_decode_str;
-use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess};
 
 /// Folded words that servers put where they have no id.
@@ -29,7 +28,7 @@ pub(crate) enum Match {
     Same,
 }
 
-#[derive(Debug, Default, serde::Deserialize)]
+#[derive(Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(default)]
 pub(crate) struct Link {
     id: Text,
@@ -61,7 +60,9 @@ impl Link {
             .into_iter()
             .filter_map(Text::get)
             .filter_map(name);
-        names.filter(|name| !PLACEHOLDERS.contains(&fold(name).as_str()))
+        names.filter(|name| {
+            name.parse::<Id>().is_ok() && !PLACEHOLDERS.contains(&fold(name).as_str())
+        })
     }
 
     pub fn id(&self) -> Option<Id> {
@@ -84,12 +85,8 @@ impl Link {
         let of_reference =
             |kind: String| Some(kind.strip_suffix("ref").unwrap_or(&kind).to_owned());
         let collection = || segments(self.href.or(&self.id).get()?).nth(1).map(fold);
-        let kind = || of_reference(fold(self.kind.get()?)).filter(|kind| kind != "entity");
-        self.referred_type
-            .get()
-            .map(fold)
-            .or_else(kind)
-            .or_else(collection)
+        let kind = || of_reference(self.kind.word()?).filter(|kind| kind != "entity");
+        self.referred_type.word().or_else(kind).or_else(collection)
     }
 }
 
@@ -118,7 +115,7 @@ pub(crate) fn compare(theirs: &str, ours: &str) -> Match {
 }
 
 /// Objects or bare strings, sent as an array or alone.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Links(Vec<Link>);
 
 impl std::ops::Deref for Links {
@@ -144,8 +141,7 @@ impl Links {
 }
 
 impl<'de> Shapes<'de> for Links {
-    fn scalar(text: &str) -> Self {
-        let id = Text::scalar(text);
+    fn scalar(id: Text) -> Self {
         Self(vec![Link {
             id,
             ..Link::default()
@@ -153,7 +149,7 @@ impl<'de> Shapes<'de> for Links {
     }
 
     fn object<A: MapAccess<'de>>(map: A) -> Result<Self, A::Error> {
-        Link::deserialize(MapAccessDeserializer::new(map)).map(|link| Self(vec![link]))
+        read_struct(map).map(|(link, _)| Self(vec![link]))
     }
 
     fn array<A: SeqAccess<'de>>(mut seq: A) -> Result<Self, A::Error> {

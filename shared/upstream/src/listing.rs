@@ -26,6 +26,12 @@ pub enum Gap {
     Interrupted,
     #[strum(to_string = "one of its records cannot be read")]
     Unreadable,
+    #[strum(
+        to_string = "one of its records has the customer's id in a role that is not recognized"
+    )]
+    Unrecognized,
+    #[strum(to_string = "one of its records does not say clearly whose it is")]
+    Ownerless,
 }
 
 pub struct Listing<T> {
@@ -55,7 +61,16 @@ impl<T> Listing<T> {
         match read {
             Read::Keep(record) => self.records.push(record),
             Read::Skip => {}
-            Read::Broken => self.gap = self.gap.or(Some(Gap::Unreadable)),
+            Read::Withheld(gap) => self.gap = self.gap.or(Some(gap)),
+        }
+    }
+}
+
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Self {
+            records: Vec::new(),
+            gap: None,
         }
     }
 }
@@ -66,13 +81,24 @@ pub(crate) enum Read<T> {
     /// Somebody else's, or not what was asked for. It leaves no trace.
     Skip,
     /// Ours, or possibly ours, but unusable.
-    Broken,
+    Withheld(Gap),
 }
 
 impl<T> Read<T> {
+    pub const BROKEN: Self = Self::Withheld(Gap::Unreadable);
+
+    /// For a record whose id came from the conversation. One that may be another customer's must
+    /// look like one that does not exist.
+    pub fn discreet(self) -> Self {
+        match self {
+            Self::Withheld(Gap::Ownerless) => Self::Skip,
+            read => read,
+        }
+    }
+
     pub fn when(wanted: bool, read: impl FnOnce() -> Option<T>) -> Self {
         if wanted {
-            read().map_or(Self::Broken, Self::Keep)
+            read().map_or(Self::BROKEN, Self::Keep)
         } else {
             Self::Skip
         }
@@ -89,7 +115,7 @@ impl<T> Read<T> {
         match self {
             Self::Keep(record) => Read::Keep(change(record)),
             Self::Skip => Read::Skip,
-            Self::Broken => Read::Broken,
+            Self::Withheld(gap) => Read::Withheld(gap),
         }
     }
 }

@@ -95,10 +95,7 @@ impl Session<'_> {
         read: impl Fn(R) -> Read<T>,
     ) -> Result<Listing<T>, Failure> {
         let mut missing: BTreeSet<_> = ids.iter().collect();
-        let mut listing = Listing {
-            records: Vec::new(),
-            gap: None,
-        };
+        let mut listing = Listing::default();
         if ids.len() > FEW {
             let wanted = |record: R| match record.id().id().filter(|id| ids.contains(id)) {
                 Some(id) => read(record).map(|record| (id, record)),
@@ -115,7 +112,7 @@ impl Session<'_> {
             listing.take(match fetched {
                 Lookup::Found(record) => read(record),
                 Lookup::Missing => Read::Skip,
-                Lookup::Evaded => Read::Broken,
+                Lookup::Evaded => Read::BROKEN,
             });
         }
         if missing.len() > MAX_BY_ID {

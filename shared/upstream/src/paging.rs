@@ -55,11 +55,12 @@ impl Progress {
 impl Session<'_> {
     /// A list narrowed by a filter, if the API has that filter.
     pub(crate) fn filtered<'a>(&'a self, api: Api, filter: &'a str, value: &str) -> Target<'a> {
-        let mut target = self.target(api);
-        target
-            .query
-            .extend((!filter.is_empty()).then(|| (filter, value.to_owned())));
-        target
+        let is_filtered = !filter.is_empty();
+        Target {
+            query: Vec::from_iter(is_filtered.then(|| (filter, value.to_owned()))),
+            is_filtered,
+            ..self.target(api)
+        }
     }
 
     pub(crate) fn of_customer(&self, api: Api) -> Result<Target<'_>, Failure> {
@@ -137,10 +138,7 @@ impl Session<'_> {
         if self.settings(target.api).fields && !R::FIELDS.is_empty() {
             target.query.push(("fields", R::FIELDS.into()));
         }
-        let mut listing = Listing {
-            records: Vec::new(),
-            gap: None,
-        };
+        let mut listing = Listing::default();
         let mut progress = Progress::default();
         while listing.records.len() < enough {
             match self
@@ -185,10 +183,12 @@ impl Session<'_> {
                 continue;
             }
             let twin = id.and_then(|id| new.insert(id.to_owned(), raw.get()));
-            listing.take(match (twin, record.map_or(Read::Broken, &read)) {
+            listing.take(match (twin, record.map_or(Read::BROKEN, &read)) {
                 (None, read) => read,
                 // Two records under one id cannot both be kept.
-                (Some(twin), Read::Keep(_) | Read::Broken) if twin != raw.get() => Read::Broken,
+                (Some(twin), Read::Keep(_) | Read::Withheld(_)) if twin != raw.get() => {
+                    Read::BROKEN
+                }
                 (Some(_), _) => Read::Skip,
             });
         }

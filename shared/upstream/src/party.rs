@@ -2,6 +2,7 @@
 
 use crate::Session;
 use crate::lenient::{Many, Text};
+use crate::listing::{Gap, Read};
 use atf_domain::{CustomerId, config::Customers, text::fold};
 use serde::Deserialize;
 
@@ -35,27 +36,51 @@ impl Party {
         self.party_or_party_role.first().unwrap_or(self)
     }
 
-    fn is_typed_as_customer(&self, rules: &Customers) -> bool {
-        let party = self.inner();
-        listed(&rules.referred_types, party.referred_type.or(&party.kind))
+    pub fn id(&self) -> Option<&str> {
+        self.inner().id.get()
     }
 
-    /// The party's id, if this same entry marks it as the customer, and whether it is outright a
-    /// customer's id. An owner's or a user's may be a person's, from another range of ids.
-    fn customer(&self, rules: &Customers) -> Option<(&str, bool)> {
+    /// Its role and its `@referredType`.
+    pub fn naming(&self) -> [&Text; 2] {
+        [&self.role, &self.inner().referred_type]
+    }
+
+    fn type_name(&self) -> &Text {
+        let party = self.inner();
+        party.referred_type.or(&party.kind)
+    }
+
+    fn is_typed_as_customer(&self, rules: &Customers) -> bool {
+        listed(&rules.referred_types, self.type_name())
+    }
+
+    /// If this entry marks its party as the customer, whether its id is outright a customer's. An
+    /// owner's or a user's may be a person's, from another range of ids.
+    fn claim(&self, rules: &Customers) -> Option<bool> {
         let typed = self.is_typed_as_customer(rules);
-        let (is_customer, outright) = match self.role.get() {
-            Some(role) => (
-                listed(&rules.roles, &self.role),
-                typed || fold(role) == "customer",
-            ),
-            None => (typed, typed),
-        };
-        Some((self.inner().id.get().filter(|_| is_customer)?, outright))
+        match self.role.is_given() {
+            true => listed(&rules.roles, &self.role)
+                .then(|| typed || self.role.word().as_deref() == Some("customer")),
+            false => typed.then_some(true),
+        }
     }
 
     fn is_organization(&self) -> bool {
-        self.inner().referred_type.get().map(fold).as_deref() == Some("organization")
+        self.inner().referred_type.word().as_deref() == Some("organization")
+    }
+
+    /// Whether it may name the customer, or another, in a way that cannot be read.
+    fn is_garbled(&self, rules: &Customers, ours: Option<&str>) -> bool {
+        let words = [&self.role, self.type_name()].map(|word| word.read(Text::word));
+        let may_be_customer = self.claim(rules).is_some() || !self.role.is_given();
+        let nearly_ours = self
+            .id()
+            .zip(ours)
+            .is_some_and(|(id, ours)| id != ours && id.eq_ignore_ascii_case(ours));
+        words.iter().any(Result::is_err)
+            || self.party_or_party_role.whole().is_err()
+            || nearly_ours
+            || may_be_customer && !self.is_organization() && self.inner().id.id().is_none()
     }
 }
 
@@ -65,29 +90,46 @@ fn listed(names: &[String], word: &Text) -> bool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Ownership {
+pub(crate) enum Ownership {
     Ours,
     Foreign,
-    /// It names no customer, so only a link from an owned record can vouch for it.
+    /// It has the customer's id, but not in a customer's role.
+    Unrecognized,
+    /// It may be the customer's, and it may be another's.
+    Contested,
+    /// It names nobody, or only companies.
     Unnamed,
+    /// It names only other parties, and none of them as its customer.
+    Bystanders,
 }
 
-fn ownership(parties: &[Party], rules: &Customers, customer: Option<&CustomerId>) -> Ownership {
-    let named = || parties.iter().filter_map(|party| party.customer(rules));
-    let Some(surest) = named().map(|(_, outright)| outright).max() else {
-        return Ownership::Unnamed;
-    };
-    if customer.is_some_and(|customer| named().any(|party| party == (customer.as_str(), surest))) {
+fn ownership(parties: &Many<Party>, rules: &Customers, customer: Option<&CustomerId>) -> Ownership {
+    let id = customer.map(CustomerId::as_str);
+    let (ours, others): (Vec<_>, Vec<_>) =
+        parties.iter().partition(|it| id.is_some() && it.id() == id);
+    let claims = |party: &&Party, outright| party.claim(rules) == Some(outright);
+    let garbled = |party: &Party| party.is_garbled(rules, id);
+    let is_typed = |party: &&Party| party.is_typed_as_customer(rules);
+    // The company that runs a service is often listed as its owner.
+    let is_holder = |party: &&Party| claims(party, false) && !party.is_organization();
+
+    if ours.iter().any(|it| claims(it, true)) {
         Ownership::Ours
-    } else if !surest
-        && parties
-            .iter()
-            .all(|party| party.is_organization() || party.customer(rules).is_none())
-    {
-        // The company that runs a service is often listed as its owner.
-        Ownership::Unnamed
-    } else {
+    } else if others.iter().any(|it| claims(it, true) && !garbled(it)) {
         Ownership::Foreign
+    } else if parties.whole().is_err() || parties.iter().any(garbled) {
+        Ownership::Contested
+    } else if ours.iter().any(|it| claims(it, false)) && !others.iter().any(is_typed) {
+        Ownership::Ours
+    } else {
+        let has_rival = others.iter().any(|it| is_typed(it) || is_holder(it));
+        match (ours.is_empty(), has_rival) {
+            (true, true) => Ownership::Foreign,
+            (false, true) => Ownership::Contested,
+            (false, false) => Ownership::Unrecognized,
+            (true, false) if others.iter().all(|it| it.is_organization()) => Ownership::Unnamed,
+            (true, false) => Ownership::Bystanders,
+        }
     }
 }
 
@@ -105,7 +147,7 @@ fn payer(parties: &Many<Party>, rules: &Customers, customer: Option<&CustomerId>
     let is_ours = |id: &Text| id.get().is_some() && id.get() == customer.map(CustomerId::as_str);
     let is_another = |party: &Party| {
         party.is_typed_as_customer(rules)
-            && party.inner().id.get().is_some()
+            && !party.is_garbled(rules, customer.map(CustomerId::as_str))
             && !is_ours(&party.inner().id)
     };
     let mut ids = parties
@@ -128,16 +170,39 @@ impl Session<'_> {
         payer(parties, &self.config().customers, self.customer.as_ref())
     }
 
-    fn ownership(&self, parties: &[Party]) -> Ownership {
+    pub(crate) fn ownership(&self, parties: &Many<Party>) -> Ownership {
         ownership(parties, &self.config().customers, self.customer.as_ref())
     }
 
-    pub(crate) fn owns(&self, parties: &[Party]) -> bool {
-        self.ownership(parties) == Ownership::Ours
+    /// For a record that must name its customer. One that may be theirs stays hidden, as a gap.
+    pub(crate) fn if_owned<T>(
+        &self,
+        parties: &Many<Party>,
+        read: impl FnOnce() -> Option<T>,
+    ) -> Read<Owned<T>> {
+        match self.ownership(parties) {
+            Ownership::Ours => Read::when(true, read).map(Owned),
+            Ownership::Foreign | Ownership::Bystanders => Read::Skip,
+            Ownership::Unrecognized => Read::Withheld(Gap::Unrecognized),
+            Ownership::Contested | Ownership::Unnamed => Read::Withheld(Gap::Ownerless),
+        }
     }
 
-    pub(crate) fn is_foreign(&self, parties: &[Party]) -> bool {
-        self.ownership(parties) == Ownership::Foreign
+    /// For a record that an owned one links to, and that need not name its customer.
+    pub(crate) fn if_not_foreign<T>(
+        &self,
+        parties: &Many<Party>,
+        read: impl FnOnce() -> Option<T>,
+    ) -> Read<Owned<T>> {
+        match self.ownership(parties) {
+            Ownership::Foreign => Read::Skip,
+            Ownership::Contested => Read::Withheld(Gap::Ownerless),
+            _ => Read::when(true, read).map(Owned),
+        }
+    }
+
+    pub(crate) fn may_be_foreign(&self, parties: &Many<Party>) -> bool {
+        self.if_not_foreign(parties, || Some(())).kept().is_none()
     }
 }
 
@@ -181,7 +246,21 @@ mod tests {
             json!({"role": "owner", "partyOrPartyRole": {"id": "42"}}),
         ] {
             assert_eq!(whose(party.clone()), Ownership::Ours);
-            assert_eq!(whose(json!([null, "x", party])), Ownership::Ours);
+            assert_eq!(whose(json!([null, party])), Ownership::Ours);
+        }
+    }
+
+    #[test]
+    fn an_entry_that_cannot_be_read_outweighs_a_user_but_not_a_customer() {
+        for other in [
+            json!("7"),
+            json!({"id": {"value": "7"}, "role": "customer"}),
+            json!({"id": "7", "role": ["customer", "payer"]}),
+            json!({"id": "7", "role": "Buyer", "@referredType": "Customer"}),
+        ] {
+            let beside = |role| whose(json!([other, {"id": "42", "role": role}]));
+            let found = ["user", "customer"].map(beside);
+            assert_eq!(found, [Ownership::Contested, Ownership::Ours], "{other}");
         }
     }
 
@@ -217,7 +296,12 @@ mod tests {
             whose(json!({"id": "042", "role": "customer"})),
             Ownership::Foreign
         );
-        assert_eq!(whose(json!({"id": "42"})), Ownership::Unnamed);
+        assert_eq!(whose(json!({"id": "42"})), Ownership::Unrecognized);
+        let buyer = |id| whose(json!({"id": id, "role": "Buyer"}));
+        assert_eq!(
+            ["42", "7"].map(buyer),
+            [Ownership::Unrecognized, Ownership::Bystanders]
+        );
         let company = json!({"id": "netco", "role": "owner", "@referredType": "Organization"});
         assert_eq!(whose(company), Ownership::Unnamed);
         let role = json!({"role": "customer", "partyOrPartyRole": {"id": "9", "partyId": "42"}});

@@ -9,5 +9,9 @@ pub mod qualification;
 pub mod refunds;
 pub mod service_orders;
 
+mod amounts;
+mod characteristics;
+mod obstacle;
 mod prices;
 mod requests;
+mod terms;

@@ -1,6 +1,7 @@
 //! One request to the gateway, with its token, deadline, breaker, bulkhead and retries.
 
 use crate::Session;
+use crate::breaker::Health;
 use crate::network::{Fault, Outcome, Reply, Request};
 use crate::token::Authority;
 use atf_domain::{Api, Category, Failure, Id};
@@ -27,6 +28,8 @@ pub(crate) struct Target<'a> {
     pub path: &'a str,
     pub id: Option<&'a Id>,
     pub query: Vec<(&'a str, String)>,
+    /// Whether the query selects somebody's own records.
+    pub is_filtered: bool,
 }
 
 impl Target<'_> {
@@ -55,6 +58,7 @@ impl Session<'_> {
             path: &self.settings(api).path,
             id: None,
             query: Vec::new(),
+            is_filtered: false,
         }
     }
 
@@ -97,7 +101,8 @@ impl Session<'_> {
                 _ => break outcome,
             }
         };
-        self.report_health(api, is_healthy(&outcome)).await;
+        let health = health(&outcome, target, body.is_some());
+        self.report_health(api, health).await;
         let reply = judge(
             api,
             target.id.is_some() && self.authority.is_user(),
@@ -176,10 +181,18 @@ fn pause_before_retry(outcome: &Outcome, retries: u32) -> Option<Duration> {
     }
 }
 
-fn is_healthy(outcome: &Outcome) -> bool {
+fn health(outcome: &Outcome, target: &Target<'_>, has_body: bool) -> Health {
+    let is_list = target.id.is_none() && !has_body;
     match outcome {
-        Ok(reply) => reply.status < 500 && reply.status != 429,
-        Err(fault) => matches!(fault, Fault::TooLarge),
+        Ok(reply) if reply.status < 500 && reply.status != 429 => Health::Good,
+        Err(Fault::TooLarge) => Health::Good,
+        Err(Fault::Connect(_)) => Health::FailedForAll,
+        // A gateway may throttle each user by themselves.
+        Ok(Reply { status: 429, .. }) => Health::FailedForOne,
+        Ok(Reply { status: 503, .. }) if is_list => Health::FailedForAll,
+        // The request is the same for every customer.
+        _ if is_list && !target.is_filtered => Health::FailedForAll,
+        _ => Health::FailedForOne,
     }
 }
 
@@ -255,6 +268,42 @@ mod tests {
     }
 
     #[test]
+    fn a_failure_is_the_whole_apis_only_if_no_customers_records_can_have_caused_it() {
+        use Health::*;
+        let id = "p".parse().unwrap();
+        let status = |status| {
+            Ok(Reply {
+                status,
+                ..Reply::default()
+            })
+        };
+        for (outcome, expected) in [
+            (status(404), [Good, Good, Good]),
+            (status(429), [FailedForOne, FailedForOne, FailedForOne]),
+            (status(500), [FailedForOne, FailedForOne, FailedForAll]),
+            (
+                Err(Fault::Timeout),
+                [FailedForOne, FailedForOne, FailedForAll],
+            ),
+            (status(503), [FailedForOne, FailedForAll, FailedForAll]),
+            (Err(Fault::Connect(String::new())), [FailedForAll; 3]),
+        ] {
+            let found =
+                [(Some(&id), false), (None, true), (None, false)].map(|(id, is_filtered)| {
+                    let target = Target {
+                        api: Api::Products,
+                        path: "",
+                        id,
+                        query: Vec::new(),
+                        is_filtered,
+                    };
+                    health(&outcome, &target, false)
+                });
+            assert_eq!(found, expected, "{}", describe(&outcome));
+        }
+    }
+
+    #[test]
     fn an_id_is_one_encoded_path_segment() {
         let id = "0.0.0.1+-bill+5".parse().unwrap();
         let target = Target {
@@ -262,6 +311,7 @@ mod tests {
             path: "/order/",
             id: Some(&id),
             query: Vec::new(),
+            is_filtered: false,
         };
         assert_eq!(target.below_gateway(), "/order/0.0.0.1%2B-bill%2B5");
     }

@@ -7,6 +7,7 @@
 mod driver;
 mod gateway;
 mod orders;
+mod readers;
 mod refunds;
 mod table;
 mod world;

@@ -118,7 +118,8 @@ impl Scenario for Orders {
             };
             let product = (action != Action::Add).then(|| format!("line-{}", origin.customer));
             let offers = session.offers_by_id(&ids(offer.map(Into::into))).await?;
-            let products = session.products_by_id(&ids(product)).await?.records;
+            let mut products = session.requested_products(&ids(product)).await?;
+            session.price(&mut products).await;
             let line = Line {
                 action,
                 quantity: 1,
@@ -126,6 +127,8 @@ impl Scenario for Orders {
                 product: products.first().map(|product| product.priced.clone()),
                 former_offer: products.first().and_then(|product| product.offer.clone()),
                 installed: false,
+                bound: products.first().map(|product| product.is_bound),
+                choices_unchecked: false,
             };
             let purchase = Purchase {
                 lines: vec![line],

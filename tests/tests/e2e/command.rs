@@ -408,3 +408,24 @@ fn audit_verify_finds_an_edited_removed_or_truncated_entry() {
         (1, expected.into())
     );
 }
+
+#[test]
+fn json_output_keeps_its_meaning_and_cannot_steer_a_terminal() {
+    let session = "a\u{202E}b\u{9B}31m\u{7F}\u{2028}\u{E0041}ü";
+    let agent = shared().agent(json!({"session": session}));
+    agent.ask("list_orders", json!({}));
+    let traced = || {
+        shared()
+            .atf(&["--json", "trace", &agent.correlation_id])
+            .out
+    };
+    let printed = until(traced, |out| !out.is_empty());
+    assert!(
+        printed.replace('ü', "").is_ascii() && !printed.contains('\u{7F}'),
+        "{printed}"
+    );
+    assert_eq!(
+        printed.parse::<serde_json::Value>().unwrap()[0]["session"],
+        session
+    );
+}

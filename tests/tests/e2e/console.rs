@@ -211,17 +211,16 @@ fn a_draft_is_not_found_for_anyone_but_its_own_user() {
 
 #[test]
 fn a_second_person_decides_up_to_their_limit_over_the_whole_term() {
-    let sandbox = Sandbox::start(
-        "v4",
-        "orders.approvers = [{ role = \"refund-supervisor\", limit = { EUR = \"303\" } }]",
-    );
+    let settings = r#"orders.approvers = [
+        { role = "refund-supervisor", limit = { EUR = "303" } },
+        { role = "director", limit = { EUR = "9000" } },
+    ]"#;
+    let sandbox = Sandbox::start("v4", settings);
     let agent = sandbox.agent(json!({"user": "supervisor-who-asks"}));
     // Twelve months at 24.00, and 15.00 once.
     let within = agent.draft();
-    let beyond = agent.ask(
-        "draft_order",
-        json!({"items": [{"action": "add", "offerId": "offer-mobile-m", "quantity": 2}]}),
-    );
+    let beyond = json!({"items": [{"action": "add", "offerId": "offer-mobile-m", "quantity": 2}]});
+    let beyond = agent.ask("draft_order", beyond);
     sandbox.review(&agent.user, &within).refused("not_found");
     sandbox
         .review("supervisor", text(&beyond["requestId"]))

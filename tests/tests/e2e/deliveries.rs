@@ -127,3 +127,18 @@ fn a_crash_during_a_post_leaves_a_record_that_it_was_attempted() {
         );
     }
 }
+
+#[test]
+fn a_refusals_words_reach_the_request_and_no_audit_record() {
+    let body = json!({"reason": "Account 4455 of Erika Muster is barred"});
+    let (agent, id) = order_answered(shared(), json!({"status": 400, "body": body}));
+    assert!(text(&at_rest(&agent, &id)["reason"]).contains("Erika Muster"));
+    let has_ended = |records: &Vec<Value>| records.iter().any(|it| it["to"] == "failed");
+    let records = until(|| agent.audit(), has_ended);
+    assert!(
+        records
+            .iter()
+            .any(|it| it["delivery"] == r#"Refused("HTTP 400")"#)
+    );
+    assert!(!json!(records).to_string().contains("Muster"));
+}

@@ -63,13 +63,9 @@ fn real_catalog_bodies_give_their_offers_and_prices() {
     );
 
     let agent = shared().customer();
-    agent.expect(
-        "GET TMF620",
-        json!({
-            "path": "Price/1747",
-            "body": with(payload("TMF620-v5-official-2"), json!({"validFor": null})),
-        }),
-    );
+    let mut price = with(payload("TMF620-v5-official-2"), json!({"validFor": null}));
+    price["popRelationship"][0]["validFor"] = Value::Null;
+    agent.expect("GET TMF620", json!({"path": "Price/1747", "body": price}));
     agent.expect(
         "GET TMF620",
         json!({
@@ -200,11 +196,6 @@ fn real_product_bodies_are_shown_to_their_own_customer_and_to_no_other() {
             }),
         ),
         (
-            "TMF637-v5-official-1",
-            "45hj-999",
-            json!({"id": "g265-tf85", "name": voice, "status": "created"}),
-        ),
-        (
             "TMF637-v5-official-2",
             "45hj-8888",
             json!({
@@ -224,6 +215,8 @@ fn real_product_bodies_are_shown_to_their_own_customer_and_to_no_other() {
             "{name}"
         );
     }
+    // It is not customer-visible.
+    assert_eq!(seen("45hj-999", "TMF637-v5-official-1"), json!([]));
     assert_eq!(seen("BuyerProduct-001", "TMF637-mef-sonata-1"), json!([]));
 }
 

@@ -54,12 +54,7 @@ fn an_offer_from_a_public_catalog_is_ordered_once_at_its_price() {
         ],
         ["po-1", "month"]
     );
-    assert!(
-        price["price"]
-            .to_string()
-            .contains(r#"{"unit":"EUR","value":25}"#),
-        "{price}"
-    );
+    assert_eq!(price["description"], "EUR 25.00 per month (tax not stated)");
 }
 
 #[test]

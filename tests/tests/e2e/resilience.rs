@@ -77,10 +77,13 @@ fn a_hanging_api_opens_its_breaker_for_every_function_and_slows_no_other_tool() 
     let sandbox = Sandbox::start("v4", settings);
     let (agent, timeout) = (sandbox.reader(), Duration::from_millis(2500));
     agent.ask("list_orders", json!({}));
-    agent.expect("GET TMF637", json!({"delayMs": 60_000, "times": 2}));
+    let callers = [&agent, &sandbox.customer(), &agent];
+    for caller in &callers[..2] {
+        caller.expect("GET TMF637", json!({"delayMs": 60_000}));
+    }
     let calls = at_once(3, |n| {
         timed(|| {
-            agent.call(
+            callers[n].call(
                 if n == 2 {
                     "list_orders"
                 } else {
@@ -102,7 +105,7 @@ fn a_hanging_api_opens_its_breaker_for_every_function_and_slows_no_other_tool() 
     assert!(
         open.refused("temporarily_unavailable")["retryAfterSeconds"].is_u64() && took < timeout
     );
-    assert_eq!(agent.upstream("GET TMF637").len(), 2);
+    assert_eq!(agent.upstream("GET TMF637").len(), 1);
 
     // Half open: one probe goes through, and the others are still kept out.
     agent.expect("GET TMF637", json!({"delayMs": 1500}));
@@ -137,7 +140,8 @@ fn a_cached_catalog_says_how_old_it_is_and_no_draft_rests_on_it() {
     });
     assert!(text(&second["asOf"]) <= text(&first["asOf"]) && (pages, later) == (2, 2));
     agent.draft();
-    assert_eq!(agent.upstream("GET TMF620").len(), 3);
+    // The offer, and its specification.
+    assert_eq!(agent.upstream("GET TMF620").len(), 4);
 }
 
 #[test]

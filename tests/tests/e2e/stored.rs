@@ -10,7 +10,7 @@ use atf_platform::control::{Applied, GrantKeys, Switches};
 use atf_platform::crypto::sha256_hex;
 use atf_platform::store::{ABSENT, Key, Store, Write};
 use atf_proposals::holds::Hold;
-use atf_proposals::ledger::{AgentAccount, CustomerAccount, Ledger};
+use atf_proposals::ledger::{AgentAccount, CustomerAccount, CustomerTasks, Ledger};
 use atf_proposals::totals::{Debit, SentForOrder};
 use atf_proposals::{Receipt, State, draft::Draft, history::Entry, task::Task};
 use atf_refund_agent::execution::Claim;
@@ -51,7 +51,8 @@ const KINDS: [Kind; 14] = [
 ];
 
 /// The kinds that format 2 added.
-const LATER_KINDS: [Kind; 6] = [
+const LATER_KINDS: [Kind; 7] = [
+    ("Tasks", "tasks#/agent#", rewritten::<CustomerTasks>),
     ("Drafts", "customer#/product#", rewritten::<Hold>),
     ("Drafts", "customer#/order#", rewritten::<Hold>),
     ("Totals", "rf-", rewritten::<Debit>),
@@ -162,6 +163,10 @@ fn downgrade(task: &Value) {
         if let Some(terms) = canonical["content"]["terms"].as_object_mut() {
             terms.retain(|name, _| !["known", "unlinked", "warnings"].contains(&name.as_str()));
         }
+        stored["progress"]
+            .as_object_mut()
+            .unwrap()
+            .remove("referred");
         (canonical["format"], stored["format"]) = (json!(1), json!(1));
         stored["digest"] = json!(sha256_hex(canonical.to_string().as_bytes()));
         stored["canonical"] = json!(canonical.to_string());

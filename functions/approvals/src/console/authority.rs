@@ -2,16 +2,15 @@
 
 use atf_admission::Person;
 use atf_domain::Origin;
-use atf_domain::config::{ApproverRole, Config};
+use atf_domain::config::Config;
 use atf_proposals::{Kind, Record};
 
 pub(super) fn may_decide<K: Kind>(config: &Config, person: &Person, content: &K) -> bool {
     let Origin { user, .. } = content.origin();
-    let (Some(roles), Some(exposure)) = (K::approvers(config), content.exposure()) else {
-        return K::approvers(config).is_none() && person.who.is(user) == Some(true);
+    let Some(roles) = content.able_approvers(config) else {
+        return person.who.is(user) == Some(true);
     };
-    let covers = |role: &ApproverRole| person.roles.contains(&role.role) && role.covers(&exposure);
-    person.who.is(user) == Some(false) && roles.iter().any(covers)
+    person.who.is(user) == Some(false) && roles.iter().any(|it| person.roles.contains(&it.role))
 }
 
 pub(super) fn is_operator(config: &Config, person: &Person) -> bool {

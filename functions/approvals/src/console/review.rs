@@ -2,9 +2,9 @@
 
 use atf_domain::config::Config;
 use atf_domain::order::{Action, Line, Priced};
-use atf_domain::price::{Charge, Price, Tax};
+use atf_domain::price::{Charge, Price, Span, Tax};
 use atf_domain::refund::UnlinkedRefund;
-use atf_domain::{Id, Money, Time};
+use atf_domain::{Id, Money, Time, UpstreamText};
 use atf_proposals::{Kind, Phase, Record, draft::Draft, history::Entry, task::Task};
 use chrono::TimeDelta;
 use serde::Serialize;
@@ -170,11 +170,30 @@ impl Reviewed for Draft {
         self.purchase.headline()
     }
 
-    fn details(draft: &Record<Self>, _: &Config) -> Details {
+    fn details(draft: &Record<Self>, config: &Config) -> Details {
         let purchase = &draft.content.purchase;
+        let unknown = purchase.exposure().unknown.map(|why| {
+            let rule = match Self::approvers(config) {
+                Some(_) => ", so this needs an approver with the highest limit",
+                None => "",
+            };
+            format!("The full cost is unknown{rule}. {why}")
+        });
+        let unchecked = purchase.lines.iter().filter(|line| line.choices_unchecked);
+        let unchecked = unchecked
+            .filter_map(|line| line.offer.as_ref())
+            .map(|offer| {
+                format!(
+                    "The specification of {} could not be read. It may ask for a choice that this \
+                 order does not make.",
+                    offer.id
+                )
+            });
+        let totals = purchase.totals();
         Details {
             changes: purchase.lines.iter().map(change).collect(),
-            figures: purchase.totals().iter().map(total).collect(),
+            figures: totals.iter().chain(purchase.usage()).map(total).collect(),
+            warnings: unknown.into_iter().chain(unchecked).collect(),
             address: purchase
                 .installation
                 .as_ref()
@@ -281,14 +300,7 @@ fn change(line: &Line) -> Change {
         id: priced.id.clone(),
         name: priced.label().into(),
         prices: priced.prices.iter().map(price).collect(),
-        term: priced.term.map(|term| {
-            format!(
-                "{} {}{}",
-                term.count,
-                term.unit,
-                if term.count == 1 { "" } else { "s" }
-            )
-        }),
+        term: priced.term.map(Span::length),
     };
     Change {
         action: match line.action {
@@ -306,11 +318,15 @@ fn total(price: &Price) -> Figure {
     let label = match (price.charge, price.per) {
         (Charge::Recurring, Some(per)) => format!("Every {per}"),
         (Charge::Recurring, None) => "Recurring".into(),
-        _ => "One-off".into(),
+        (Charge::Usage, _) => {
+            let unit = price.unit.as_ref().map_or("unit", UpstreamText::as_str);
+            format!("Per {unit} used")
+        }
+        (Charge::OneOff, _) => "One-off".into(),
     };
     Figure {
         label,
-        amount: price.price.to_string(),
+        amount: price.payable().0.to_string(),
         note: price.tax_note(),
     }
 }

@@ -6,7 +6,7 @@ use atf_admission::{Person, keys::discover};
 use atf_domain::config::{Config, Endpoint};
 use atf_domain::{Failure, Id, Time, text::visible_line};
 use atf_platform::clock::{self, seconds};
-use atf_platform::crypto::{KeyRing, random_id, same_secret, sha256};
+use atf_platform::crypto::{random_id, same_secret, sha256};
 use atf_platform::secrets::Secret;
 use atf_platform::store::{ABSENT, Key, Write};
 use atf_platform::{Request, Response, Trace};
@@ -237,12 +237,8 @@ impl Console {
         let Some(cookie) = cookies.find(|cookie| cookie.name() == full_name(config, name)) else {
             return Ok(None);
         };
-        let opens = |keys: &KeyRing| keys.open::<T>(name, cookie.value()).is_some();
-        Ok(self
-            .platform
-            .key_ring_that(Secret::CookieKey, opens)
-            .await?
-            .open(name, cookie.value()))
+        let keys = self.platform.key_ring(Secret::CookieKey).await?;
+        Ok(keys.open(name, cookie.value()))
     }
 }
 

@@ -2,7 +2,7 @@
 //! second draft that the product is already spoken for.
 
 use super::Submission;
-use atf_domain::order::DraftStatus::*;
+use atf_domain::order::{DraftStatus::*, Priced};
 use atf_domain::states::OrderState;
 use atf_domain::{Failure, Id};
 use atf_platform::clock::seconds;
@@ -71,10 +71,11 @@ impl Submission<'_> {
         {
             return Ok(false);
         }
-        let listed = self
+        let mut listed = self
             .upstream
             .products_by_id(&[product.clone()].into())
             .await?;
+        self.upstream.price(&mut listed.records).await;
         let shows_outcome = listed.records.iter().any(|now| {
             // A change to the offer that the product already had does not show in its offer.
             let new = line
@@ -84,10 +85,17 @@ impl Submission<'_> {
                 .filter(|new| line.former_offer.as_ref() != Some(new));
             let replaced = new.is_some() && now.offer.as_ref() == new;
             let altered = state.is_final()
-                && line.product.as_ref() != Some(&now.priced)
-                && !now.priced.prices.is_empty();
+                && line
+                    .product
+                    .as_ref()
+                    .is_some_and(|then| differs(then, &now.priced));
             now.status.has_ended() || replaced || altered
         });
         Ok(!shows_outcome)
     }
+}
+
+/// Without prices at either time, a difference may lie in what could be read.
+fn differs(then: &Priced, now: &Priced) -> bool {
+    then != now && !then.prices.is_empty() && !now.prices.is_empty()
 }

@@ -5,7 +5,7 @@ use atf_domain::order::{Line, Priced, Purchase};
 use atf_domain::states::{ProductStatus, Verdict};
 use atf_domain::{Failure, Id};
 use atf_upstream::Session;
-use atf_upstream::tmf::catalog::UNREADABLE;
+use atf_upstream::tmf::catalog::Obstacle;
 use atf_upstream::tmf::inventory::Product;
 use atf_upstream::tmf::qualification::{Progress, Question};
 use futures::future::join_all;
@@ -70,18 +70,19 @@ async fn difference(upstream: &Session<'_>, purchase: &Purchase) -> Result<Reche
         .given_up()
         .map(|product| product.id.clone())
         .collect();
-    let (offers, products) = tokio::try_join!(
+    let (offers, mut products) = tokio::try_join!(
         upstream.offers_by_id(&offer_ids),
         upstream.products_by_id(&product_ids)
     )?;
+    upstream.price(&mut products.records).await;
 
     let offers = purchase.offers().map(|then| {
         let gone = format!("{} can no longer be ordered.", then.id);
         let Some(now) = offers.iter().find(|now| now.priced.id == then.id) else {
             return Recheck::Changed(gone);
         };
-        match now.obstacle {
-            Some(obstacle) if UNREADABLE.contains(&obstacle) => Recheck::NotYet,
+        match &now.obstacle {
+            Some(Obstacle::Unreadable(_)) => Recheck::NotYet,
             Some(obstacle) => Recheck::Changed(format!("{gone} {obstacle}")),
             None if (&now.priced.prices, now.priced.term) == (&then.prices, then.term) => {
                 Recheck::Same
@@ -107,12 +108,19 @@ fn compare_product(line: &Line, then: &Priced, now: Option<&Product>) -> Recheck
     else {
         return Recheck::Changed(format!("The customer no longer has {}.", then.id));
     };
+    // What could not be read then was not approved, and may be anything.
+    let same_prices = then.prices.is_empty() || then.prices == now.priced.prices;
+    let same_term = then.term.is_none() || then.term == now.priced.term;
     let unreadable = now.status == ProductStatus::Unknown
-        || (now.priced.prices.is_empty() && !then.prices.is_empty())
+        || (now.priced.prices.is_empty() && !same_prices)
+        || (now.is_partial && !same_term)
         || (now.offer.is_none() && line.former_offer.is_some());
-    if unreadable {
+    let newly_bound = now.is_bound && line.bound == Some(false);
+    if unreadable || (newly_bound && now.is_partial) {
         Recheck::NotYet
-    } else if now.priced == *then && (line.former_offer.is_none() || line.former_offer == now.offer)
+    } else if (same_prices && same_term && then.name == now.priced.name)
+        && (line.former_offer.is_none() || line.former_offer == now.offer)
+        && !(now.is_hidden || newly_bound)
     {
         Recheck::Same
     } else {

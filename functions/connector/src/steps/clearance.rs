@@ -9,7 +9,7 @@ use atf_platform::clock::seconds;
 use atf_proposals::approval::{Approval, Verdict};
 use atf_proposals::task::{Task, TaskStatus};
 use atf_proposals::terms::{Terms, Usage};
-use atf_proposals::{Record, totals};
+use atf_proposals::{Kind, Record, totals};
 use std::collections::BTreeSet;
 
 use TaskStatus::*;
@@ -73,8 +73,12 @@ impl<O: Outside> Steps<'_, O> {
             .decision
             .as_ref()
             .is_none_or(|decision| decision.by.is_none());
+        let referral = |why: &str| match task.content.check_approvable(self.config()) {
+            Ok(()) => (AwaitingApproval, why.into()),
+            Err(_) => (Rejected, format!("No approver's limit covers it. {why}")),
+        };
         if let Some(why) = terms.needs_person(rules).filter(|_| automatic) {
-            return Ok(Some((AwaitingApproval, why.into())));
+            return Ok(Some(referral(why)));
         }
         // The terms come from a table that the connector can write, so they excuse nothing.
         let repeat =
@@ -89,7 +93,7 @@ impl<O: Outside> Steps<'_, O> {
         let count =
             async || totals::count(treasury.totals, task, terms, self.book.now(), objection).await;
         if let Err(why) = self.book.until_committed(count).await? {
-            return Ok(Some((AwaitingApproval, why.into())));
+            return Ok(Some(referral(why)));
         }
         if task.decision.is_none() {
             let approve = Verdict::Approve {

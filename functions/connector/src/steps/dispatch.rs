@@ -118,9 +118,7 @@ impl<O: Outside> Steps<'_, O> {
             Some(root) => Some(self.book.get(root).await?),
             None => None,
         };
-        let safe = self
-            .route(&task)
-            .is_some_and(|route| route.idempotent || !task.content.moves_money());
+        let safe = self.route(&task).is_some_and(|route| route.idempotent);
         let sends = task.progress.sends;
         let resends = &mut root.as_mut().unwrap_or(&mut task).progress.resends;
         *resends += 1;

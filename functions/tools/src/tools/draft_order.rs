@@ -3,7 +3,7 @@ use crate::shape::Reply;
 use crate::{Call, Handler};
 use atf_domain::order::{Action, Installation, Line, Purchase, ServiceType};
 use atf_domain::states::Verdict;
-use atf_domain::{Api, Category, Failure, Id};
+use atf_domain::{Category, Failure, Id};
 use atf_platform::clock;
 use atf_platform::crypto::{canonical, key_of};
 use atf_registry::tools::draft_order::{DraftOrder, INTAKE_ROUTE, Input, Item, Output, Proposal};
@@ -33,11 +33,11 @@ impl Handler for DraftOrder {
             .iter()
             .filter_map(|item| item.product_id.clone())
             .collect();
-        let (offers, products) = tokio::try_join!(
+        let (offers, mut products) = tokio::try_join!(
             call.upstream.offers_by_id(&offer_ids),
-            call.upstream.products_by_id(&product_ids),
+            call.upstream.requested_products(&product_ids),
         )?;
-        let products = products.whole(Api::Products, "products")?;
+        call.upstream.price(&mut products).await;
         let lines = items
             .iter()
             .enumerate()
@@ -155,7 +155,7 @@ async fn line(
     let offer = item.offer_id.as_ref().map(|id| {
         let offer = offers.iter().find(|offer| offer.priced.id == *id);
         let offer = offer.ok_or_else(|| Failure::not_found("offer").about(&field("offerId")))?;
-        match offer.obstacle {
+        match &offer.obstacle {
             Some(why) => Err(Failure::conflict(format!("{id} cannot be ordered. {why}"))
                 .about(&field("offerId"))),
             None => Ok(offer),
@@ -190,6 +190,8 @@ async fn line(
         product: product.map(|product| product.priced.clone()),
         former_offer: product.and_then(|product| product.offer.clone()),
         installed: needs_line.is_some(),
+        bound: product.map(|product| product.is_bound),
+        choices_unchecked: offer.is_some_and(|offer| offer.choices_unchecked),
     };
     Ok((line, needs_line))
 }

@@ -70,6 +70,6 @@ fn shown(offer: &catalog::Offer) -> Offer {
         prices: offer.priced.prices.clone(),
         term: offer.priced.term,
         needs_line: offer.needs_line,
-        not_orderable: offer.obstacle,
+        not_orderable: offer.obstacle.as_ref().map(ToString::to_string),
     }
 }

@@ -1,9 +1,9 @@
 use crate::shape::{Facet, Reply};
 use crate::words::Words;
 use crate::{Call, Handler};
-use atf_domain::{Failure, UpstreamText, dates::Stamp};
+use atf_domain::{Failure, UpstreamText, dates::Stamp, states::ProductStatus, text::first_few};
 use atf_registry::tools::get_customer_products::{GetCustomerProducts, Input, Output, Product};
-use atf_upstream::tmf::inventory;
+use atf_upstream::{Owned, tmf::inventory};
 use std::collections::BTreeSet;
 
 const MAX_HINTS: usize = 12;
@@ -12,13 +12,23 @@ const MAX_FACETS: usize = 50;
 impl Handler for GetCustomerProducts {
     async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         let wanted = Words::read("productType", input.product_type.as_deref())?;
-        let mut products = call.upstream.products().await?;
+        let mut products = call.upstream.products().await?.records;
 
-        products.retain(|product| input.status.is_none_or(|status| product.status == status));
+        products.retain(|product| !product.is_hidden);
+        if let Some(status) = input.status {
+            let is_unknown = |status| status == ProductStatus::Unknown;
+            if !is_unknown(status) && products.iter().any(|it| is_unknown(it.status)) {
+                call.upstream.mark_incomplete();
+            }
+            products.retain(|product| product.status == status);
+        }
         products.sort_by(|a, b| a.priced.id.cmp(&b.priced.id));
-        let (found, others): (Vec<_>, Vec<_>) =
+        let (mut found, others): (Vec<_>, Vec<_>) =
             products.into_iter().partition(|p| is_of(p, &wanted));
+        call.upstream.price(&mut found).await;
+        let notice = unread(&found).inspect(|_| call.upstream.mark_incomplete());
         let mut output = Output {
+            notice,
             products: found.iter().map(|p| shown(p)).collect(),
             product_types: Vec::new(),
         };
@@ -51,6 +61,18 @@ impl Handler for GetCustomerProducts {
             by_status.chain(by_type).collect()
         }))
     }
+}
+
+fn unread(products: &[Owned<inventory::Product>]) -> Option<String> {
+    let partial = products.iter().filter(|product| product.is_partial);
+    let ids: Vec<_> = partial.map(|it| it.priced.id.to_string()).collect();
+    (!ids.is_empty()).then(|| {
+        format!(
+            "The price or minimum term could not be read for {}. That does not mean that there \
+             is none.",
+            first_few(ids, ", ")
+        )
+    })
 }
 
 fn type_of(product: &inventory::Product) -> Option<&UpstreamText> {

@@ -13,7 +13,10 @@ impl Handler for GetOrderStatus {
     async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         let upstream = &call.upstream;
         let order = upstream.order(&input.order_id).await?;
-        let order = order.ok_or_else(|| Failure::not_found("order"))?;
+        let mut order = order.ok_or_else(|| Failure::not_found("order"))?;
+        if !order.is_whole {
+            upstream.mark_incomplete();
+        }
 
         let named = order
             .items
@@ -25,7 +28,10 @@ impl Handler for GetOrderStatus {
             upstream.products_by_id(&named)
         );
         let mut service_orders = upstream.tolerate(Api::ServiceOrders, service_orders);
-        let products = Seen::new(upstream.tolerate(Api::Products, products), |p| &p.priced.id);
+        let mut products = Seen::new(upstream.tolerate(Api::Products, products), |p| &p.priced.id);
+        for (hidden, _) in products.records.extract_if(.., |_, it| it.is_hidden) {
+            order.hide(&hidden);
+        }
 
         let mut links = ServiceLinks::default();
         links.of_order(&order);

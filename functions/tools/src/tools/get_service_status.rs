@@ -3,16 +3,17 @@ use crate::shape::Reply;
 use crate::{Call, Handler};
 use atf_domain::{Api, Failure};
 use atf_registry::tools::get_service_status::{GetServiceStatus, Input, Output};
-use atf_upstream::tmf::inventory::ServiceLinks;
+use atf_upstream::{Listing, tmf::inventory::ServiceLinks};
 
 impl Handler for GetServiceStatus {
     async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         let upstream = &call.upstream;
-        let products = upstream.products_by_id(&[input.product_id].into()).await?;
-        let Some(product) = products.records.first() else {
-            products.whole(Api::Products, "products")?;
-            return Err(Failure::not_found("product"));
-        };
+        let records = upstream
+            .requested_products(&[input.product_id].into())
+            .await?;
+        let product = records
+            .first()
+            .ok_or_else(|| Failure::not_found("product"))?;
 
         let mut links = ServiceLinks::default();
         links.of_product(product);
@@ -23,7 +24,9 @@ impl Handler for GetServiceStatus {
             order: None,
             service_orders: Seen::new(None, |found| &found.id),
             services: Seen::new(services, |service| &service.id),
-            products: Seen::new(Some(products), |product| &product.priced.id),
+            products: Seen::new(Some(Listing { records, gap: None }), |product| {
+                &product.priced.id
+            }),
         };
         let findings = view
             .findings(upstream, call.admitted.config().orders.grace_seconds)

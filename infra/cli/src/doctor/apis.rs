@@ -94,7 +94,14 @@ async fn probe_filter(
         Ok(_) if records == 0 => {
             report.add("warn", check, "cannot be judged: there are no records")
         }
-        outcome => report.judge(check, outcome.map(|_| "honoured")),
+        Ok(_) => match service.filter_finds(api, path, filter).await {
+            Ok(Some(false)) => {
+                let detail = "finds nothing for a value that a record has. The API may not know it";
+                report.add("warn", check, detail);
+            }
+            outcome => report.judge(check, outcome.map(|_| "honoured")),
+        },
+        Err(failure) => report.add("FAIL", check, failure.cause()),
     }
     true
 }

@@ -226,10 +226,27 @@ impl Offer {
     pub fn specification(&self) -> Value {
         reference(
             "ProductSpecification",
-            &format!("spec-{}", self.category.to_lowercase()),
+            &self.specification_id(),
             self.category,
         )
     }
+
+    fn specification_id(&self) -> String {
+        format!("spec-{}", self.category.to_lowercase())
+    }
+}
+
+/// One for each category. None has anything to choose.
+pub(super) fn specifications() -> Vec<Value> {
+    let categories = OFFERS.chunk_by(|a, b| a.category == b.category);
+    let specification = |offer: &Offer| {
+        let fields = json!({"name": offer.category, "lifecycleStatus": "Launched"});
+        entity("ProductSpecification", &offer.specification_id(), fields)
+    };
+    categories
+        .filter_map(<[_]>::first)
+        .map(specification)
+        .collect()
 }
 
 fn term(kind: &str, months: u32) -> Value {

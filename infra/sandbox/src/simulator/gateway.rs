@@ -16,6 +16,7 @@ use std::time::Duration;
 pub(super) enum Kind {
     Offers,
     Prices,
+    Specifications,
     Orders,
     Products,
     Services,
@@ -28,7 +29,7 @@ pub(super) enum Kind {
 
 use Kind::*;
 
-pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 23] = [
+pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 26] = [
     (
         "TMF620",
         V4,
@@ -58,6 +59,24 @@ pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 23] = [
         ServiceNow,
         Offers,
         "/api/sn_tmf_api/catalogmanagement/productOffering",
+    ),
+    (
+        "TMF620",
+        V4,
+        Specifications,
+        "/tmf-api/productCatalogManagement/v4/productSpecification",
+    ),
+    (
+        "TMF620",
+        V5,
+        Specifications,
+        "/tmf-api/productCatalogManagement/v5/productSpecification",
+    ),
+    (
+        "TMF620",
+        ServiceNow,
+        Specifications,
+        "/api/sn_tmf_api/catalogmanagement/productSpecification",
     ),
     (
         "TMF622",
@@ -315,6 +334,7 @@ impl Records {
                 .map(|offer| offer.render(dialect))
                 .collect(),
             ("GET", Prices, _) => stored(&catalog::price_list()),
+            ("GET", Specifications, _) => stored(&catalog::specifications()),
             ("GET", Orders, _) => self
                 .orders
                 .iter()

@@ -121,6 +121,8 @@ pub struct ApiConfig {
     pub path: String,
     /// TMF620's prices.
     pub price_path: String,
+    /// TMF620's specifications. By default they are beside the offers.
+    pub specification_path: Option<String>,
     /// TMF676's refunds.
     pub refund_path: String,
     pub scope: String,
@@ -159,13 +161,28 @@ pub struct ApiConfig {
     /// The answers to such a POST that prove that it did nothing, so that it may be sent again.
     pub not_sent_statuses: Vec<u16>,
     pub retries: u32,
-    /// Failed calls in a row that open the breaker.
+    /// Failed calls in a row that open the breaker, unless they are all a customer or two's.
     pub breaker_failures: u32,
     pub breaker_open_seconds: u32,
     /// Concurrent requests within one call.
     pub fan_out: usize,
     /// Concurrent requests across all instances.
     pub max_in_flight: Option<u32>,
+}
+
+impl ApiConfig {
+    /// Where TMF620's specifications are, if anywhere.
+    pub fn specifications(&self) -> Option<String> {
+        let beside = || {
+            let base = self
+                .path
+                .trim_end_matches('/')
+                .strip_suffix("productOffering")?;
+            Some(format!("{base}productSpecification"))
+        };
+        let path = self.specification_path.clone().or_else(beside);
+        path.filter(|path| !path.is_empty())
+    }
 }
 
 impl Default for ApiConfig {
@@ -175,6 +192,7 @@ impl Default for ApiConfig {
             version: Version::V4,
             path: String::new(),
             price_path: String::new(),
+            specification_path: None,
             refund_path: String::new(),
             scope: String::new(),
             write_scope: String::new(),

@@ -26,12 +26,6 @@ pub struct ApproverRole {
     pub limit: Limits,
 }
 
-impl ApproverRole {
-    pub fn covers(&self, amounts: &[Money]) -> bool {
-        amounts.iter().all(|money| within(&self.limit, *money))
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Orders {
@@ -137,7 +131,7 @@ pub struct Route {
     pub function: Option<String>,
     pub scopes: Vec<String>,
     pub timeout_ms: u64,
-    /// Whether the executor acts once however often it is sent a task.
+    /// Whether a task may be sent again: the executor acts once however often it gets it.
     pub idempotent: bool,
     /// How long a task without side effects may run.
     pub lifetime_seconds: u32,
@@ -163,7 +157,7 @@ impl Default for Route {
             function: None,
             scopes: Vec::new(),
             timeout_ms: 10_000,
-            idempotent: false,
+            idempotent: true,
             lifetime_seconds: 300,
             task_schema: None,
             result_schema: None,

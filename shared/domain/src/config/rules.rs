@@ -128,6 +128,10 @@ fn check_api(config: &Config, api: Api) -> Checked {
         ("path", &settings.path),
         ("price_path", &settings.price_path),
         ("refund_path", &settings.refund_path),
+        (
+            "specification_path",
+            &settings.specifications().unwrap_or_default(),
+        ),
     ] {
         let unused = path.is_empty() && key != "path";
         let clean = path.starts_with('/') && !path.contains(['?', '#', ' ']);
@@ -284,6 +288,11 @@ fn check_limits(config: &Config) -> Checked {
             config.quotas.per_agent,
             1..=u32::MAX,
             ["quotas", "per_agent"],
+        ),
+        (
+            config.quotas.per_customer.unwrap_or(1),
+            1..=u32::MAX,
+            ["quotas", "per_customer"],
         ),
         (
             checks.inline_seconds,

@@ -69,5 +69,5 @@ pub struct Offer {
     pub needs_line: Option<atf_domain::order::ServiceType>,
     /// Present when it cannot be ordered, and says why.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub not_orderable: Option<&'static str>,
+    pub not_orderable: Option<String>,
 }

@@ -13,7 +13,7 @@ impl Tool for GetCustomerProducts {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "get_customer_products",
-        version: 1,
+        version: 2,
         title: "The customer's products",
         description: "List the plans and add-ons that this customer has or had, with status, price \
             and dates. For what can be bought, use find_offers. `active` is the status of the \
@@ -48,6 +48,9 @@ pub struct Output {
     /// When `productType` matched nothing: the types that this customer has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub product_types: Vec<UpstreamText>,
+    /// What could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

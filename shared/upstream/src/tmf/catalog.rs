@@ -1,75 +1,23 @@
-//! TMF620: offers and their prices.
+//! TMF620: offers, with their prices and specifications.
 
-use super::prices::{self, PriceBook, RawPrice, Term};
+mod offer;
+#[cfg(test)]
+mod tests;
+
+pub use super::obstacle::{Choice, Obstacle};
+pub use offer::Offer;
+
+use super::prices::{PriceBook, RawPrice, Reader};
 use crate::Session;
-use crate::lenient::{Many, Period, Ref, Text};
-use crate::listing::{Read, Resource};
-use crate::lookup::Lookup;
+use crate::listing::Read;
 use crate::transport::Target;
-use atf_domain::order::{Priced, ServiceType};
-use atf_domain::price::Charge;
-use atf_domain::{Api, Failure, Id, Time, UpstreamText, text::fold};
+use atf_domain::{Api, Category, Failure, Id, Time};
 use atf_platform::clock::{self, seconds};
 use atf_platform::control::locked;
 use futures::future::try_join_all;
-use serde::Deserialize;
+use offer::{RawOffer, RawSpecification, Specification};
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
-
-/// For more referenced prices than this, the price list is read first.
-const FEW_PRICES: usize = 8;
-const MAX_PRICES_BY_ID: usize = 48;
-/// A price, the prices bundled in it, and their discounts.
-const MAX_DEPTH: usize = 3;
-
-const UNREADABLE_PERIOD: &str = "Its period of sale cannot be read.";
-const UNREADABLE_PRICE: &str = "Its price cannot be read from the catalog.";
-/// The obstacles that say nothing about the offer itself.
-pub const UNREADABLE: [&str; 2] = [UNREADABLE_PERIOD, UNREADABLE_PRICE];
-
-#[derive(Clone, Debug)]
-pub struct Offer {
-    pub priced: Priced,
-    pub categories: Vec<UpstreamText>,
-    /// Name, description and categories, for matching. It is never shown.
-    pub searchable: String,
-    pub needs_line: Option<ServiceType>,
-    /// Whether the catalog lists it as on sale at all.
-    pub listed: bool,
-    /// Why it cannot be drafted.
-    pub obstacle: Option<&'static str>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct RawOffer {
-    id: Text,
-    name: Text,
-    description: Text,
-    lifecycle_status: Text,
-    is_sellable: Text,
-    valid_for: Many<Period>,
-    category: Many<Ref>,
-    product_offering_price: Many<RawPrice>,
-    product_offering_term: Many<Term>,
-}
-
-impl Resource for RawOffer {
-    const FIELDS: &str = "id,name,description,lifecycleStatus,isSellable,validFor,category,\
-        productOfferingPrice,productOfferingTerm";
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-}
-
-impl Resource for RawPrice {
-    const FIELDS: &str = "";
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-}
 
 struct Cached {
     /// The configuration and the customer that it was read for: a gateway may tailor a catalog.
@@ -87,6 +35,7 @@ const MAX_CACHED_CATALOGS: usize = 64;
 
 impl Session<'_> {
     /// Every offer, from a cache that is a few seconds old at most. Provenance gives its true age.
+    /// Specifications are not read, so a draft may still meet a choice that is not told of here.
     pub async fn offers(&self) -> Result<Arc<[Offer]>, Failure> {
         let scope = (
             self.snapshot.config_number,
@@ -107,7 +56,10 @@ impl Session<'_> {
         }
         let readable = |raw: RawOffer| Read::when(true, || raw.id.id().map(|_| raw));
         let listing = self.list(self.target(Api::Catalog), readable).await?;
-        let offers: Arc<[Offer]> = self.priced(listing.records).await?.into();
+        let book = self.prices_of(&listing.records).await?;
+        let reader = self.price_reader(Api::Catalog, &book);
+        let read = |raw: &RawOffer| raw.read(self.config(), reader, Specification::NotNeeded);
+        let offers: Arc<[Offer]> = listing.records.iter().filter_map(read).collect();
         if self.provenance().failed.is_empty() {
             let mut cache = locked(&self.upstream.catalog.0);
             let held: usize = cache.iter().map(|cached| cached.offers.len()).sum();
@@ -129,133 +81,58 @@ impl Session<'_> {
         let fetches = ids
             .iter()
             .map(|id| self.by_id(self.target(Api::Catalog), id));
-        self.priced(try_join_all(fetches).await?.into_iter().flatten().collect())
+        let offers: Vec<RawOffer> = try_join_all(fetches).await?.into_iter().flatten().collect();
+        let named: BTreeSet<Id> = offers
+            .iter()
+            .filter_map(|offer| offer.specification().ok()?)
+            .collect();
+        let specifications = try_join_all(named.iter().map(|id| self.specification(id)));
+        let (book, specifications) = futures::try_join!(self.prices_of(&offers), specifications)?;
+        let read = |raw: &RawOffer| {
+            let mut found = specifications.iter().flatten();
+            let specification = match raw.specification() {
+                Ok(None) => Specification::NotNeeded,
+                named => found
+                    .find(|found| named == Ok(found.id.id()))
+                    .map_or(Specification::Unavailable, Specification::Read),
+            };
+            let reader = self.price_reader(Api::Catalog, &book);
+            raw.read(self.config(), reader, specification)
+        };
+        Ok(offers.iter().filter_map(read).collect())
+    }
+
+    async fn prices_of(&self, offers: &[RawOffer]) -> Result<PriceBook, Failure> {
+        let listed = offers.iter().filter(|offer| offer.is_listed(self.config()));
+        let prices = listed.flat_map(|offer| offer.product_offering_price.iter());
+        self.price_book(prices.flat_map(RawPrice::needs).collect())
             .await
     }
 
-    async fn priced(&self, offers: Vec<RawOffer>) -> Result<Vec<Offer>, Failure> {
-        let listed = offers.iter().filter(|offer| self.is_listed(offer));
-        let book = self.price_book(listed.flat_map(|offer| offer.product_offering_price.iter()));
-        let book = book.await?;
-        Ok(offers
-            .iter()
-            .filter_map(|offer| self.offer(offer, &book))
-            .collect())
+    pub(super) fn price_reader<'a>(&'a self, api: Api, book: &'a PriceBook) -> Reader<'a> {
+        Reader {
+            book,
+            default_period: self.settings(api).default_period,
+            on_sale: &self.config().catalog.on_sale,
+            now: clock::now(),
+        }
     }
 
-    /// The prices that these refer to, directly or through one another.
-    async fn price_book<'p>(
-        &self,
-        prices: impl Iterator<Item = &'p RawPrice>,
-    ) -> Result<PriceBook, Failure> {
-        let links = |price: &RawPrice| [price.bundled(), price.discounted_by()].concat();
-        let mut wanted: BTreeSet<Id> = prices
-            .flat_map(|price| match price.is_reference() {
-                true => price.id.id().into_iter().collect(),
-                false => links(price),
-            })
-            .collect();
-        let mut book = PriceBook::new();
-        let path = &self.settings(Api::Catalog).price_path;
+    /// `None` unless the gateway serves it. Many serve offers alone, and that must not stop sales.
+    async fn specification(&self, id: &Id) -> Result<Option<RawSpecification>, Failure> {
+        let Some(path) = &self.settings(Api::Catalog).specifications() else {
+            return Ok(None);
+        };
         let target = Target {
             path,
             ..self.target(Api::Catalog)
         };
-        if path.is_empty() {
-            return Ok(book);
+        match self.by_id(target, id).await {
+            Err(failure) if failure.category == Category::UpstreamError => {
+                self.trace.note("specificationFailure", failure.cause());
+                Ok(None)
+            }
+            answered => answered,
         }
-        if wanted.len() > FEW_PRICES {
-            let keyed = |price: RawPrice| {
-                price
-                    .id
-                    .id()
-                    .map_or(Read::Skip, |id| Read::Keep((id, price)))
-            };
-            book.extend(self.list(target.clone(), keyed).await?.records);
-        }
-        for _ in 0..MAX_DEPTH {
-            let missing = wanted
-                .iter()
-                .filter(|id| !book.contains_key(id))
-                .take(MAX_PRICES_BY_ID);
-            let fetched =
-                try_join_all(missing.map(|id| self.look_up::<RawPrice>(target.clone(), id)));
-            let fetched = fetched.await?.into_iter().filter_map(Lookup::found);
-            book.extend(fetched.filter_map(|price| Some((price.id.id()?, price))));
-            wanted = wanted
-                .iter()
-                .filter_map(|id| book.get(id))
-                .flat_map(links)
-                .collect();
-        }
-        Ok(book)
-    }
-
-    fn is_listed(&self, raw: &RawOffer) -> bool {
-        let on_sale = &self.config().catalog.on_sale;
-        let status = raw.lifecycle_status.get().map(fold);
-        status.is_none_or(|status| on_sale.iter().any(|word| fold(word) == status))
-    }
-
-    fn offer(&self, raw: &RawOffer, book: &PriceBook) -> Option<Offer> {
-        let now = clock::now();
-        let period = self.settings(Api::Catalog).default_period;
-        let read = prices::current(&raw.product_offering_price, book, period, now);
-        let (prices, price_term) = read.unwrap_or_default();
-        let (listed, in_period) = (self.is_listed(raw), raw.valid_for.holds(now));
-        let obstacles = [
-            (!listed, "It is not on sale."),
-            (
-                raw.is_sellable.flag() == Some(false),
-                "It is sold only as part of a bundle.",
-            ),
-            (
-                in_period == Some(false),
-                "It is outside its period of sale.",
-            ),
-            (in_period.is_none(), UNREADABLE_PERIOD),
-            (prices.is_empty(), UNREADABLE_PRICE),
-            (
-                prices
-                    .iter()
-                    .any(|price| price.charge == Charge::Recurring && price.per.is_none()),
-                "The catalog does not say how often it is billed.",
-            ),
-        ];
-        let names = || {
-            raw.category
-                .iter()
-                .flat_map(|c| [c.name.get(), c.id.get()])
-                .flatten()
-        };
-        let installed = &self.config().catalog.installed_categories;
-        let line = installed
-            .iter()
-            .find(|(category, _)| names().any(|n| fold(n) == fold(category)));
-        let words = [raw.name.get(), raw.description.get(), raw.id.get()]
-            .into_iter()
-            .flatten();
-        Some(Offer {
-            priced: Priced {
-                id: raw.id.id()?,
-                name: raw.name.text(),
-                prices,
-                term: raw.product_offering_term.span().or(price_term),
-            },
-            categories: raw
-                .category
-                .iter()
-                .filter_map(|c| c.name.or(&c.id).text())
-                .collect(),
-            searchable: words
-                .chain(names())
-                .flat_map(|text| text.chars().take(500).chain([' ']))
-                .collect(),
-            needs_line: line.map(|(_, line)| *line),
-            listed,
-            obstacle: obstacles
-                .into_iter()
-                .find_map(|(holds, why)| holds.then_some(why)),
-        })
     }
 }

@@ -1,11 +1,13 @@
 //! TMF637 and TMF638: the customer's products, and the services that realize them.
 
-use super::prices::{self, PriceBook, RawPrice, Term};
+use super::prices::{PriceBook, RawPrice};
+use super::terms::Term;
 use crate::Session;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use atf_domain::order::Priced;
+use atf_domain::price::Price;
 use atf_domain::states::{OperatingStatus, ProductStatus, ServiceState};
 use atf_domain::{Api, Failure, Id, UpstreamText, dates::Stamp};
 use atf_platform::clock;
@@ -14,7 +16,14 @@ use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub struct Product {
+    /// Without prices until `Session::price` has read them, and if they cannot be read.
     pub priced: Priced,
+    /// Its prices or its minimum term could not be read.
+    pub is_partial: bool,
+    /// A minimum term is running, or is not known to be over.
+    pub is_bound: bool,
+    /// The operator keeps it from the customer.
+    pub is_hidden: bool,
     pub status: ProductStatus,
     /// The name of its specification.
     pub kind: Option<UpstreamText>,
@@ -25,6 +34,8 @@ pub struct Product {
     pub services: Vec<Id>,
     /// The orders that have touched it.
     pub orders: Vec<Id>,
+    /// Its own prices, and then those of each part. `None` if its parts cannot be read.
+    price_lists: Option<Vec<Many<RawPrice>>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -41,6 +52,7 @@ pub(crate) struct RawProduct {
     id: Text,
     name: Text,
     status: Text,
+    is_customer_visible: Text,
     start_date: Text,
     termination_date: Text,
     related_party: Many<Party>,
@@ -56,7 +68,8 @@ pub(crate) struct RawProduct {
 
 impl Resource for RawProduct {
     const FIELDS: &str = "id,name,status,startDate,terminationDate,relatedParty,productOffering,\
-        productSpecification,productPrice,productTerm,realizingService,productOrderItem,product";
+        productSpecification,productPrice,productTerm,realizingService,productOrderItem,product,\
+        isCustomerVisible";
 
     fn id(&self) -> &Text {
         &self.id
@@ -106,58 +119,100 @@ impl ServiceLinks {
 }
 
 impl Session<'_> {
-    pub async fn products(&self) -> Result<Vec<Owned<Product>>, Failure> {
-        let listing = self.list(self.of_customer(Api::Products)?, |raw| {
-            self.read_product(raw)
-        });
-        Ok(listing.await?.records)
-    }
-
-    /// Those of these products that exist and are the customer's.
-    pub async fn products_by_id(
-        &self,
-        ids: &BTreeSet<Id>,
-    ) -> Result<Listing<Owned<Product>>, Failure> {
-        self.by_ids(Api::Products, ids, |raw| self.read_product(raw))
-            .await
-    }
-
-    pub async fn services(&self, links: &ServiceLinks) -> Result<Listing<Owned<Service>>, Failure> {
-        self.by_ids(Api::Services, &links.0, |raw: RawService| {
-            Read::when(!self.is_foreign(&raw.related_party), || {
-                self.read_service(&raw).map(Owned)
-            })
+    /// All the customer's, the hidden ones too.
+    pub async fn products(&self) -> Result<Listing<Owned<Product>>, Failure> {
+        self.list(self.of_customer(Api::Products)?, |raw| {
+            self.read_product(&raw)
         })
         .await
     }
 
-    fn read_product(&self, raw: RawProduct) -> Read<Owned<Product>> {
-        let settings = self.settings(Api::Products);
-        Read::when(self.owns(&raw.related_party), || {
-            let parts = self.parts(&raw);
-            let priced = if raw.product_price.is_empty() {
-                &parts[..]
-            } else {
-                &[&raw]
-            };
-            let (book, now) = (PriceBook::new(), clock::now());
-            let read = |part: &&RawProduct| {
-                Some(prices::current(&part.product_price, &book, settings.default_period, now)?.0)
-            };
-            let prices: Option<Vec<_>> = priced.iter().map(read).collect();
+    /// Those of these that exist and are the customer's, the hidden ones too. The ids come from
+    /// the customer's own records.
+    pub async fn products_by_id(
+        &self,
+        ids: &BTreeSet<Id>,
+    ) -> Result<Listing<Owned<Product>>, Failure> {
+        self.by_ids(Api::Products, ids, |raw| self.read_product(&raw))
+            .await
+    }
+
+    /// Those of these that the customer has and may see. The ids come from the conversation.
+    pub async fn requested_products(
+        &self,
+        ids: &BTreeSet<Id>,
+    ) -> Result<Vec<Owned<Product>>, Failure> {
+        let read = |raw| match self.read_product(&raw).discreet() {
+            Read::Keep(product) if product.is_hidden => Read::Skip,
+            read => read,
+        };
+        let listing = self.by_ids(Api::Products, ids, read).await?;
+        listing.whole(Api::Products, "products")
+    }
+
+    /// Reads their prices, from the catalog where they only refer to it.
+    pub async fn price(&self, products: &mut [Owned<Product>]) {
+        let lists = products
+            .iter()
+            .flat_map(|it| it.price_lists.iter().flatten());
+        let prices = lists.flat_map(|list| list.iter());
+        let book = self.price_book(prices.filter_map(RawPrice::catalog_id).collect());
+        let book = self.tolerate(Api::Catalog, book.await).unwrap_or_default();
+        for Owned(product) in products {
+            let lists = product.price_lists.as_deref();
+            match lists.and_then(|lists| self.prices(lists, &book)) {
+                Some(prices) => product.priced.prices = prices,
+                None => product.is_partial = true,
+            }
+        }
+    }
+
+    /// Where a bundle and its parts both cost something, nothing says if one includes the other.
+    fn prices(&self, lists: &[Many<RawPrice>], book: &PriceBook) -> Option<Vec<Price>> {
+        let reader = self.price_reader(Api::Products, book);
+        let mut lists = lists.iter().map(|list| reader.product(list).ok());
+        let own = lists.next()??;
+        let parts = lists.collect::<Option<Vec<_>>>()?.concat();
+        let costs = |prices: &[Price]| prices.iter().any(|it| !it.price.amount().is_zero());
+        match (costs(&own), costs(&parts)) {
+            (true, true) => None,
+            (false, true) => Some(parts),
+            _ if own.is_empty() => Some(parts),
+            _ => Some(own),
+        }
+    }
+
+    pub async fn services(&self, links: &ServiceLinks) -> Result<Listing<Owned<Service>>, Failure> {
+        self.by_ids(Api::Services, &links.0, |raw: RawService| {
+            self.if_not_foreign(&raw.related_party, || self.read_service(&raw))
+        })
+        .await
+    }
+
+    fn read_product(&self, raw: &RawProduct) -> Read<Owned<Product>> {
+        self.if_owned(&raw.related_party, || {
+            let mut parts = Vec::new();
+            let is_whole = self.add_parts(raw, &mut parts);
+            let contract = raw.product_term.contract(clock::now()).ok();
             let links = raw.product_order_item.iter();
-            Some(Owned(Product {
+            Some(Product {
                 priced: Priced {
                     id: raw.id.id()?,
                     name: raw.name.text().or_else(|| raw.product_offering.name()),
-                    prices: prices.unwrap_or_default().concat(),
-                    term: raw.product_term.span(),
+                    prices: Vec::new(),
+                    term: contract.and_then(|it| it.length),
                 },
-                status: raw.status.term(&settings.states),
+                is_partial: contract.is_none(),
+                is_bound: parts.iter().any(|part| {
+                    let contract = part.product_term.contract(clock::now());
+                    contract.ok().is_none_or(|it| it.binds)
+                }),
+                is_hidden: raw.is_customer_visible.read(Text::flag).ok()? == Some(false),
+                status: raw.status.term(&self.settings(Api::Products).states),
                 kind: raw.product_specification.name(),
                 offer: raw.product_offering.id(),
                 started: raw.start_date.stamp(),
-                term_ends: raw.product_term.end(),
+                term_ends: contract.and_then(|it| it.ends),
                 ended: raw.termination_date.stamp(),
                 services: parts
                     .iter()
@@ -166,23 +221,29 @@ impl Session<'_> {
                 orders: links
                     .filter_map(|to| to.product_order_id.or(&to.order_id).id())
                     .collect(),
-            }))
+                price_lists: is_whole
+                    .then(|| parts.iter().map(|it| it.product_price.clone()).collect()),
+            })
         })
     }
 
-    /// A product, and whatever is bundled in it and has not ended.
-    fn parts<'a>(&self, raw: &'a RawProduct) -> Vec<&'a RawProduct> {
+    /// Adds a product, and whatever is bundled in it and has not ended. `false` if some of that
+    /// cannot be read.
+    fn add_parts<'a>(&self, raw: &'a RawProduct, parts: &mut Vec<&'a RawProduct>) -> bool {
         let states = &self.settings(Api::Products).states;
-        let counts = |part: &&RawProduct| {
-            !self.is_foreign(&part.related_party)
-                && !part.status.term::<ProductStatus>(states).has_ended()
-        };
-        let inner = raw
-            .product
-            .iter()
-            .filter(counts)
-            .flat_map(|part| self.parts(part));
-        [raw].into_iter().chain(inner).collect()
+        let mut is_whole = raw.product.whole().is_ok();
+        parts.push(raw);
+        for part in raw.product.iter() {
+            let is_repeated = part.id.is_given() && parts.iter().any(|it| it.id == part.id);
+            let status: ProductStatus = part.status.term(states);
+            match self.if_not_foreign(&part.related_party, || Some(())) {
+                _ if is_repeated || status.has_ended() => {}
+                Read::Keep(_) => is_whole &= self.add_parts(part, parts),
+                Read::Skip => {}
+                Read::Withheld(_) => is_whole = false,
+            }
+        }
+        is_whole
     }
 
     fn read_service(&self, raw: &RawService) -> Option<Service> {

@@ -24,6 +24,10 @@ pub struct Order {
     pub completed: Option<Time>,
     /// Nested items follow their parent.
     pub items: Vec<Item>,
+    /// Whether its items could all be read.
+    pub is_whole: bool,
+    /// Those that the operator keeps from the customer.
+    hidden: Vec<Item>,
     /// The payments that the order itself names.
     pub payments: Vec<Id>,
     /// The latest that it can have been completed.
@@ -58,21 +62,25 @@ impl Order {
     }
 
     fn has(&self, line: &Line) -> Match {
-        let item = self
-            .items
-            .iter()
-            .map(|item| item.is(line))
-            .max()
-            .unwrap_or(Match::Unknown);
-        let is_named = |product: &Priced| {
-            self.items
-                .iter()
-                .any(|item| compare(&item.product, product) == Match::Same)
-        };
+        let items = || self.items.iter().chain(&self.hidden);
+        let unread = (!self.is_whole).then_some(Match::Unknown);
+        let item = items().map(|item| item.is(line)).chain(unread).max();
+        let item = item.unwrap_or(Match::Unknown);
+        let is_named =
+            |product: &Priced| items().any(|item| compare(&item.product, product) == Match::Same);
         match line.product.as_ref().is_none_or(is_named) {
             true => item,
             false => item.min(Match::Unknown),
         }
+    }
+}
+
+impl Owned<Order> {
+    /// Hides the items that are about this product.
+    pub fn hide(&mut self, product: &Id) {
+        let order = &mut self.0;
+        let about = |item: &mut Item| item.product.as_ref() == Some(product);
+        order.hidden.extend(order.items.extract_if(.., about));
     }
 }
 
@@ -172,6 +180,7 @@ struct RawItem {
     product: Many<ItemProduct>,
     payment: Links,
     product_order_item: Many<RawItem>,
+    order_item: Many<RawItem>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -179,14 +188,35 @@ struct RawItem {
 struct ItemProduct {
     id: Text,
     name: Text,
+    is_customer_visible: Text,
     product_specification: Many<Ref>,
     realizing_service: Many<Ref>,
 }
 
-fn flatten<'a>(items: &'a [RawItem], into: &mut Vec<&'a RawItem>) {
-    for item in items {
-        into.push(item);
-        flatten(&item.product_order_item, into);
+/// An order's items at every depth.
+#[derive(Default)]
+struct Items<'a> {
+    /// Each with whether the customer may see it.
+    all: Vec<(&'a RawItem, bool)>,
+    any_unreadable: bool,
+}
+
+impl<'a> Items<'a> {
+    fn add(&mut self, lists: [&'a Many<RawItem>; 2], parent_is_visible: bool) {
+        for list in lists {
+            self.any_unreadable |= list.whole().is_err();
+            for item in list.iter() {
+                let flags = item.product.iter().map(|it| &it.is_customer_visible);
+                let flags: Vec<_> = flags.map(|flag| flag.read(Text::flag)).collect();
+                self.any_unreadable |= flags.iter().any(Result::is_err);
+                let visible = parent_is_visible
+                    && flags
+                        .iter()
+                        .all(|flag| matches!(flag, Ok(None | Some(true))));
+                self.all.push((item, visible));
+                self.add([&item.product_order_item, &item.order_item], visible);
+            }
+        }
     }
 }
 
@@ -209,8 +239,11 @@ impl Session<'_> {
 
     /// Another customer's order is as missing as one that does not exist.
     pub async fn order(&self, id: &Id) -> Result<Option<Owned<Order>>, Failure> {
-        let raw = self.by_id(self.target(Api::Orders), id).await?;
-        Ok(raw.and_then(|raw| self.read_order(&raw).kept()))
+        let mut listing = Listing::default();
+        if let Some(raw) = self.by_id(self.target(Api::Orders), id).await? {
+            listing.take(self.read_order(&raw).discreet());
+        }
+        Ok(listing.whole(Api::Orders, "orders")?.pop())
     }
 
     /// The customer's orders that carry this draft's id. One that carries it and does not name the
@@ -263,7 +296,8 @@ impl Session<'_> {
         posted.await.read(|body| {
             let receipt: Receipt = body::receipt(body)?;
             let ids = external_ids(&receipt.external_id);
-            let is_anothers = self.is_foreign(&receipt.related_party) || names_another(&ids, draft);
+            let is_anothers =
+                self.may_be_foreign(&receipt.related_party) || names_another(&ids, draft);
             receipt
                 .id
                 .or(&receipt.order_id)
@@ -274,11 +308,10 @@ impl Session<'_> {
 
     fn read_order(&self, raw: &RawOrder) -> Read<Owned<Order>> {
         let states = &self.settings(Api::Orders).states;
-        Read::when(self.owns(&raw.related_party), || {
-            let mut items = Vec::new();
-            flatten(&raw.product_order_item, &mut items);
-            flatten(&raw.order_item, &mut items);
-            let item = |(index, raw): (usize, &&RawItem)| {
+        self.if_owned(&raw.related_party, || {
+            let mut items = Items::default();
+            items.add([&raw.product_order_item, &raw.order_item], true);
+            let item = |index: usize, raw: &RawItem| {
                 let product = raw.product.first();
                 let named =
                     || product.and_then(|p| p.name.text().or(p.product_specification.name()));
@@ -302,8 +335,14 @@ impl Session<'_> {
                 })
             };
             let placed = raw.order_date.or(&raw.creation_date);
-            let payments = items.iter().map(|item| &item.payment).chain([&raw.payment]);
-            Some(Owned(Order {
+            let payments = items.all.iter().map(|(item, _)| &item.payment);
+            let those = |wanted: bool| {
+                let all = items.all.iter().enumerate();
+                all.filter(|(_, (_, visible))| *visible == wanted)
+                    .filter_map(|(index, (raw, _))| item(index, raw))
+                    .collect()
+            };
+            Some(Order {
                 id: raw.id.id()?,
                 state: raw.state.term(states),
                 placed: placed.stamp(),
@@ -311,13 +350,16 @@ impl Session<'_> {
                 completed_by: raw.completion_date.moment().map(|moment| moment.latest),
                 expected: raw.expected_completion_date.stamp(),
                 completed: raw.completion_date.time(),
-                items: items.iter().enumerate().filter_map(item).collect(),
+                items: those(true),
+                hidden: those(false),
+                is_whole: !items.any_unreadable && !items.all.is_empty(),
                 payments: payments
+                    .chain([&raw.payment])
                     .flat_map(|links| links.iter())
                     .filter_map(Link::id)
                     .collect(),
                 external_ids: external_ids(&raw.external_id),
-            }))
+            })
         })
     }
 }
@@ -348,6 +390,8 @@ mod tests {
             expected: None,
             completed: None,
             items: vec![item],
+            hidden: Vec::new(),
+            is_whole: true,
             payments: Vec::new(),
             completed_by: None,
             made: parse_moment("2026-03-01T12:00:05Z"),

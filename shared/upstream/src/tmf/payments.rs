@@ -1,10 +1,10 @@
 //! TMF676: an order's payments. A reply may hold card numbers; no type here has a field for them,
 //! so they are skipped unread.
 
+use super::amounts::Amount;
 use super::orders::Order;
-use super::prices::Amount;
 use crate::Session;
-use crate::lenient::{Many, Text};
+use crate::lenient::{Many, Text, has_twins};
 use crate::links::{Link, Links, Match};
 use crate::listing::{Gap, Read, Resource};
 use crate::lookup::Lookup;
@@ -39,9 +39,10 @@ pub(crate) struct RawPayment {
     payment_item: Many<RawItem>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct RawItem {
+    id: Text,
     item: Links,
     total_amount: Many<Amount>,
     amount: Many<Amount>,
@@ -116,6 +117,15 @@ impl RawItem {
             .max()
     }
 
+    /// Whether nothing shows what it is for.
+    fn is_unclear(&self, order: &Id) -> bool {
+        let is_other = |link: &Link| {
+            let kind = link.referred_type();
+            kind.is_some_and(|kind| !ORDER_TYPES.contains(&kind.as_str()))
+        };
+        self.item.to(order) == Match::Unknown && !self.item.iter().any(is_other)
+    }
+
     fn states_amount(&self) -> bool {
         self.total_amount.is_given() || self.amount.is_given()
     }
@@ -136,8 +146,11 @@ impl RawPayment {
             .filter_map(|item| item.allocation(order))
             .max();
         let sure = named || allocation == Some(Allocation::Stated);
+        let items = self.payment_item.whole();
+        let unclear = items.map_or(true, |all| all.iter().any(|it| it.is_unclear(order)));
         match (payer, allocation) {
             (Payer::AnotherCustomer, _) => None,
+            (Payer::Customer, None) if unclear => Some(Tie::Unreadable),
             (_, None) if !named => None,
             (_, None) if self.payment_item.is_given() => Some(Tie::Indirect),
             (Payer::Customer, _) => Some(Tie::Sure),
@@ -158,7 +171,10 @@ impl RawPayment {
             .filter(|item| item.allocation(order).is_some())
             .collect();
         if !ours.iter().any(|item| item.states_amount()) {
-            return (ours.len() == self.payment_item.len()).then_some(total);
+            return (ours.len() == self.payment_item.whole().ok()?.len()).then_some(total);
+        }
+        if has_twins(&ours) {
+            return None;
         }
         let part = |item: &&RawItem| {
             let part = gross(&item.total_amount, &item.amount, &item.tax_amount)?;

@@ -1,313 +1,262 @@
-//! Prices in all the shapes of TMF620 and TMF637, in exact decimals. What cannot be read is
-//! `None`: a guess would end up on an approval page.
+//! One price, in all the shapes of TMF620 and TMF637. Whatever in it bears on the cost is
+//! understood, or else is an obstacle: a guess would end up on an approval page.
 
+mod book;
 mod discounts;
 mod list;
+mod of_offer;
+mod of_product;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use list::{PriceBook, current};
+pub(super) use book::PriceBook;
+pub(super) use of_offer::Pricing;
 
-use crate::lenient::{Many, Period, Ref, Text};
-use atf_domain::price::{Charge, Price, Span, Tax};
-use atf_domain::{Decimal, Id, Money, Time, UpstreamText, dates::Stamp, text::fold};
-use rust_decimal::RoundingStrategy;
+use super::amounts::{Amount, Taxed};
+use super::characteristics::Characteristic;
+use super::obstacle::Obstacle;
+use super::terms::{Quantity, Term};
+use crate::lenient::{Many, Opaque, Period, Reading, Ref, Text, Unreadable};
+use atf_domain::price::{Charge, Price, Span};
+use atf_domain::{Decimal, Time, UpstreamText, text::fold};
 use serde::Deserialize;
 
-/// Folded words for `priceType`. `None` marks a price that lowers another.
-const PRICE_TYPES: [(&[&str], Option<Charge>); 4] = [
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Charge(Charge),
+    Discount,
+}
+
+/// Folded words for `priceType`.
+const PRICE_TYPES: [(&str, Kind); 4] = [
     (
-        &[
-            "recurring",
-            "reccurring",
-            "recurringcharge",
-            "rc",
-            "mrc",
-            "monthly",
-        ],
-        Some(Charge::Recurring),
+        "recurring reccurring recurringcharge rc mrc monthly",
+        Kind::Charge(Charge::Recurring),
     ),
     (
-        &[
-            "onetime",
-            "oneoff",
-            "nonrecurring",
-            "onetimecharge",
-            "nrc",
-            "once",
-            "upfront",
-        ],
-        Some(Charge::OneOff),
+        "onetime oneoff nonrecurring onetimecharge nrc once upfront",
+        Kind::Charge(Charge::OneOff),
     ),
-    (&["usage", "usagebased"], Some(Charge::Usage)),
+    ("usage usagebased", Kind::Charge(Charge::Usage)),
     (
-        &[
-            "discount",
-            "alteration",
-            "recurringdiscount",
-            "onetimediscount",
-        ],
-        None,
+        "discount alteration recurringdiscount onetimediscount",
+        Kind::Discount,
     ),
 ];
 
-/// Folded words for the `lifecycleStatus` of a price that is not charged. Any other word counts:
-/// leaving a price out would understate the cost.
-const NOT_IN_FORCE: [&str; 7] = [
-    "instudy", "indesign", "intest", "rejected", "inactive", "retired", "obsolete",
-];
+/// Folded words for a price's `lifecycleStatus`, beside those of `catalog.on_sale`.
+const IN_FORCE: &str = "active launched published released live";
+const NOT_IN_FORCE: &str = "draft instudy indesign intest rejected inactive retired obsolete";
+/// Folded units that stand for the product itself.
+const ONE_PRODUCT: &str = "each ea unit item piece subscription";
 
-/// Plain money (`unit`, `value`), or a price that holds such amounts.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Amount {
-    unit: Text,
-    units: Text,
-    value: Text,
-    tax_included_amount: Many<Amount>,
-    duty_free_amount: Many<Amount>,
-    tax_amount: Many<Amount>,
-    tax_rate: Text,
-    percentage: Text,
+fn among(words: &str, word: &str) -> bool {
+    words.split(' ').any(|listed| listed == word)
 }
 
-impl Many<Amount> {
-    pub fn money(&self) -> Option<Money> {
-        let amount = self.first()?;
-        let currency = amount.unit.or(&amount.units).get()?.parse().ok()?;
-        Some(Money::new(amount.value.decimal()?, currency))
-    }
+/// What prices are read against.
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub book: &'a PriceBook,
+    pub default_period: Option<Span>,
+    pub on_sale: &'a [String],
+    pub now: Time,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Term {
-    duration: Many<Quantity>,
-    valid_for: Many<Period>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-struct Quantity {
-    amount: Text,
-    units: Text,
-}
-
-impl Quantity {
-    fn span(&self) -> Option<Span> {
-        Span::read(self.amount.count()?, self.units.get()?)
-    }
-}
-
-impl Many<Term> {
-    pub fn span(&self) -> Option<Span> {
-        let mut durations = self.iter().flat_map(|term| term.duration.iter());
-        durations.find_map(Quantity::span)
-    }
-
-    pub fn end(&self) -> Option<Stamp> {
-        self.iter()
-            .filter_map(|term| term.valid_for.first()?.end_date_time.stamp())
-            .max()
-    }
-}
-
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Relationship {
     id: Text,
     relationship_type: Text,
+    valid_for: Many<Period>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct RawPrice {
-    pub id: Text,
+pub(super) struct RawPrice {
+    id: Text,
+    name: Text,
     lifecycle_status: Text,
+    valid_for: Many<Period>,
     price_type: Text,
     price: Many<Amount>,
     percentage: Text,
     tax: Many<Amount>,
-    recurring_charge_period: Text,
-    recurring_charge_period_type: Text,
+    /// Words, or in a v5 product a quantity.
+    recurring_charge_period: Many<Quantity>,
+    recurring_charge_period_type: Many<Quantity>,
     recurring_charge_period_length: Text,
+    /// Words, or in the catalog a quantity.
+    unit_of_measure: Many<Quantity>,
+    product_offering_term: Many<Term>,
+
+    #[serde(alias = "productPriceAlteration")]
     price_alteration: Many<RawPrice>,
-    product_price_alteration: Many<RawPrice>,
     /// A number of bills, or in the v4 catalog a quantity.
     application_duration: Many<Quantity>,
     application_offset: Text,
-    /// Words, or in the catalog a quantity.
-    unit_of_measure: Many<Quantity>,
-    pub product_offering_term: Many<Term>,
+
+    /// In a product: the catalog's price that it stems from.
+    product_offering_price: Many<Ref>,
     pop_relationship: Many<Relationship>,
     bundled_pop_relationship: Many<Ref>,
-    valid_for: Many<Period>,
+
+    prod_spec_char_value_use: Many<Characteristic>,
+    place: Opaque,
+    channel: Opaque,
+    market_segment: Opaque,
+    constraint: Opaque,
+    policy: Opaque,
+    pricing_logic_algorithm: Opaque,
 }
 
 impl RawPrice {
-    /// A bare reference, whatever its `@type` claims.
-    pub fn is_reference(&self) -> bool {
-        self.price.is_empty() && self.percent().is_none() && self.bundled().is_empty()
+    /// Whether it says nothing of an amount, whatever its `@type` claims.
+    fn is_reference(&self) -> bool {
+        matches!((self.amount(), self.percent()), (Ok(None), Ok(None)))
+            && !self.bundled_pop_relationship.is_given()
     }
 
-    /// Whether it applies now, or `None` if that cannot be read.
-    fn is_current(&self, now: Time) -> Option<bool> {
-        let status = self.lifecycle_status.get().map(fold).unwrap_or_default();
-        Some(!NOT_IN_FORCE.contains(&status.as_str()) && self.valid_for.holds(now)?)
+    pub fn is_anonymous(&self) -> bool {
+        !self.id.or(&self.name).is_given()
     }
 
-    /// The prices that this one consists of, if it has no amount of its own.
-    pub fn bundled(&self) -> Vec<Id> {
-        let own = self
-            .amount()
-            .is_some_and(|(money, ..)| !money.amount().is_zero());
-        if own {
-            Vec::new()
-        } else {
-            self.bundled_pop_relationship.ids()
+    fn is_current(&self, reader: Reader) -> Result<bool, Unreadable> {
+        let on_sale = |word: &str| reader.on_sale.iter().any(|listed| fold(listed) == word);
+        match self.lifecycle_status.read(Text::word)? {
+            Some(word) if among(NOT_IN_FORCE, &word) && !on_sale(&word) => Ok(false),
+            Some(word) if !among(IN_FORCE, &word) && !on_sale(&word) => Err(Unreadable),
+            _ => self.valid_for.holds(reader.now),
         }
     }
 
-    pub fn discounted_by(&self) -> Vec<Id> {
-        let lowers = |link: &&Relationship| {
-            link.relationship_type.get().map(fold).as_deref() == Some("discountedby")
-        };
-        self.pop_relationship
-            .iter()
-            .filter(lowers)
-            .filter_map(|link| link.id.id())
-            .collect()
+    /// All but its characteristics that limits where it applies, or may change its amount.
+    fn restrictions(&self) -> [Option<&serde_json::Value>; 6] {
+        [
+            &self.place,
+            &self.channel,
+            &self.market_segment,
+            &self.constraint,
+            &self.policy,
+            &self.pricing_logic_algorithm,
+        ]
+        .map(Opaque::given)
+    }
+
+    fn is_restricted(&self) -> bool {
+        self.restrictions().iter().any(Option::is_some)
     }
 
     /// `priceType`, folded. Empty if there is none.
     fn type_word(&self) -> String {
-        self.price_type.get().map(fold).unwrap_or_default()
+        self.price_type.word().unwrap_or_default()
     }
 
-    fn kind(&self) -> Option<Option<Charge>> {
-        let word = self.type_word();
-        PRICE_TYPES
-            .iter()
-            .find(|(words, _)| words.contains(&word.as_str()))
-            .map(|(_, kind)| *kind)
+    fn kind(&self) -> Result<Option<Kind>, Obstacle> {
+        let known = |word: String| {
+            let found = PRICE_TYPES.iter().find(|(words, _)| among(words, &word));
+            found.map(|(_, kind)| *kind).ok_or(Obstacle::PriceType)
+        };
+        self.price_type.read(Text::word)?.map(known).transpose()
     }
 
-    pub fn is_discount(&self) -> bool {
-        self.kind() == Some(None)
+    fn is_discount(&self) -> bool {
+        self.kind() == Ok(Some(Kind::Discount))
     }
 
-    fn percent(&self) -> Option<Decimal> {
-        let inner = self
-            .price
-            .first()
-            .and_then(|price| price.percentage.decimal());
-        inner
-            .or(self.percentage.decimal())
-            .filter(|percent| !percent.is_zero())
-    }
-
-    /// The amount, whether it includes tax, the rate, and the amount with tax if that is another.
-    fn amount(&self) -> Option<(Money, Tax, Option<Decimal>, Option<Money>)> {
-        let inner = self.price.first()?;
-        let (gross, net) = (
-            inner.tax_included_amount.money(),
-            inner.duty_free_amount.money(),
-        );
-        // Some servers fill the amount that they do not use with zero.
-        let unused =
-            |gross: &Money| gross.amount().is_zero() && net.is_some_and(|net| net != *gross);
-        if let Some(gross) = gross.filter(|gross| !unused(gross)) {
-            return Some((gross, Tax::Included, inner.tax_rate.decimal(), None));
+    fn percent(&self) -> Reading<Decimal> {
+        let inner = self.price.only()?.map(|price| &price.percentage);
+        let mut percent = None;
+        for given in inner.into_iter().chain([&self.percentage]) {
+            percent = percent.or(given.read(Text::decimal)?.filter(|it| !it.is_zero()));
         }
-        let (net, taxes) = match net {
-            Some(net) => (net, &*self.price),
-            None if self.tax.is_empty() => {
-                return Some((self.price.money()?, Tax::Unstated, None, None));
+        Ok(percent)
+    }
+
+    fn amount(&self) -> Reading<Taxed> {
+        Taxed::read(&self.price, &self.tax)
+    }
+
+    /// The billing period that it states.
+    fn period(&self) -> Reading<Span> {
+        let spans = [
+            self.recurring_charge_period.span()?,
+            self.recurring_charge_period_type.span()?,
+        ];
+        let length = self.recurring_charge_period_length.read(Text::count)?;
+        let span = match spans {
+            [Some(one), Some(other)] if one != other => return Err(Unreadable),
+            [one, other] => one.or(other),
+        };
+        match (span, length) {
+            (_, None | Some(0 | 1)) => Ok(span),
+            (Some(span), Some(count)) if span.count == 1 => Ok(Some(Span { count, ..span })),
+            // "quarterly" with a length of 3 could mean three months or nine.
+            _ => Err(Unreadable),
+        }
+    }
+
+    /// What a usage price is charged for.
+    fn unit(&self) -> Reading<UpstreamText> {
+        Ok(match self.unit_of_measure.measure()? {
+            Some((Some(amount), units)) if amount != Decimal::ONE => {
+                UpstreamText::new(&format!("{amount} {units}"))
             }
-            None => (self.price.money()?, &*self.tax),
-        };
-        let rate = |tax: &Amount| {
-            tax.tax_rate
-                .decimal()
-                .filter(|r| (0.into()..=Decimal::ONE_HUNDRED).contains(r))
-        };
-        let size = |tax: &Amount| match tax.tax_amount.money() {
-            Some(stated) => stated.amount_in(net.currency()),
-            None => Some(
-                (net.amount().checked_mul(rate(tax)?)? / Decimal::ONE_HUNDRED)
-                    .round_dp_with_strategy(
-                        net.amount().scale(),
-                        RoundingStrategy::MidpointAwayFromZero,
-                    ),
-            ),
-        };
-        let added: Option<Decimal> = taxes.iter().map(size).sum();
-        let only_rate = taxes.first().filter(|_| taxes.len() == 1).and_then(rate);
-        Some((
-            net,
-            Tax::Excluded,
-            only_rate,
-            added.map(|added| net.with(net.amount() + added)),
-        ))
+            measure => measure.and_then(|(_, units)| UpstreamText::new(units)),
+        })
     }
 
-    fn unit(&self) -> Option<UpstreamText> {
-        let Some(quantity) = self.unit_of_measure.first() else {
-            return self.unit_of_measure.scalar.text();
+    /// Whether it is the price of the whole product, and not of each seat or gigabyte.
+    fn is_flat(&self, per: Option<Span>) -> Result<bool, Unreadable> {
+        let Some((amount, units)) = self.unit_of_measure.measure()? else {
+            return Ok(true);
         };
-        match quantity
-            .amount
-            .decimal()
-            .filter(|amount| *amount != Decimal::ONE)
-        {
-            Some(amount) => UpstreamText::new(&format!(
-                "{amount} {}",
-                quantity.units.get().unwrap_or("units")
-            )),
-            None => quantity.units.text(),
-        }
+        let is_one = amount.is_none_or(|amount| amount == Decimal::ONE);
+        let span = self.unit_of_measure.span().unwrap_or(Span::read(1, units));
+        Ok(
+            is_one && among(ONE_PRODUCT, fold(units).trim_end_matches('s'))
+                || span.zip(per).is_some_and(|(a, b)| a.bills(b) == Some(1)),
+        )
     }
 
-    fn charge(&self, default_period: Option<Span>, now: Time) -> Option<Price> {
-        let words = self
-            .recurring_charge_period
-            .or(&self.recurring_charge_period_type)
-            .get();
-        let length = self
-            .recurring_charge_period_length
-            .count()
-            .filter(|length| *length > 0);
-        // "quarterly" with a length of 3 could mean three months or nine.
-        let stated = words
-            .and_then(|words| Span::read(length.unwrap_or(1), words))
-            .filter(|span| length.is_none_or(|length| length == 1 || length == span.count));
-        let charge = match self.price_type.get() {
-            Some(_) => self.kind()??,
-            None => stated.map(|_| Charge::Recurring)?,
+    /// The price without its discounts.
+    fn charge(&self, reader: Reader) -> Result<Price, Obstacle> {
+        let stated = self.period();
+        let charge = match (self.kind()?, stated) {
+            (Some(Kind::Charge(Charge::OneOff)), Ok(Some(_))) => return Err(Obstacle::PriceType),
+            (Some(Kind::Charge(charge)), _) => charge,
+            (None, Ok(Some(_))) => Charge::Recurring,
+            _ => return Err(Obstacle::PRICE),
         };
         let implied = match self.type_word().as_str() {
             "mrc" | "monthly" => Span::read(1, "month"),
-            _ => default_period,
+            _ => reader.default_period,
         };
-        let per = if words.is_some() { stated } else { implied };
-        let (price, tax, tax_rate, with_tax) = self.amount()?;
-        let alterations = self
-            .price_alteration
-            .iter()
-            .chain(self.product_price_alteration.iter());
-        let mut read = Price {
-            charge,
-            price,
-            per: per.filter(|_| charge == Charge::Recurring),
-            unit: self.unit().filter(|_| charge == Charge::Usage),
-            tax,
-            tax_rate,
-            with_tax,
-            discounts: Vec::new(),
+        let per = match charge {
+            Charge::Recurring => stated?.or(implied),
+            Charge::OneOff | Charge::Usage => None,
         };
-        for alteration in alterations {
-            alteration.lower(&mut read, now)?;
+        let amount = self.amount()?.ok_or(Unreadable)?;
+        if amount.money.amount() < Decimal::ZERO {
+            return Err(Obstacle::Negative);
         }
-        (price.amount() >= Decimal::ZERO).then_some(read)
+        if self.percent()?.is_some() {
+            return Err(Obstacle::Alteration);
+        }
+        let unit = match charge {
+            Charge::Usage => self.unit()?,
+            _ if self.is_flat(per)? => None,
+            _ => return Err(Obstacle::PerUnit),
+        };
+        Ok(Price {
+            charge,
+            price: amount.money,
+            per,
+            unit,
+            tax: amount.tax,
+            tax_rate: amount.rate,
+            with_tax: amount.with_tax,
+            discounts: Vec::new(),
+        })
     }
 }

@@ -1,12 +1,14 @@
 //! Harmless reads that tell an operator how an API behaves. Records are counted, never kept.
 
 use crate::Session;
-use crate::lenient::{Ref, Text};
+use crate::lenient::{Many, Ref, Text};
 use crate::listing::{Listing, Read, Resource};
+use crate::party::{Ownership, Party};
 use crate::transport::{Target, surprising};
 use atf_domain::config::Version;
-use atf_domain::{Api, Failure};
+use atf_domain::{Api, Failure, UpstreamText};
 use atf_platform::secrets::Secret;
+use serde::Deserialize;
 use serde_json::Value;
 
 const NO_SUCH_ID: &str = "atf-doctor-no-such-id";
@@ -19,6 +21,44 @@ impl Resource for Ref {
     }
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Parties {
+    id: Text,
+    related_party: Many<Party>,
+}
+
+impl Resource for Parties {
+    const FIELDS: &str = "id,relatedParty";
+
+    fn id(&self) -> &Text {
+        &self.id
+    }
+}
+
+/// How a record that is, or may be, the customer's names them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Naming {
+    Recognized,
+    /// By a role that is not listed.
+    Role(UpstreamText),
+    /// With no role, and by a type that is not listed.
+    Type(UpstreamText),
+    IdAlone,
+    /// It names no customer, or none clearly.
+    Unclear,
+}
+
+/// The first value at a filter's dotted path.
+fn value_at<'a>(record: &'a Value, path: &str) -> Option<&'a str> {
+    let (name, rest) = path.split_once('.').unwrap_or((path, ""));
+    match record {
+        Value::Array(items) => items.iter().find_map(|item| value_at(item, path)),
+        _ if path.is_empty() => record.as_str(),
+        _ => value_at(record.get(name)?, rest),
+    }
+}
+
 pub struct Sample {
     pub records: usize,
     /// What the records' shape says, if it says anything.
@@ -28,15 +68,7 @@ pub struct Sample {
 impl Session<'_> {
     /// A few records of a collection, filtered for a value that no record has if `filter` is given.
     pub async fn sample(&self, api: Api, path: &str, filter: &str) -> Result<Sample, Failure> {
-        let target = Target {
-            path,
-            ..self.filtered(api, filter, NO_SUCH_ID)
-        };
-        let records: Vec<Value> = match self.page(&target, 0, 5).await? {
-            Some(reply) => serde_json::from_slice(&reply.body)
-                .map_err(|_| surprising(api, "the reply is not a list of records"))?,
-            None => Vec::new(),
-        };
+        let records = self.first_records(api, path, filter, NO_SUCH_ID).await?;
         let party = records
             .iter()
             .find_map(|record| record.pointer("/relatedParty/0"));
@@ -46,6 +78,62 @@ impl Session<'_> {
             records: records.len(),
             version,
         })
+    }
+
+    /// Whether a filter finds a record by a value that it has. `None` if no record shows one.
+    pub async fn filter_finds(
+        &self,
+        api: Api,
+        path: &str,
+        filter: &str,
+    ) -> Result<Option<bool>, Failure> {
+        let records = self.first_records(api, path, "", "").await?;
+        let Some(value) = records.iter().find_map(|record| value_at(record, filter)) else {
+            return Ok(None);
+        };
+        let found = self.first_records(api, path, filter, value).await?;
+        Ok(Some(!found.is_empty()))
+    }
+
+    async fn first_records(
+        &self,
+        api: Api,
+        path: &str,
+        filter: &str,
+        value: &str,
+    ) -> Result<Vec<Value>, Failure> {
+        let target = Target {
+            path,
+            ..self.filtered(api, filter, value)
+        };
+        match self.page(&target, 0, 5).await? {
+            Some(reply) => serde_json::from_slice(&reply.body)
+                .map_err(|_| surprising(api, "the reply is not a list of records")),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// How each record that may be the customer's names them, with their filter or without it.
+    pub async fn namings(&self, api: Api, filtered: bool) -> Result<Vec<Naming>, Failure> {
+        let customer = self.customer()?.as_str();
+        let naming = |record: Parties| {
+            let parties = &record.related_party;
+            let ours = parties.iter().find(|party| party.id() == Some(customer));
+            let words = ours.map(|party| party.naming().map(Text::text));
+            Read::Keep(match (self.ownership(parties), words) {
+                (Ownership::Foreign | Ownership::Bystanders, _) => return Read::Skip,
+                (Ownership::Ours, _) => Naming::Recognized,
+                (Ownership::Unrecognized, Some([Some(role), _])) => Naming::Role(role),
+                (Ownership::Unrecognized, Some([None, Some(kind)])) => Naming::Type(kind),
+                (Ownership::Unrecognized, _) => Naming::IdAlone,
+                (Ownership::Contested | Ownership::Unnamed, _) => Naming::Unclear,
+            })
+        };
+        let target = match filtered {
+            true => self.of_customer(api)?,
+            false => self.target(api),
+        };
+        Ok(self.list(target, naming).await?.records)
     }
 
     /// Pages through a collection without a filter, as far as a tool would.

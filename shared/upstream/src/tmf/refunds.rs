@@ -1,8 +1,8 @@
 //! TMF676: what has gone back on a payment, and making a refund. A refund is left out only if
 //! something in it shows that it is not this payment's.
 
+use super::amounts::Amount;
 use super::payments::gross;
-use super::prices::Amount;
 use super::requests;
 use crate::lenient::{Many, Text};
 use crate::links::{Link, Links, Match};
@@ -109,7 +109,7 @@ impl RawRefund {
                 Read::Keep(Repayment::Linked(Refund { order, ..refund }))
             }
             _ if failed => Read::Skip,
-            (Match::Same, None) => Read::Broken,
+            (Match::Same, None) => Read::BROKEN,
             (Match::Unknown, _) => Read::when(true, || refund.map(Repayment::Unlinked)),
         }
     }
@@ -271,7 +271,7 @@ mod tests {
                 Read::Keep(Repayment::Linked(_)) => "linked",
                 Read::Keep(Repayment::Unlinked(_)) => "unlinked",
                 Read::Skip => "left out",
-                Read::Broken => "unreadable",
+                Read::Withheld(_) => "unreadable",
             };
             assert_eq!(read, expected, "{fields}");
         }

@@ -65,18 +65,20 @@ fn item_term(term: Span) -> Value {
     json!({"@type": "OrderTerm", "name": "Minimum term", "duration": duration})
 }
 
-/// The price that was approved, for one unit.
+/// The price that was approved, for one unit. TMF622 has a field for a net amount and one for a
+/// gross amount, so an amount that is not known to be either is given in words.
 fn price(price: &Price) -> Value {
+    let unstated = price.tax == Tax::Unstated;
     let kind = match price.charge {
         Charge::OneOff => "oneTime",
         Charge::Recurring => "recurring",
         Charge::Usage => "usage",
     };
     let amounts = |amount: Option<Money>, with_tax: Option<Money>| {
-        let (net, gross) = if price.tax == Tax::Included {
-            (None, amount)
-        } else {
-            (amount, with_tax)
+        let (net, gross) = match price.tax {
+            Tax::Included => (None, amount),
+            Tax::Excluded => (amount, with_tax),
+            Tax::Unstated => (None, None),
         };
         (net.map(money), gross.map(money))
     };
@@ -88,6 +90,7 @@ fn price(price: &Price) -> Value {
             json!({
                 "@type": "PriceAlteration",
                 "name": "Discount",
+                "description": discount.off.filter(|_| unstated).map(|_| discount.to_string()),
                 "priceType": kind,
                 "priority": priority,
                 "applicationDuration": discount.periods,
@@ -101,8 +104,11 @@ fn price(price: &Price) -> Value {
         "priceType": kind,
         "recurringChargePeriod": price.per,
         "unitOfMeasure": price.unit,
-        "price": {"@type": "Price", "taxRate": price.tax_rate.and_then(number),
-                  "dutyFreeAmount": net, "taxIncludedAmount": gross},
+        "description": unstated.then(|| price.to_string()),
+        "price": (!unstated).then(|| json!({
+            "@type": "Price", "taxRate": price.tax_rate.and_then(number),
+            "dutyFreeAmount": net, "taxIncludedAmount": gross,
+        })),
         "priceAlteration": alterations.collect::<Vec<_>>(),
     })
 }

@@ -34,9 +34,24 @@ pub(crate) struct RawServiceOrder {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct RawItem {
     service: Many<Ref>,
+    service_order_item: Many<RawItem>,
+    order_item: Many<RawItem>,
+}
+
+/// The services of these items, and of those nested in them.
+fn services(lists: [&Many<RawItem>; 2]) -> Vec<Id> {
+    let of_item = |item: &RawItem| {
+        let nested = services([&item.service_order_item, &item.order_item]);
+        [item.service.ids(), nested].concat()
+    };
+    lists
+        .iter()
+        .flat_map(|items| items.iter())
+        .flat_map(of_item)
+        .collect()
 }
 
 impl Resource for RawServiceOrder {
@@ -102,14 +117,16 @@ impl Session<'_> {
     }
 
     fn read_service_order(&self, raw: &RawServiceOrder, linked: bool) -> Read<Owned<ServiceOrder>> {
-        Read::when(linked && !self.is_foreign(&raw.related_party), || {
-            let items = raw.service_order_item.iter().chain(raw.order_item.iter());
-            Some(Owned(ServiceOrder {
+        if !linked {
+            return Read::Skip;
+        }
+        self.if_not_foreign(&raw.related_party, || {
+            Some(ServiceOrder {
                 id: raw.id.id()?,
                 state: raw.state.term(&self.settings(Api::ServiceOrders).states),
                 completed: raw.completion_date.or(&raw.completion_date_time).time(),
-                services: items.flat_map(|item| item.service.ids()).collect(),
-            }))
+                services: services([&raw.service_order_item, &raw.order_item]),
+            })
         })
     }
 }

@@ -1,102 +1,108 @@
 //! A price that lowers another: by how much, and for how long.
 
-use super::RawPrice;
+use super::{Kind, Obstacle, RawPrice, among};
+use crate::lenient::{Text, Unreadable};
+use crate::tmf::amounts::Taxed;
 use atf_domain::price::{Charge, Discount, Price, Span, Tax};
-use atf_domain::{Decimal, Money, Time};
+use atf_domain::{Decimal, Money, Time, text::fold};
 use rust_decimal::RoundingStrategy;
 
-impl RawPrice {
-    /// Adds this discount to a price if it is current. `None` if it cannot be read, or is of a kind
-    /// that `Discount` cannot tell truly, such as a surcharge or one that starts later.
-    pub(super) fn lower(&self, price: &mut Price, now: Time) -> Option<()> {
-        if self.is_current(now)? {
-            let known = self.price_type.get().is_none() || self.kind().is_some();
-            let at_once = self
-                .application_offset
-                .count()
-                .is_none_or(|bills| bills == 0);
-            price
-                .discounts
-                .push(self.discount(price).filter(|_| known && at_once)?);
-        }
-        Some(())
-    }
+/// Folded units in which a discount's length is a number of bills.
+const BILLS: &str = "bill billingcycle billingperiod cycle period";
 
-    fn discount(&self, on: &Price) -> Option<Discount> {
-        let periods = self.bills(on.per)?;
-        let (percent, off) = match self.percent().map(|percent| percent.abs()) {
-            Some(percent) if percent > Decimal::ONE_HUNDRED => return None,
-            Some(percent) => (Some(percent), None),
-            None => (None, Some(self.off(on)?)),
+impl RawPrice {
+    /// What this takes off a price. A surcharge, or a discount that starts later, is an obstacle:
+    /// `Discount` cannot tell it truly.
+    pub(super) fn discount(&self, on: &Price, now: Time) -> Result<Discount, Obstacle> {
+        let starts_later = self.application_offset.read(Text::count)? > Some(0);
+        let other_period = self
+            .period()?
+            .is_some_and(|own| on.per.is_none_or(|per| own.bills(per) != Some(1)));
+        let nested = self.price_alteration.is_given() || self.bundled_pop_relationship.is_given();
+        if self.kind().is_err() || starts_later || other_period || nested {
+            return Err(Obstacle::Alteration);
+        }
+        let amount = self.amount()?;
+        let (percent, off) = match (self.percent()?.map(|percent| percent.abs()), amount) {
+            (None, amount) => (None, self.off(amount.ok_or(Unreadable)?, on)),
+            (Some(_), Some(amount)) if !amount.money.amount().is_zero() => (None, None),
+            (percent, _) => (percent.filter(|it| *it <= Decimal::ONE_HUNDRED), None),
         };
-        Some(Discount {
+        if percent.is_none() && off.is_none() {
+            return Err(Obstacle::Alteration);
+        }
+        Ok(Discount {
             percent,
             off,
-            periods,
+            periods: self.bills(on, now)?,
         })
     }
 
-    /// For how many bills a discount lasts: `Some(None)` if it states no end.
-    fn bills(&self, per: Option<Span>) -> Option<Option<u32>> {
-        let (lasting, unit) = (
-            &self.application_duration,
-            self.unit_of_measure.scalar.get(),
-        );
-        let count = lasting.scalar.count();
-        let span = match (lasting.first(), count, lasting.scalar.get()) {
-            (Some(quantity), ..) => Some(quantity.span()?),
-            (None, Some(count @ 1..), _) => match unit.and_then(|unit| Span::read(count, unit)) {
-                None => return Some(Some(count)),
-                span => span,
+    /// For how many bills it lasts. `None` if it states no end.
+    fn bills(&self, on: &Price, now: Time) -> Result<Option<u32>, Obstacle> {
+        let lasting = &self.application_duration;
+        let span = match lasting.scalar.count().filter(|_| lasting.is_empty()) {
+            Some(count @ 1..) => match self.unit_of_measure.measure()? {
+                Some((_, unit)) if !among(BILLS, fold(unit).trim_end_matches('s')) => {
+                    Some(Span::read(count, unit).ok_or(Obstacle::Alteration)?)
+                }
+                _ => return Ok(Some(count)),
             },
-            (None, None, Some(words)) => Some(Span::read(1, words)?),
-            _ => self.product_offering_term.span(),
+            Some(0) => None,
+            None => lasting.span()?,
         };
-        match span.zip(per) {
-            _ if self.is_once() => Some(per.map(|_| 1)),
-            Some((span, per)) => span.bills(per).map(Some),
-            None => Some(None),
+        let terms = self.product_offering_term.offered(now)?;
+        match span.or(terms.only()) {
+            _ if on.charge == Charge::OneOff => Ok(None),
+            _ if self.is_once() => Ok(Some(1)),
+            Some(span) => {
+                let bills = on.per.and_then(|per| span.bills(per));
+                bills.map(Some).ok_or(Obstacle::Alteration)
+            }
+            None if terms.lengths.len() > 1 => Err(Obstacle::Alteration),
+            None => Ok(None),
         }
     }
 
     fn is_once(&self) -> bool {
-        self.kind() == Some(Some(Charge::OneOff)) || self.type_word() == "onetimediscount"
+        self.kind() == Ok(Some(Kind::Charge(Charge::OneOff)))
+            || self.type_word() == "onetimediscount"
     }
 
     /// A discount's amount, with tax or without as the price that it lowers is.
-    fn off(&self, on: &Price) -> Option<Money> {
-        let (stated, tax, rate, with_tax) = self.amount()?;
+    fn off(&self, stated: Taxed, on: &Price) -> Option<Money> {
+        let Taxed {
+            money,
+            tax,
+            rate,
+            with_tax,
+        } = stated;
         let factor = || Some(Decimal::ONE + rate.or(on.tax_rate)? / Decimal::ONE_HUNDRED);
         let rounded = |amount: Decimal| {
-            let decimals = stated.currency().decimals();
-            stated.with(
+            let decimals = money.currency().decimals();
+            money.with(
                 amount.round_dp_with_strategy(decimals, RoundingStrategy::MidpointAwayFromZero),
             )
         };
         let off = match (tax, on.tax) {
             (Tax::Excluded, Tax::Included) => {
-                with_tax.or_else(|| stated.amount().checked_mul(factor()?).map(rounded))?
+                with_tax.or_else(|| money.amount().checked_mul(factor()?).map(rounded))?
             }
             (Tax::Included, Tax::Excluded) => {
-                let net = self
-                    .price
-                    .first()?
-                    .duty_free_amount
-                    .money()
-                    .filter(|net| !net.amount().is_zero());
-                net.or_else(|| stated.amount().checked_div(factor()?).map(rounded))?
+                let net = self.price.first()?.duty_free_amount.money();
+                net.filter(|net| !net.amount().is_zero())
+                    .or_else(|| money.amount().checked_div(factor()?).map(rounded))?
             }
-            _ => stated,
+            _ => money,
         };
         Some(off.with(off.amount_in(on.price.currency())?.abs()))
     }
 
-    /// For a discount that stands beside the prices: whether it is on the recurring one.
-    pub(super) fn recurs(&self) -> bool {
-        let period = self
-            .recurring_charge_period
-            .or(&self.recurring_charge_period_type);
-        let lasts = self.bills(Span::read(1, "month")) != Some(None) && !self.is_once();
-        period.get().is_some() || self.type_word().starts_with("recurring") || lasts
+    /// For a discount that stands beside the prices: whether it is on a recurring one.
+    pub(super) fn recurs(&self) -> Result<bool, Unreadable> {
+        let lasts = self.application_duration.is_given() || self.product_offering_term.is_given();
+        Ok(self.period()?.is_some()
+            || self.type_word().starts_with("recurring")
+            || lasts && !self.is_once())
     }
 }

@@ -1,78 +1,65 @@
-//! The prices of one offer or product, taken together.
+//! What the price lists of offers and of products have in common.
 
-use super::RawPrice;
-use atf_domain::price::{Charge, Price, Span};
-use atf_domain::{Id, Time};
-use std::collections::{BTreeMap, BTreeSet};
+use super::{Obstacle, RawPrice, Reader};
+use crate::lenient::{Many, Text};
+use atf_domain::price::{Charge, Price};
 
-/// The prices that others refer to.
-pub(crate) type PriceBook = BTreeMap<Id, RawPrice>;
-
-/// All the current prices and any term that they state, or `None` if one is unreadable:
-/// showing only the rest would understate the cost.
-pub(crate) fn current(
-    listed: &[RawPrice],
-    book: &PriceBook,
-    period: Option<Span>,
-    now: Time,
-) -> Option<(Vec<Price>, Option<Span>)> {
-    let resolve = |price| match RawPrice::is_reference(price) {
-        true => book.get(&price.id.id()?),
-        false => Some(price),
-    };
-    let mut parts = Vec::new();
-    for price in listed.iter().map(resolve).collect::<Option<Vec<_>>>()? {
-        match price.bundled().as_slice() {
-            [] => parts.push(price),
-            ids => parts.extend(
-                ids.iter()
-                    .map(|id| book.get(id))
-                    .collect::<Option<Vec<_>>>()?,
-            ),
+/// Each price once. Two that are the same, and have no id to show it, may or may not both be due.
+pub(super) fn distinct<'a>(
+    prices: impl IntoIterator<Item = &'a RawPrice>,
+) -> Result<Vec<&'a RawPrice>, Obstacle> {
+    let mut distinct: Vec<&RawPrice> = Vec::new();
+    for price in prices {
+        let named = price.id.is_given();
+        let is_twin = |other: &&&RawPrice| **other == price || named && other.id == price.id;
+        match distinct.iter().find(is_twin) {
+            None => distinct.push(price),
+            Some(twin) if named && *twin == price => {}
+            Some(_) => return Err(Obstacle::Repeated),
         }
     }
-    let mut in_force = Vec::new();
-    for price in parts {
-        if price.is_current(now)? {
-            in_force.push(price);
+    Ok(distinct)
+}
+
+/// Those of a list that apply now.
+pub(super) fn current<'a>(
+    listed: impl IntoIterator<Item = &'a RawPrice>,
+    reader: Reader,
+) -> Result<Vec<&'a RawPrice>, Obstacle> {
+    let mut current = Vec::new();
+    for price in listed {
+        if price.is_current(reader)? {
+            current.push(price);
         }
     }
-    let linked: BTreeSet<_> = in_force
-        .iter()
-        .flat_map(|price| price.discounted_by())
-        .collect();
-    in_force.retain(|price| price.id.id().is_none_or(|id| !linked.contains(&id)));
-    let (discounts, charges): (Vec<_>, Vec<_>) =
-        in_force.into_iter().partition(|p| p.is_discount());
+    distinct(current)
+}
 
-    let mut prices = Vec::new();
-    for raw in &charges {
-        let mut price = raw.charge(period, now)?;
-        for id in raw.discounted_by() {
-            book.get(&id)?.lower(&mut price, now)?;
+impl Many<RawPrice> {
+    pub(super) fn current(&self, reader: Reader) -> Result<Vec<&RawPrice>, Obstacle> {
+        current(self.whole()?, reader)
+    }
+}
+
+impl RawPrice {
+    /// For a discount that stands beside the prices: the position of the one that it lowers.
+    /// `ids` are theirs.
+    pub(super) fn target(&self, prices: &[Price], ids: &[&Text]) -> Result<usize, Obstacle> {
+        let is_named =
+            |id: &Text| id.is_given() && self.pop_relationship.iter().any(|link| link.id == *id);
+        let kind = match self.recurs()? {
+            true => Charge::Recurring,
+            false => Charge::OneOff,
+        };
+        let fits = |(price, id): &(&Price, &&Text)| match self.pop_relationship.is_given() {
+            true => is_named(id),
+            false => prices.len() == 1 || price.charge == kind,
+        };
+        let candidates = prices.iter().zip(ids).enumerate();
+        let candidates: Vec<_> = candidates.filter(|(_, it)| fits(it)).collect();
+        match candidates[..] {
+            [(at, _)] => Ok(at),
+            _ => Err(Obstacle::Alteration),
         }
-        prices.push(price);
     }
-    for discount in discounts {
-        let alone = prices.len() == 1;
-        let recurring = |price: &Price| price.charge == Charge::Recurring;
-        let lowered = prices
-            .iter_mut()
-            .find(|price| alone || recurring(price) == discount.recurs())?;
-        discount.lower(lowered, now)?;
-    }
-
-    // Prices for different terms or in different currencies are choices, and must not be summed.
-    let mut terms = charges
-        .iter()
-        .filter_map(|price| price.product_offering_term.span());
-    let (term, currency) = (
-        terms.next(),
-        prices.first().map(|price| price.price.currency()),
-    );
-    let alike = terms.all(|other| Some(other) == term)
-        && prices
-            .iter()
-            .all(|price| Some(price.price.currency()) == currency);
-    alike.then_some((prices, term))
 }

@@ -4,8 +4,13 @@ use serde_json::{Value, json};
 /// A price, or a list of them, in words.
 fn read(prices: Value) -> Option<String> {
     let listed: Many<RawPrice> = serde_json::from_value(prices).unwrap();
-    let now = "2026-06-01T00:00:00Z".parse().unwrap();
-    let (prices, _) = current(&listed, &PriceBook::new(), None, now)?;
+    let reader = Reader {
+        book: &PriceBook::new(),
+        default_period: None,
+        on_sale: &[],
+        now: "2026-06-01T00:00:00Z".parse().unwrap(),
+    };
+    let prices = reader.offer(&listed).ok()?.prices;
     let words = prices.iter().map(|price| {
         let discounts = price.discounts.iter().map(|off| format!(", {off}"));
         format!("{price}{}", discounts.collect::<String>())

@@ -1,0 +1,86 @@
+//! Whether the test customer's records are found, and recognized as theirs.
+
+use super::Report;
+use atf_admission::Admitted;
+use atf_domain::Api;
+use atf_upstream::{Session, Upstream, tmf::probe::Naming};
+
+pub(super) async fn probe(upstream: &Upstream, admitted: &Admitted, report: &mut Report) {
+    let Some(customer) = admitted.caller().customer() else {
+        return report.add(
+            "warn",
+            "test customer",
+            "not tried; the user is no customer",
+        );
+    };
+    let user = upstream.for_caller(admitted);
+    // A gateway may show a user's token less than it shows the facade's own.
+    let service = &upstream.for_service(admitted.snapshot(), admitted.trace(), Some(customer));
+    for api in [Api::Orders, Api::Products] {
+        let check = format!("{api} test customer");
+        let mut namings = match user.namings(api, true).await {
+            Ok(namings) => namings,
+            Err(failure) => {
+                report.add("FAIL", check, failure.cause());
+                continue;
+            }
+        };
+        if namings.is_empty() {
+            explain_nothing(service, api, &check, report).await;
+        }
+        let any_shown = namings.contains(&Naming::Recognized);
+        namings.sort();
+        for alike in namings.chunk_by(|a, b| a == b) {
+            let (result, detail) = match alike.first().and_then(advice) {
+                None => ("ok", "recognized as theirs".into()),
+                Some(advice) if any_shown => ("warn", format!("hidden: {advice}")),
+                Some(advice) => ("FAIL", format!("hidden: {advice}")),
+            };
+            report.add(result, &check, format!("{} {detail}", records(alike.len())));
+        }
+    }
+}
+
+fn records(count: usize) -> String {
+    format!("{count} record{}", if count == 1 { "" } else { "s" })
+}
+
+fn advice(naming: &Naming) -> Option<String> {
+    Some(match naming {
+        Naming::Recognized => return None,
+        Naming::Role(role) => format!(
+            "their id has the role `{role}`. If that marks a customer, add it to `customers.roles`"
+        ),
+        Naming::Type(kind) => format!(
+            "their id has no role, and the type `{kind}`. If that marks a customer, add it to \
+             `customers.referred_types`"
+        ),
+        Naming::IdAlone => "their id has no role and no type, so neither `customers.roles` nor \
+            `customers.referred_types` can match. The API must send one"
+            .into(),
+        Naming::Unclear => "`relatedParty` names no customer, or none clearly".into(),
+    })
+}
+
+/// An unknown filter often gives an empty list, which looks like a customer who has nothing.
+async fn explain_nothing(service: &Session<'_>, api: Api, check: &str, report: &mut Report) {
+    let filter = &service.snapshot().config.apis.get(api).customer_filter;
+    if filter.is_empty() {
+        let detail = "no record names them. Use a customer who has some";
+        return report.add("warn", check, detail);
+    }
+    let unfiltered = service.namings(api, false).await.unwrap_or_default();
+    let detail = match unfiltered
+        .iter()
+        .filter(|it| **it != Naming::Unclear)
+        .count()
+    {
+        0 => "finds nothing. Either they have no records, or `customer_filter` is wrong".into(),
+        count => format!(
+            "finds nothing, but the unfiltered list has {} with their id. Correct \
+             `customer_filter`",
+            records(count)
+        ),
+    };
+    report.add("warn", check, format!("the filter {filter} {detail}"));
+}

@@ -1,0 +1,87 @@
+//! What a request may cost, and which approvers that calls for.
+
+use crate::config::{ApproverRole, within};
+use crate::{Currency, Money};
+use std::collections::BTreeSet;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exposure {
+    /// What it costs at least, in each currency.
+    pub known: Vec<Money>,
+    /// Why it may cost more, by an amount that nobody has stated.
+    pub unknown: Option<&'static str>,
+}
+
+impl From<Money> for Exposure {
+    fn from(amount: Money) -> Self {
+        Self {
+            known: vec![amount],
+            unknown: None,
+        }
+    }
+}
+
+impl Exposure {
+    /// The roles that may approve it. An unknown amount takes the highest limit: in its currencies,
+    /// or if it has none, in as many currencies as any one role has it.
+    pub fn approvers<'a>(&self, roles: &'a [ApproverRole]) -> Vec<&'a ApproverRole> {
+        let covers = |role: &&ApproverRole| self.known.iter().all(|it| within(&role.limit, *it));
+        let mut able: Vec<_> = roles.iter().filter(covers).collect();
+        if self.unknown.is_none() {
+            return able;
+        }
+        let mut currencies: BTreeSet<Currency> =
+            self.known.iter().map(|it| it.currency()).collect();
+        if currencies.is_empty() {
+            currencies.extend(roles.iter().flat_map(|role| role.limit.keys()));
+        }
+        let rank = |role: &ApproverRole| {
+            let is_highest = |currency: &&Currency| {
+                let own = role.limit.get(currency);
+                roles.iter().all(|other| other.limit.get(currency) <= own)
+            };
+            currencies.iter().filter(is_highest).count()
+        };
+        let best = able.iter().map(|role| rank(role)).max();
+        able.retain(|role| Some(rank(role)) == best);
+        able
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn an_unknown_amount_takes_the_highest_limit_and_a_known_one_any_that_covers_it() {
+        let roles: Vec<ApproverRole> = serde_json::from_value(json!([
+            {"role": "agent", "limit": {"EUR": "100"}},
+            {"role": "tokyo", "limit": {"JPY": "900"}},
+            {"role": "director", "limit": {"EUR": "5000", "USD": "5000"}},
+        ]))
+        .unwrap();
+        for (known, unknown, expected) in [
+            (vec![(100, "EUR")], false, "agent director"),
+            (vec![(101, "EUR")], false, "director"),
+            (vec![(0, "EUR")], true, "director"),
+            (vec![(0, "JPY")], true, "tokyo"),
+            (vec![], true, "director"),
+            (vec![(5001, "EUR")], true, ""),
+            (vec![(0, "GBP")], true, ""),
+        ] {
+            let money =
+                |(amount, code): &(u32, &str)| Money::new((*amount).into(), code.parse().unwrap());
+            let exposure = Exposure {
+                known: known.iter().map(money).collect(),
+                unknown: unknown.then_some("why"),
+            };
+            let names: Vec<_> = exposure
+                .approvers(&roles)
+                .iter()
+                .map(|it| &*it.role)
+                .collect();
+            assert_eq!(names.join(" "), expected, "{exposure:?}");
+        }
+    }
+}

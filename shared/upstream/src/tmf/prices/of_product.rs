@@ -1,0 +1,47 @@
+//! What a product costs. These are the charges that a customer has, so none is an alternative.
+
+use super::{Obstacle, RawPrice, Reader};
+use crate::lenient::{Many, Unreadable};
+use atf_domain::Id;
+use atf_domain::price::Price;
+
+impl RawPrice {
+    /// The catalog's price that stands in for a product's own.
+    pub fn catalog_id(&self) -> Option<Id> {
+        let reference = self.product_offering_price.only().ok()?;
+        reference.filter(|_| self.is_reference())?.id.id()
+    }
+}
+
+impl Reader<'_> {
+    /// A catalog's price counts even if it is no longer sold. Its discounts do not: they may have
+    /// run out for this customer.
+    pub fn product(self, listed: &Many<RawPrice>) -> Result<Vec<Price>, Obstacle> {
+        let (mut prices, mut ids, mut beside) = (Vec::new(), Vec::new(), Vec::new());
+        for own in listed.current(self)? {
+            let stated = match own.catalog_id() {
+                Some(id) => self.book.get(&id).ok_or(Unreadable)?,
+                None => own,
+            };
+            if stated.is_discount() {
+                beside.push(stated);
+                continue;
+            }
+            if stated.bundled_pop_relationship.is_given() {
+                return Err(Obstacle::Relationship);
+            }
+            let mut price = stated.charge(self)?;
+            for alteration in own.price_alteration.current(self)? {
+                price.discounts.push(alteration.discount(&price, self.now)?);
+            }
+            prices.push(price);
+            ids.push(&stated.id);
+        }
+        for discount in beside {
+            let at = discount.target(&prices, &ids)?;
+            let price = prices.get_mut(at).ok_or(Unreadable)?;
+            price.discounts.push(discount.discount(price, self.now)?);
+        }
+        Ok(prices)
+    }
+}

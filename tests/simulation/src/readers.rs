@@ -1,0 +1,177 @@
+//! A property of the real readers: when one field of a valid reply is damaged, the outcome may get
+//! more cautious, but never cheaper, more refundable, another customer's, or "absent".
+//!
+//! Each seed builds replies from facts that it knows, so the right answer does not come from the
+//! code under test. `SEED=<n> cargo test --workspace --lib readers -- --nocapture` replays one.
+
+mod damage;
+mod inventory;
+mod offers;
+mod orders;
+mod payments;
+
+use crate::gateway::reply;
+use crate::world::CONFIG;
+use crate::{assert_reached, explore};
+use async_trait::async_trait;
+use atf_domain::{CustomerId, Failure, config::Config};
+use atf_platform::secrets::SecretValue;
+use atf_platform::{Snapshot, Trace, store::Store};
+use atf_upstream::network::{Network, Outcome, Reply, Request};
+use atf_upstream::{Session, Upstream, token::Authority};
+use fastrand::Rng;
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::time::Duration;
+
+const SEEDS: u64 = 300;
+const DAMAGES: usize = 30;
+const CUSTOMER: &str = "cust-1";
+
+/// Valid replies, and what they truly say.
+trait Scenario {
+    /// The fields without which a record is not valid, as the ends of their paths.
+    const REQUIRED: &[&str];
+
+    /// The scenario, and its records by collection.
+    fn new(rng: &mut Rng) -> (Self, Value)
+    where
+        Self: Sized;
+
+    /// Whether the facade's answer is the right one or a more cautious one. `Err` if it is neither.
+    async fn judge(&self, session: &Session<'_>) -> Result<Judged, String>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Judged {
+    Right,
+    Cautious,
+}
+
+/// Serves damaged records under the ids that they had, and ignores every filter.
+struct Gateway {
+    valid: Value,
+    damaged: Value,
+}
+
+#[async_trait(?Send)]
+impl Network for Gateway {
+    async fn token(
+        &self,
+        _: &Config,
+        _: &Authority,
+        _: &str,
+        _: Option<&SecretValue>,
+    ) -> Result<SecretValue, Failure> {
+        Ok("token".into())
+    }
+
+    async fn send(&self, _: &Config, request: Request<'_>) -> Result<Outcome, Failure> {
+        let path = request.path.split_once("/v4/").unwrap().1;
+        let (collection, id) = path.split_once('/').unwrap_or((path, ""));
+        let is_later = |(name, value): &(&str, String)| *name == "offset" && value != "0";
+        let mut valid = self.valid[collection].as_array().into_iter().flatten();
+        let body = match valid.position(|record| record["id"] == id) {
+            Some(at) => &self.damaged[collection][at],
+            None if !id.is_empty() => return Ok(reply(404, &json!({"reason": "Not found"}))),
+            None if request.query.iter().any(is_later) => &json!([]),
+            None => &self.damaged[collection],
+        };
+        Ok(Ok(Reply {
+            status: 200,
+            body: damage::text(body).into(),
+            ..Reply::default()
+        }))
+    }
+
+    async fn snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
+        Err(Failure::fault("nothing is posted"))
+    }
+
+    fn admission_table(&self) -> Result<Box<dyn Store>, Failure> {
+        Err(Failure::fault("no breaker is kept"))
+    }
+}
+
+fn read(scenario: &impl Scenario, valid: &Value, damaged: Value) -> Result<Judged, String> {
+    let valid = valid.clone();
+    let upstream = Upstream::over(Gateway { valid, damaged });
+    let snapshot = Arc::new(Snapshot::new(CONFIG.clone(), 1, Default::default()));
+    let (trace, customer) = (
+        Trace::new(Duration::from_secs(60)),
+        CustomerId(CUSTOMER.parse().unwrap()),
+    );
+    let session = upstream.for_service(&snapshot, &trace, Some(&customer));
+    futures::executor::block_on(scenario.judge(&session))
+}
+
+fn holds<S: Scenario>() {
+    let reached = explore(SEEDS, |seed| {
+        let mut rng = Rng::with_seed(seed);
+        let (scenario, valid) = S::new(&mut rng);
+        match read(&scenario, &valid, valid.clone()) {
+            Ok(Judged::Right) => {}
+            other => return Err(format!("undamaged, {valid} gives {other:?}")),
+        }
+        let once = |_| {
+            let (damaged, what) = damage::one_field(&valid, S::REQUIRED, &mut rng);
+            match read(&scenario, &valid, damaged) {
+                Ok(judged) => Ok(format!("{judged:?}")),
+                Err(wrong) => Err(format!("{wrong}, after {what} in {valid}")),
+            }
+        };
+        (0..DAMAGES).map(once).collect()
+    });
+    assert_reached(&reached, &["Right", "Cautious"]);
+}
+
+fn euros(value: u32) -> Value {
+    json!({"unit": "EUR", "value": value})
+}
+
+/// A `relatedParty` entry, flat as in v4 or wrapped as in v5.
+fn party(rng: &mut Rng, id: &str, role: &str, kind: &str) -> Value {
+    match rng.bool() {
+        true => json!({"id": id, "role": role, "@referredType": kind}),
+        false => json!({"role": role, "partyOrPartyRole": {"id": id, "@referredType": kind}}),
+    }
+}
+
+fn our_parties(rng: &mut Rng) -> Value {
+    let (role, kind) = rng
+        .choice([("customer", "Customer"), ("owner", "Individual")])
+        .unwrap();
+    json!([
+        party(rng, "org-1", "seller", "Organization"),
+        party(rng, CUSTOMER, role, kind)
+    ])
+}
+
+/// Another customer's, with somebody beside them whose id is our customer's.
+fn foreign_parties(rng: &mut Rng) -> Value {
+    let role = rng.choice(["user", "seller"]).unwrap();
+    json!([
+        party(rng, "cust-2", "customer", "Customer"),
+        party(rng, CUSTOMER, role, "Individual")
+    ])
+}
+
+#[test]
+fn a_damaged_offer_is_priced_rightly_or_refused() {
+    holds::<offers::Offer>();
+}
+
+#[test]
+fn a_damaged_inventory_shows_nothing_foreign_and_hides_nothing_in_silence() {
+    holds::<inventory::Inventory>();
+}
+
+#[test]
+fn a_damaged_order_is_never_foreign_shorter_or_ruled_out() {
+    holds::<orders::Orders>();
+}
+
+#[test]
+fn a_damaged_payment_or_refund_leaves_no_more_to_refund() {
+    holds::<payments::Payment>();
+}
