@@ -96,7 +96,7 @@ async fn main() -> ExitCode {
                 .downcast_ref::<atf_domain::Failure>()
                 .map(|failure| failure.cause().to_owned());
             let message = cause.unwrap_or_else(|| format!("{error:#}"));
-            eprintln!("atf: {}", output::escape_invisible(&message));
+            eprintln!("atf: {}", atf_domain::text::escape_invisible(message));
             ExitCode::from(if error.is::<Negative>() { 1 } else { 3 })
         },
         |()| ExitCode::SUCCESS,

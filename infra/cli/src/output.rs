@@ -1,7 +1,7 @@
 //! Tables for people, JSON for programs.
 
 use anyhow::Result;
-use atf_domain::text::{is_visible, visible_line};
+use atf_domain::text::{escape_invisible, visible_line};
 use comfy_table::{Table, presets::NOTHING};
 use serde::Serialize;
 use serde_json::Value;
@@ -20,7 +20,7 @@ pub struct Output {
 impl Output {
     pub fn say(self, text: impl std::fmt::Display, value: &impl Serialize) -> Result<()> {
         let text = if self.json {
-            escape_invisible(&serde_json::to_string_pretty(value)?)
+            escape_invisible(serde_json::to_string_pretty(value)?)
         } else {
             text.to_string()
         };
@@ -34,22 +34,6 @@ impl Output {
     pub fn rows(self, columns: &[&str], rows: &[Value]) -> Result<()> {
         self.say(table(columns, rows), &rows)
     }
-}
-
-/// Writes as JSON escapes the characters that could move a cursor, reorder a line or hide. JSON
-/// keeps its meaning.
-pub fn escape_invisible(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        if matches!(c, '\n' | ' ') || (is_visible(c) && !c.is_whitespace()) {
-            escaped.push(c);
-        } else {
-            for unit in c.encode_utf16(&mut [0; 2]) {
-                escaped += &format!("\\u{unit:04x}");
-            }
-        }
-    }
-    escaped
 }
 
 /// These fields of each row. Stored text cannot bring terminal escapes with it.

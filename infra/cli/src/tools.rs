@@ -1,9 +1,10 @@
 //! `atf tools`, `call` and `token`.
 
-use crate::output::{Negative, Output, escape_invisible, plain};
+use crate::output::{Negative, Output, plain};
 use crate::stack::Target;
 use anyhow::{Context, Result, bail};
 use atf_domain::config::Endpoint;
+use atf_domain::text::escape_invisible;
 use atf_registry::{Spec, TOOLS};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -162,7 +163,7 @@ impl Call {
             .json()
             .await
             .with_context(|| format!("the reply ({status}) is not JSON"))?;
-        out.say(escape_invisible(&format!("{body:#}")), &body)?;
+        out.say(escape_invisible(format!("{body:#}")), &body)?;
         if !status.is_success() {
             bail!(Negative(format!("the call failed with {status}")));
         }

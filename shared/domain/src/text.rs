@@ -63,8 +63,29 @@ pub fn first_few(mut all: Vec<String>, separator: &str) -> String {
     all.join(separator)
 }
 
-/// Whether a character draws something, and does nothing else.
-pub fn is_visible(c: char) -> bool {
+/// Writes as JSON escapes the characters that could move a cursor, reorder or split a line, or
+/// hide. JSON keeps its meaning, and line feeds stay.
+pub fn escape_invisible(text: String) -> String {
+    let is_plain = |c: char| matches!(c, '\n' | ' ') || (is_visible(c) && !c.is_whitespace());
+    if text.chars().all(is_plain) {
+        return text;
+    }
+    let escape = |c: char| {
+        let mut units = [0; 2];
+        let units = c.encode_utf16(&mut units).iter();
+        units.map(|unit| format!("\\u{unit:04x}")).collect()
+    };
+    let written = |c| {
+        if is_plain(c) {
+            c.to_string()
+        } else {
+            escape(c)
+        }
+    };
+    text.chars().map(written).collect()
+}
+
+fn is_visible(c: char) -> bool {
     use GeneralCategory::{Control, Format, PrivateUse, Unassigned};
     if c.is_ascii() {
         return !c.is_ascii_control();

@@ -4,7 +4,10 @@
 
 use crate::clock;
 use crate::control::locked;
-use atf_domain::{Category, Failure, Time, text::visible_line};
+use atf_domain::{
+    Category, Failure, Time,
+    text::{escape_invisible, visible_line},
+};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use std::io::Write;
@@ -173,7 +176,9 @@ impl Trace {
 
     fn write(&self, record: &Value) -> std::io::Result<()> {
         match self.0.source {
-            Some(_) => std::io::stdout().write_all(format!("{record}\n").as_bytes()),
+            Some(_) => {
+                std::io::stdout().write_all(escape_invisible(format!("{record}\n")).as_bytes())
+            }
             None => Ok(()),
         }
     }
