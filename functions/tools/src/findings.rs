@@ -75,7 +75,7 @@ impl View {
         let mut strands = self.strands(now - seconds(grace_seconds));
         // A service may serve several products. Which others is asked only where it matters.
         if strands.iter().any(Strand::has_leftover_service) {
-            let all = upstream.tolerate(Api::Products, upstream.products().await);
+            let all = upstream.tolerate(Api::Products, upstream.all_products().await);
             let all = all.filter(|all| all.gap.is_none()).map(|all| all.records);
             for strand in &mut strands {
                 strand.keep_own_services(all.as_deref());

@@ -170,7 +170,9 @@ impl Control {
 
     pub(crate) async fn refresh(&self, platform: &Platform) -> Result<Arc<Snapshot>, Failure> {
         let (last, read_at) = (self.last(), Instant::now());
-        let items = Box::pin(read(platform)).await?;
+        let decisions = vec![Applied::key(), Switches::key(), GrantKeys::key()];
+        let breakers = Api::iter().map(Breaker::key).collect();
+        let items = Box::pin(read(platform, decisions, Some(breakers))).await?;
         let stored = items
             .iter()
             .find(|item| item.key == Applied::key())
@@ -202,6 +204,14 @@ impl Control {
     }
 }
 
+impl Platform {
+    /// Those that are published at this moment. Anybody may ask, so nothing else is read.
+    pub async fn grant_keys(&self) -> Result<GrantKeys, Failure> {
+        let items = Box::pin(read(self, vec![GrantKeys::key()], None)).await?;
+        part(&items, &GrantKeys::key())
+    }
+}
+
 fn part<T: DeserializeOwned + Default>(items: &[Stored], key: &Key) -> Result<T, Failure> {
     items
         .iter()
@@ -209,7 +219,11 @@ fn part<T: DeserializeOwned + Default>(items: &[Stored], key: &Key) -> Result<T,
         .map_or_else(|| Ok(T::default()), Stored::parse)
 }
 
-async fn read(platform: &Platform) -> Result<Vec<Stored>, Failure> {
+async fn read(
+    platform: &Platform,
+    decisions: Vec<Key>,
+    breakers: Option<Vec<Key>>,
+) -> Result<Vec<Stored>, Failure> {
     let wanted = |keys: Vec<Key>| {
         let keys = keys.iter().map(key_attributes).collect();
         KeysAndAttributes::builder()
@@ -217,15 +231,14 @@ async fn read(platform: &Platform) -> Result<Vec<Stored>, Failure> {
             .consistent_read(true)
             .build()
     };
-    let decisions = wanted(vec![Applied::key(), Switches::key(), GrantKeys::key()]);
     let control = platform.wired(&Table::Control.variable())?;
     let mut batch = platform
         .dynamo
         .batch_get_item()
-        .request_items(control, decisions.map_err(aws_fault)?);
-    if let Ok(admission) = platform.wired(&Table::Admission.variable()) {
-        let breakers = wanted(Api::iter().map(Breaker::key).collect());
-        batch = batch.request_items(admission, breakers.map_err(aws_fault)?);
+        .request_items(control, wanted(decisions).map_err(aws_fault)?);
+    let admission = platform.wired(&Table::Admission.variable()).ok();
+    if let Some((admission, breakers)) = admission.zip(breakers) {
+        batch = batch.request_items(admission, wanted(breakers).map_err(aws_fault)?);
     }
     let reply = batch.send().await.map_err(aws_fault)?;
     // A switch that was left unread must not pass for one that is on.

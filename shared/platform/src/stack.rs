@@ -1,6 +1,6 @@
 //! One deployed stack, as a function or the command line sees it.
 
-use crate::control::{Control, GrantKeys, Snapshot};
+use crate::control::{Control, Snapshot};
 use crate::secrets::SecretCache;
 use crate::store::DynamoStore;
 use atf_domain::Failure;
@@ -93,11 +93,6 @@ impl Platform {
     /// The same, read at this moment.
     pub async fn fresh_snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
         self.control.refresh(self).await
-    }
-
-    /// Those that are published at this moment.
-    pub async fn grant_keys(&self) -> Result<GrantKeys, Failure> {
-        Ok(self.fresh_snapshot().await?.grant_keys.clone())
     }
 }
 

@@ -103,6 +103,12 @@ impl Session<'_> {
         Err(Failure::unavailable(message, wait).because(format!("{api}: the breaker is open")))
     }
 
+    /// Whether this call has met an outage of the API.
+    pub(crate) fn has_failed(&self, api: Api) -> bool {
+        let encounters = locked(&self.encounters);
+        encounters.get(&api).is_some_and(|it| it.has_failed)
+    }
+
     /// Tells the breaker how a request ended. One call counts as one failure at most.
     pub(crate) async fn report_health(&self, api: Api, health: Health) {
         let settings = self.settings(api);

@@ -31,7 +31,9 @@ pub enum Gap {
     )]
     Unrecognized,
     #[strum(to_string = "one of its records does not say clearly whose it is")]
-    Ownerless,
+    Contested,
+    #[strum(to_string = "one of its records names no customer")]
+    Unnamed,
 }
 
 pub struct Listing<T> {
@@ -91,7 +93,7 @@ impl<T> Read<T> {
     /// look like one that does not exist.
     pub fn discreet(self) -> Self {
         match self {
-            Self::Withheld(Gap::Ownerless) => Self::Skip,
+            Self::Withheld(Gap::Contested | Gap::Unnamed) => Self::Skip,
             read => read,
         }
     }

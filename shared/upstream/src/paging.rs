@@ -55,10 +55,8 @@ impl Progress {
 impl Session<'_> {
     /// A list narrowed by a filter, if the API has that filter.
     pub(crate) fn filtered<'a>(&'a self, api: Api, filter: &'a str, value: &str) -> Target<'a> {
-        let is_filtered = !filter.is_empty();
         Target {
-            query: Vec::from_iter(is_filtered.then(|| (filter, value.to_owned()))),
-            is_filtered,
+            query: Vec::from_iter((!filter.is_empty()).then(|| (filter, value.to_owned()))),
             ..self.target(api)
         }
     }
@@ -66,6 +64,21 @@ impl Session<'_> {
     pub(crate) fn of_customer(&self, api: Api) -> Result<Target<'_>, Failure> {
         let filter = &self.settings(api).customer_filter;
         Ok(self.filtered(api, filter, self.customer()?.as_str()))
+    }
+
+    /// The customer's records. Where everybody's are read, one that names nobody is no more theirs
+    /// than anyone else's.
+    pub(crate) async fn list_own<R: Resource, T>(
+        &self,
+        api: Api,
+        read: impl Fn(R) -> Read<T>,
+    ) -> Result<Listing<T>, Failure> {
+        let is_filtered = !self.settings(api).customer_filter.is_empty();
+        let read = |record| match read(record) {
+            Read::Withheld(Gap::Unnamed) if !is_filtered => Read::Skip,
+            read => read,
+        };
+        self.list(self.of_customer(api)?, read).await
     }
 
     async fn request_page<'a>(

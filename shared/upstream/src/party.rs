@@ -45,6 +45,10 @@ impl Party {
         [&self.role, &self.inner().referred_type]
     }
 
+    fn has_id(&self) -> bool {
+        self.inner().id.is_given() || self.party_or_party_role.whole().is_err()
+    }
+
     fn type_name(&self) -> &Text {
         let party = self.inner();
         party.referred_type.or(&party.kind)
@@ -109,6 +113,9 @@ fn ownership(parties: &Many<Party>, rules: &Customers, customer: Option<&Custome
         parties.iter().partition(|it| id.is_some() && it.id() == id);
     let claims = |party: &&Party, outright| party.claim(rules) == Some(outright);
     let garbled = |party: &Party| party.is_garbled(rules, id);
+    // Such as a child who uses the line, and has a name alone.
+    let is_anonymous = |party: &Party| party.claim(rules) == Some(false) && !party.has_id();
+    let outweighs_ours = |party: &Party| garbled(party) && !is_anonymous(party);
     let is_typed = |party: &&Party| party.is_typed_as_customer(rules);
     // The company that runs a service is often listed as its owner.
     let is_holder = |party: &&Party| claims(party, false) && !party.is_organization();
@@ -117,10 +124,12 @@ fn ownership(parties: &Many<Party>, rules: &Customers, customer: Option<&Custome
         Ownership::Ours
     } else if others.iter().any(|it| claims(it, true) && !garbled(it)) {
         Ownership::Foreign
-    } else if parties.whole().is_err() || parties.iter().any(garbled) {
+    } else if parties.whole().is_err() || parties.iter().any(outweighs_ours) {
         Ownership::Contested
     } else if ours.iter().any(|it| claims(it, false)) && !others.iter().any(is_typed) {
         Ownership::Ours
+    } else if parties.iter().any(garbled) {
+        Ownership::Contested
     } else {
         let has_rival = others.iter().any(|it| is_typed(it) || is_holder(it));
         match (ours.is_empty(), has_rival) {
@@ -174,6 +183,11 @@ impl Session<'_> {
         ownership(parties, &self.config().customers, self.customer.as_ref())
     }
 
+    fn is_among(&self, parties: &[Party]) -> bool {
+        let customer = self.customer.as_ref().map(CustomerId::as_str);
+        customer.is_some() && parties.iter().any(|party| party.id() == customer)
+    }
+
     /// For a record that must name its customer. One that may be theirs stays hidden, as a gap.
     pub(crate) fn if_owned<T>(
         &self,
@@ -183,8 +197,9 @@ impl Session<'_> {
         match self.ownership(parties) {
             Ownership::Ours => Read::when(true, read).map(Owned),
             Ownership::Foreign | Ownership::Bystanders => Read::Skip,
-            Ownership::Unrecognized => Read::Withheld(Gap::Unrecognized),
-            Ownership::Contested | Ownership::Unnamed => Read::Withheld(Gap::Ownerless),
+            Ownership::Unnamed => Read::Withheld(Gap::Unnamed),
+            Ownership::Contested if !self.is_among(parties) => Read::Withheld(Gap::Contested),
+            Ownership::Contested | Ownership::Unrecognized => Read::Withheld(Gap::Unrecognized),
         }
     }
 
@@ -196,7 +211,7 @@ impl Session<'_> {
     ) -> Read<Owned<T>> {
         match self.ownership(parties) {
             Ownership::Foreign => Read::Skip,
-            Ownership::Contested => Read::Withheld(Gap::Ownerless),
+            Ownership::Contested => Read::Withheld(Gap::Contested),
             _ => Read::when(true, read).map(Owned),
         }
     }
@@ -262,6 +277,16 @@ mod tests {
             let found = ["user", "customer"].map(beside);
             assert_eq!(found, [Ownership::Contested, Ownership::Ours], "{other}");
         }
+    }
+
+    #[test]
+    fn a_user_without_an_id_takes_nothing_from_an_owner() {
+        let user = json!({"role": "user", "name": "Kim"});
+        assert_eq!(
+            whose(json!([user, {"id": "42", "role": "owner"}])),
+            Ownership::Ours
+        );
+        assert_eq!(whose(user), Ownership::Contested);
     }
 
     #[test]

@@ -28,8 +28,6 @@ pub(crate) struct Target<'a> {
     pub path: &'a str,
     pub id: Option<&'a Id>,
     pub query: Vec<(&'a str, String)>,
-    /// Whether the query selects somebody's own records.
-    pub is_filtered: bool,
 }
 
 impl Target<'_> {
@@ -58,7 +56,6 @@ impl Session<'_> {
             path: &self.settings(api).path,
             id: None,
             query: Vec::new(),
-            is_filtered: false,
         }
     }
 
@@ -101,8 +98,8 @@ impl Session<'_> {
                 _ => break outcome,
             }
         };
-        let health = health(&outcome, target, body.is_some());
-        self.report_health(api, health).await;
+        let is_list = target.id.is_none() && body.is_none();
+        self.report_health(api, health(&outcome, is_list)).await;
         let reply = judge(
             api,
             target.id.is_some() && self.authority.is_user(),
@@ -181,17 +178,13 @@ fn pause_before_retry(outcome: &Outcome, retries: u32) -> Option<Duration> {
     }
 }
 
-fn health(outcome: &Outcome, target: &Target<'_>, has_body: bool) -> Health {
-    let is_list = target.id.is_none() && !has_body;
+/// A gateway may narrow any list to its user's records, and throttle each user by themselves.
+fn health(outcome: &Outcome, is_list: bool) -> Health {
     match outcome {
         Ok(reply) if reply.status < 500 && reply.status != 429 => Health::Good,
         Err(Fault::TooLarge) => Health::Good,
         Err(Fault::Connect(_)) => Health::FailedForAll,
-        // A gateway may throttle each user by themselves.
-        Ok(Reply { status: 429, .. }) => Health::FailedForOne,
         Ok(Reply { status: 503, .. }) if is_list => Health::FailedForAll,
-        // The request is the same for every customer.
-        _ if is_list && !target.is_filtered => Health::FailedForAll,
         _ => Health::FailedForOne,
     }
 }
@@ -268,9 +261,8 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_is_the_whole_apis_only_if_no_customers_records_can_have_caused_it() {
+    fn a_failure_is_the_whole_apis_only_without_a_connection_or_by_its_own_word() {
         use Health::*;
-        let id = "p".parse().unwrap();
         let status = |status| {
             Ok(Reply {
                 status,
@@ -278,27 +270,14 @@ mod tests {
             })
         };
         for (outcome, expected) in [
-            (status(404), [Good, Good, Good]),
-            (status(429), [FailedForOne, FailedForOne, FailedForOne]),
-            (status(500), [FailedForOne, FailedForOne, FailedForAll]),
-            (
-                Err(Fault::Timeout),
-                [FailedForOne, FailedForOne, FailedForAll],
-            ),
-            (status(503), [FailedForOne, FailedForAll, FailedForAll]),
-            (Err(Fault::Connect(String::new())), [FailedForAll; 3]),
+            (status(404), [Good; 2]),
+            (status(429), [FailedForOne; 2]),
+            (status(500), [FailedForOne; 2]),
+            (Err(Fault::Timeout), [FailedForOne; 2]),
+            (status(503), [FailedForOne, FailedForAll]),
+            (Err(Fault::Connect(String::new())), [FailedForAll; 2]),
         ] {
-            let found =
-                [(Some(&id), false), (None, true), (None, false)].map(|(id, is_filtered)| {
-                    let target = Target {
-                        api: Api::Products,
-                        path: "",
-                        id,
-                        query: Vec::new(),
-                        is_filtered,
-                    };
-                    health(&outcome, &target, false)
-                });
+            let found = [false, true].map(|is_list| health(&outcome, is_list));
             assert_eq!(found, expected, "{}", describe(&outcome));
         }
     }
@@ -311,7 +290,6 @@ mod tests {
             path: "/order/",
             id: Some(&id),
             query: Vec::new(),
-            is_filtered: false,
         };
         assert_eq!(target.below_gateway(), "/order/0.0.0.1%2B-bill%2B5");
     }

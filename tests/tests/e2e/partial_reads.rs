@@ -11,7 +11,10 @@ use serde_json::{Value, json};
 fn a_record_that_has_the_customers_id_in_another_role_is_hidden_and_missed() {
     for role in [json!("Buyer"), Value::Null] {
         let agent = shared().customer();
-        let record = |id: &str, party: &Value| json!({"id": id, "status": "active", "relatedParty": [{"id": party, "role": role}]});
+        let record = |id: &str, party: &Value| {
+            let parties = json!([{"id": party, "role": role}]);
+            json!({"id": id, "status": "active", "relatedParty": parties})
+        };
         let records = json!([
             record("ours", &agent.customer),
             record("other", &json!("cust-7"))
@@ -168,5 +171,28 @@ fn a_product_whose_owner_cannot_be_read_is_waited_for_and_a_hidden_one_is_not_re
         let id = agent.ask("draft_order", removal)["requestId"].clone();
         agent.approve(text(&id));
         assert_eq!(at_rest(&agent, text(&id))["status"], status);
+    }
+}
+
+#[test]
+fn a_bundle_whose_parts_are_only_named_is_not_said_to_be_free() {
+    let agent = shared().customer();
+    let fields =
+        json!({"id": "p", "productPrice": [monthly(0, json!({}))], "product": [{"id": "q"}]});
+    agent.serve("TMF637 product", json!([owned(&agent, fields)]));
+    let result = agent.ask("get_customer_products", json!({}));
+    assert!(text(&result["notice"]).contains("could not be read for p."));
+}
+
+#[test]
+fn a_record_that_names_nobody_is_missed_only_where_it_was_selected_for_the_customer() {
+    let sandbox = Sandbox::start("v4", "apis.TMF622.customer_filter = \"\"");
+    let agent = sandbox.customer();
+    for (api, tool, incomplete) in [
+        ("GET TMF622", "list_orders", Value::Null),
+        ("GET TMF637", "get_customer_products", json!(true)),
+    ] {
+        agent.expect(api, json!({"body": [{"id": "internal"}]}));
+        assert_eq!(agent.ask(tool, json!({}))["incomplete"], incomplete);
     }
 }

@@ -133,6 +133,9 @@ fn a_choice_in_the_specification_bars_a_draft_and_an_unread_one_is_told_to_the_a
         .refused("conflict");
     assert!(text(&error["message"]).contains("`Size`"));
 
+    let (outage, _) = with_specification(json!({"status": 500}));
+    outage.refused("upstream_error");
+
     let (drafted, user) = with_specification(json!({"status": 404, "body": "<html>"}));
     let review = shared()
         .review(&user, text(&drafted.ok()["requestId"]))

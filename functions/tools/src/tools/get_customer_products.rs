@@ -12,9 +12,8 @@ const MAX_FACETS: usize = 50;
 impl Handler for GetCustomerProducts {
     async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         let wanted = Words::read("productType", input.product_type.as_deref())?;
-        let mut products = call.upstream.products().await?.records;
+        let mut products = call.upstream.products().await?;
 
-        products.retain(|product| !product.is_hidden);
         if let Some(status) = input.status {
             let is_unknown = |status| status == ProductStatus::Unknown;
             if !is_unknown(status) && products.iter().any(|it| is_unknown(it.status)) {
@@ -23,9 +22,8 @@ impl Handler for GetCustomerProducts {
             products.retain(|product| product.status == status);
         }
         products.sort_by(|a, b| a.priced.id.cmp(&b.priced.id));
-        let (mut found, others): (Vec<_>, Vec<_>) =
+        let (found, others): (Vec<_>, Vec<_>) =
             products.into_iter().partition(|p| is_of(p, &wanted));
-        call.upstream.price(&mut found).await;
         let notice = unread(&found).inspect(|_| call.upstream.mark_incomplete());
         let mut output = Output {
             notice,
@@ -68,8 +66,8 @@ fn unread(products: &[Owned<inventory::Product>]) -> Option<String> {
     let ids: Vec<_> = partial.map(|it| it.priced.id.to_string()).collect();
     (!ids.is_empty()).then(|| {
         format!(
-            "The price or minimum term could not be read for {}. That does not mean that there \
-             is none.",
+            "The price or minimum term could not be read for {}. It may cost more, or bind longer, \
+             than is shown.",
             first_few(ids, ", ")
         )
     })

@@ -34,6 +34,9 @@ impl Handler for ListOrders {
                     .is_some_and(|at| (from..=to).contains(&at.date_naive()))
             });
         }
+        if found.iter().any(|order| !order.is_whole) {
+            call.upstream.mark_incomplete();
+        }
         found.sort_by(|a, b| (b.placed, &b.id).cmp(&(a.placed, &a.id)));
         let output = Output {
             orders: found.iter().map(|order| shown(order)).collect(),

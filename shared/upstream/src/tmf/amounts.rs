@@ -48,8 +48,14 @@ impl Amount {
     /// The size of this tax.
     fn on(&self, net: Money) -> Reading<Decimal> {
         let rate = self.rate()?;
-        if let Some(stated) = self.tax_amount.stated()? {
-            return stated.amount_in(net.currency()).map(Some).ok_or(Unreadable);
+        // A zero beside a rate is a field that the server does not use.
+        let stated = self.tax_amount.stated()?;
+        if let Some(stated) = stated.filter(|it| rate.is_none() || !it.amount().is_zero()) {
+            let size = stated.amount_in(net.currency());
+            return size
+                .filter(|it| *it >= Decimal::ZERO)
+                .map(Some)
+                .ok_or(Unreadable);
         }
         Ok(rate.map(|rate| {
             (net.amount() * rate / Decimal::ONE_HUNDRED).round_dp_with_strategy(

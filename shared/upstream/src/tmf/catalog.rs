@@ -4,7 +4,7 @@ mod offer;
 #[cfg(test)]
 mod tests;
 
-pub use super::obstacle::{Choice, Obstacle};
+pub use super::obstacle::{Choice, Label, Obstacle};
 pub use offer::Offer;
 
 use super::prices::{PriceBook, RawPrice, Reader};
@@ -119,6 +119,7 @@ impl Session<'_> {
     }
 
     /// `None` unless the gateway serves it. Many serve offers alone, and that must not stop sales.
+    /// An outage is not that, and fails the read.
     async fn specification(&self, id: &Id) -> Result<Option<RawSpecification>, Failure> {
         let Some(path) = &self.settings(Api::Catalog).specifications() else {
             return Ok(None);
@@ -128,7 +129,10 @@ impl Session<'_> {
             ..self.target(Api::Catalog)
         };
         match self.by_id(target, id).await {
-            Err(failure) if failure.category == Category::UpstreamError => {
+            Err(failure)
+                if failure.category == Category::UpstreamError
+                    && !self.has_failed(Api::Catalog) =>
+            {
                 self.trace.note("specificationFailure", failure.cause());
                 Ok(None)
             }

@@ -1,6 +1,6 @@
 //! What can be configured in a product, such as its colour, and whether somebody must choose.
 
-use super::obstacle::{Choice, Obstacle};
+use super::obstacle::{Choice, Label, Obstacle};
 use crate::lenient::{Many, Opaque, Text, Unreadable};
 use serde::Deserialize;
 
@@ -12,8 +12,8 @@ pub(super) struct Characteristic {
     configurable: Text,
     min_cardinality: Text,
     is_mandatory: Text,
-    #[serde(alias = "characteristicValueSpecification")]
     product_spec_characteristic_value: Many<Allowed>,
+    characteristic_value_specification: Many<Allowed>,
 }
 
 /// One value, or a range of them.
@@ -30,7 +30,7 @@ struct Allowed {
 
 impl Characteristic {
     pub fn choice(&self) -> Obstacle {
-        Choice::of_characteristic(&self.name).into()
+        Choice::Characteristic(Label::new(&self.name)).into()
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -38,7 +38,10 @@ impl Characteristic {
     }
 
     fn values(&self) -> &Many<Allowed> {
-        &self.product_spec_characteristic_value
+        match self.product_spec_characteristic_value.is_given() {
+            true => &self.product_spec_characteristic_value,
+            false => &self.characteristic_value_specification,
+        }
     }
 
     /// Its value, if it can have no other.

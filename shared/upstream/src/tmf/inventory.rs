@@ -1,6 +1,6 @@
 //! TMF637 and TMF638: the customer's products, and the services that realize them.
 
-use super::prices::{PriceBook, RawPrice};
+use super::prices::RawPrice;
 use super::terms::Term;
 use crate::Session;
 use crate::lenient::{Many, Ref, Text};
@@ -18,7 +18,7 @@ use std::collections::BTreeSet;
 pub struct Product {
     /// Without prices until `Session::price` has read them, and if they cannot be read.
     pub priced: Priced,
-    /// Its prices or its minimum term could not be read.
+    /// Its prices or its minimum term could not be read, or not all of them.
     pub is_partial: bool,
     /// A minimum term is running, or is not known to be over.
     pub is_bound: bool,
@@ -34,8 +34,8 @@ pub struct Product {
     pub services: Vec<Id>,
     /// The orders that have touched it.
     pub orders: Vec<Id>,
-    /// Its own prices, and then those of each part. `None` if its parts cannot be read.
-    price_lists: Option<Vec<Many<RawPrice>>>,
+    /// Its own prices, and then those of each part.
+    price_lists: Vec<Many<RawPrice>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -64,6 +64,13 @@ pub(crate) struct RawProduct {
     product_order_item: Many<OrderLink>,
     /// The parts of a bundle.
     product: Many<RawProduct>,
+}
+
+impl RawProduct {
+    /// A part that is only named says nothing of its price or its term.
+    fn is_reference(&self) -> bool {
+        !(self.status.is_given() || self.product_price.is_given() || self.product.is_given())
+    }
 }
 
 impl Resource for RawProduct {
@@ -118,13 +125,31 @@ impl ServiceLinks {
     }
 }
 
+/// A bundle's prices from its own and its parts', and whether that is all. `None` stands for
+/// unreadable. Where both cost something, nothing says whether one includes the other.
+fn combined(own: Option<Vec<Price>>, parts: Option<Vec<Price>>) -> (Vec<Price>, bool) {
+    let costs = |prices: &[Price]| prices.iter().any(|it| !it.price.amount().is_zero());
+    match (own, parts) {
+        (Some(own), parts) if costs(&own) => (own, parts.is_some_and(|parts| !costs(&parts))),
+        (Some(own), Some(parts)) if parts.is_empty() => (own, true),
+        (Some(_), Some(parts)) => (parts, true),
+        _ => (Vec::new(), false),
+    }
+}
+
 impl Session<'_> {
+    /// Those that the customer may see, with their prices.
+    pub async fn products(&self) -> Result<Vec<Owned<Product>>, Failure> {
+        let mut products = self.all_products().await?.records;
+        products.retain(|product| !product.is_hidden);
+        self.price(&mut products).await;
+        Ok(products)
+    }
+
     /// All the customer's, the hidden ones too.
-    pub async fn products(&self) -> Result<Listing<Owned<Product>>, Failure> {
-        self.list(self.of_customer(Api::Products)?, |raw| {
-            self.read_product(&raw)
-        })
-        .await
+    pub async fn all_products(&self) -> Result<Listing<Owned<Product>>, Failure> {
+        self.list_own(Api::Products, |raw| self.read_product(&raw))
+            .await
     }
 
     /// Those of these that exist and are the customer's, the hidden ones too. The ids come from
@@ -152,33 +177,18 @@ impl Session<'_> {
 
     /// Reads their prices, from the catalog where they only refer to it.
     pub async fn price(&self, products: &mut [Owned<Product>]) {
-        let lists = products
-            .iter()
-            .flat_map(|it| it.price_lists.iter().flatten());
+        let lists = products.iter().flat_map(|it| &it.price_lists);
         let prices = lists.flat_map(|list| list.iter());
         let book = self.price_book(prices.filter_map(RawPrice::catalog_id).collect());
         let book = self.tolerate(Api::Catalog, book.await).unwrap_or_default();
+        let reader = self.price_reader(Api::Products, &book);
         for Owned(product) in products {
-            let lists = product.price_lists.as_deref();
-            match lists.and_then(|lists| self.prices(lists, &book)) {
-                Some(prices) => product.priced.prices = prices,
-                None => product.is_partial = true,
-            }
-        }
-    }
-
-    /// Where a bundle and its parts both cost something, nothing says if one includes the other.
-    fn prices(&self, lists: &[Many<RawPrice>], book: &PriceBook) -> Option<Vec<Price>> {
-        let reader = self.price_reader(Api::Products, book);
-        let mut lists = lists.iter().map(|list| reader.product(list).ok());
-        let own = lists.next()??;
-        let parts = lists.collect::<Option<Vec<_>>>()?.concat();
-        let costs = |prices: &[Price]| prices.iter().any(|it| !it.price.amount().is_zero());
-        match (costs(&own), costs(&parts)) {
-            (true, true) => None,
-            (false, true) => Some(parts),
-            _ if own.is_empty() => Some(parts),
-            _ => Some(own),
+            let mut lists = product.price_lists.iter().map(|it| reader.product(it).ok());
+            let own = lists.next().flatten();
+            let parts = lists.collect::<Option<Vec<_>>>().map(|all| all.concat());
+            let (prices, is_whole) = combined(own, parts);
+            product.priced.prices = prices;
+            product.is_partial |= !is_whole;
         }
     }
 
@@ -202,11 +212,12 @@ impl Session<'_> {
                     prices: Vec::new(),
                     term: contract.and_then(|it| it.length),
                 },
-                is_partial: contract.is_none(),
-                is_bound: parts.iter().any(|part| {
-                    let contract = part.product_term.contract(clock::now());
-                    contract.ok().is_none_or(|it| it.binds)
-                }),
+                is_partial: contract.is_none() || !is_whole,
+                is_bound: !is_whole
+                    || parts.iter().any(|part| {
+                        let contract = part.product_term.contract(clock::now());
+                        contract.ok().is_none_or(|it| it.binds)
+                    }),
                 is_hidden: raw.is_customer_visible.read(Text::flag).ok()? == Some(false),
                 status: raw.status.term(&self.settings(Api::Products).states),
                 kind: raw.product_specification.name(),
@@ -221,8 +232,7 @@ impl Session<'_> {
                 orders: links
                     .filter_map(|to| to.product_order_id.or(&to.order_id).id())
                     .collect(),
-                price_lists: is_whole
-                    .then(|| parts.iter().map(|it| it.product_price.clone()).collect()),
+                price_lists: parts.iter().map(|it| it.product_price.clone()).collect(),
             })
         })
     }
@@ -238,7 +248,7 @@ impl Session<'_> {
             let status: ProductStatus = part.status.term(states);
             match self.if_not_foreign(&part.related_party, || Some(())) {
                 _ if is_repeated || status.has_ended() => {}
-                Read::Keep(_) => is_whole &= self.add_parts(part, parts),
+                Read::Keep(_) => is_whole &= self.add_parts(part, parts) && !part.is_reference(),
                 Read::Skip => {}
                 Read::Withheld(_) => is_whole = false,
             }

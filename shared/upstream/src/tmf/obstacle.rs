@@ -27,8 +27,10 @@ pub enum Obstacle {
     LapsedTerm,
     #[strum(to_string = "Its recurring price is not in force, and no other takes its place.")]
     LapsedPrice,
-    #[strum(to_string = "One of its prices is of a type that is not understood.")]
-    PriceType,
+    #[strum(to_string = "One of its prices has a type{0} that is not understood.")]
+    PriceType(Label),
+    #[strum(to_string = "One of its prices is both one-off and billed by period.")]
+    OnceAndRecurring,
     #[strum(to_string = "One of its prices is negative.")]
     Negative,
     #[strum(to_string = "One of its prices is for each unit of a quantity that is not known.")]
@@ -62,8 +64,7 @@ impl From<Unreadable> for Obstacle {
 /// What the customer would have to choose.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Choice {
-    /// By its name, if that is a plain label.
-    Characteristic(Option<String>),
+    Characteristic(Label),
     /// `None` stands for going without one.
     Term(Vec<Option<Span>>),
     Plan,
@@ -72,15 +73,26 @@ pub enum Choice {
     Currency,
 }
 
-impl Choice {
-    /// An error is not marked as untrusted text, so it takes no more than a few plain words.
-    pub(super) fn of_characteristic(name: &Text) -> Self {
-        let is_label = |name: &&str| {
+/// The catalog's name for something. An error is not marked as untrusted text, so a name of more
+/// than a few plain words is left out.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label(Option<String>);
+
+impl Label {
+    pub(super) fn new(name: &Text) -> Self {
+        let is_plain = |name: &&str| {
             name.len() <= 32
-                && name.split(' ').count() <= 3
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == ' ')
+                && name.split([' ', '-']).count() <= 3
+                && (name.chars()).all(|c| c.is_ascii_alphanumeric() || " -".contains(c))
         };
-        Self::Characteristic(name.get().filter(is_label).map(Into::into))
+        Self(name.get().filter(is_plain).map(Into::into))
+    }
+}
+
+/// With the space before it, or as nothing.
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|name| write!(f, " (`{name}`)"))
     }
 }
 
@@ -93,8 +105,7 @@ impl From<Choice> for Obstacle {
 impl fmt::Display for Choice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Characteristic(Some(name)) => write!(f, "the characteristic `{name}`"),
-            Self::Characteristic(None) => write!(f, "a characteristic"),
+            Self::Characteristic(name) => write!(f, "a characteristic{name}"),
             Self::Term(terms) => {
                 let words = |term: &Option<Span>| term.map_or("none".into(), Span::length);
                 let terms = first_few(terms.iter().map(words).collect(), ", ");

@@ -14,7 +14,7 @@ pub(super) use of_offer::Pricing;
 
 use super::amounts::{Amount, Taxed};
 use super::characteristics::Characteristic;
-use super::obstacle::Obstacle;
+use super::obstacle::{Label, Obstacle};
 use super::terms::{Quantity, Term};
 use crate::lenient::{Many, Opaque, Period, Reading, Ref, Text, Unreadable};
 use atf_domain::price::{Charge, Price, Span};
@@ -90,8 +90,8 @@ pub(super) struct RawPrice {
     unit_of_measure: Many<Quantity>,
     product_offering_term: Many<Term>,
 
-    #[serde(alias = "productPriceAlteration")]
     price_alteration: Many<RawPrice>,
+    product_price_alteration: Many<RawPrice>,
     /// A number of bills, or in the v4 catalog a quantity.
     application_duration: Many<Quantity>,
     application_offset: Text,
@@ -143,6 +143,16 @@ impl RawPrice {
         .map(Opaque::given)
     }
 
+    fn alterations(&self) -> Result<Vec<&Self>, Unreadable> {
+        let of_product = self.product_price_alteration.whole()?;
+        Ok(self
+            .price_alteration
+            .whole()?
+            .iter()
+            .chain(of_product)
+            .collect())
+    }
+
     fn is_restricted(&self) -> bool {
         self.restrictions().iter().any(Option::is_some)
     }
@@ -155,7 +165,8 @@ impl RawPrice {
     fn kind(&self) -> Result<Option<Kind>, Obstacle> {
         let known = |word: String| {
             let found = PRICE_TYPES.iter().find(|(words, _)| among(words, &word));
-            found.map(|(_, kind)| *kind).ok_or(Obstacle::PriceType)
+            let unknown = || Obstacle::PriceType(Label::new(&self.price_type));
+            found.map(|(_, kind)| *kind).ok_or_else(unknown)
         };
         self.price_type.read(Text::word)?.map(known).transpose()
     }
@@ -208,6 +219,9 @@ impl RawPrice {
 
     /// Whether it is the price of the whole product, and not of each seat or gigabyte.
     fn is_flat(&self, per: Option<Span>) -> Result<bool, Unreadable> {
+        if self.unit_of_measure.is_bare_one() {
+            return Ok(true);
+        }
         let Some((amount, units)) = self.unit_of_measure.measure()? else {
             return Ok(true);
         };
@@ -223,7 +237,9 @@ impl RawPrice {
     fn charge(&self, reader: Reader) -> Result<Price, Obstacle> {
         let stated = self.period();
         let charge = match (self.kind()?, stated) {
-            (Some(Kind::Charge(Charge::OneOff)), Ok(Some(_))) => return Err(Obstacle::PriceType),
+            (Some(Kind::Charge(Charge::OneOff)), Ok(Some(_))) => {
+                return Err(Obstacle::OnceAndRecurring);
+            }
             (Some(Kind::Charge(charge)), _) => charge,
             (None, Ok(Some(_))) => Charge::Recurring,
             _ => return Err(Obstacle::PRICE),

@@ -50,7 +50,7 @@ impl Scenario for Inventory {
     async fn judge(&self, session: &Session<'_>) -> Result<Judged, String> {
         let ids = ["hidden", "foreign"].map(|id| id.parse().unwrap()).into();
         let asked = session.requested_products(&ids).await.unwrap_or_default();
-        let Ok(mut listing) = session.products().await else {
+        let Ok(mut listing) = session.all_products().await else {
             return Ok(Judged::Cautious);
         };
         session.price(&mut listing.records).await;

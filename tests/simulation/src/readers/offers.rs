@@ -112,7 +112,10 @@ impl Catalog {
                 other["productOfferingTerm"] = json!([term(6)]);
             }
             4 => {
-                let plan = |id: &str| json!({"id": format!("plan-{id}"), "bundledPopRelationship": [{"id": id}]});
+                let plan = |id: &str| {
+                    let parts = json!([{"id": id}]);
+                    json!({"id": format!("plan-{id}"), "bundledPopRelationship": parts})
+                };
                 self.book.push(std::mem::replace(own, plan("monthly")));
                 self.book.push(std::mem::replace(&mut other, plan("other")));
             }

@@ -22,7 +22,10 @@ impl Scenario for Orders {
 
     fn new(rng: &mut Rng) -> (Self, Value) {
         let name = rng.choice(["productOrderItem", "orderItem"]).unwrap();
-        let item = |id: &str, offer: &str| json!({"id": id, "action": "add", "productOffering": {"id": offer}});
+        let item = |id: &str, offer: &str| {
+            let offering = json!({"id": offer});
+            json!({"id": id, "action": "add", "productOffering": offering})
+        };
         let mut bundle = item("1", "duo-1");
         bundle[name] = json!([item("1.1", "box-1")]);
         let mut ours = json!({

@@ -19,7 +19,8 @@ impl Scenario for Payment {
         let (share, repaid) = (rng.u32(30..60), rng.u32(1..30));
         let item = |order: &str, amount| {
             json!({
-                "item": {"id": order, "@referredType": "ProductOrder"}, "totalAmount": euros(amount),
+                "item": {"id": order, "@referredType": "ProductOrder"},
+                "totalAmount": euros(amount),
             })
         };
         let payment = |id: &str, payer: &str, items: Value| {

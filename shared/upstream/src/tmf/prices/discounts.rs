@@ -18,7 +18,7 @@ impl RawPrice {
         let other_period = self
             .period()?
             .is_some_and(|own| on.per.is_none_or(|per| own.bills(per) != Some(1)));
-        let nested = self.price_alteration.is_given() || self.bundled_pop_relationship.is_given();
+        let nested = !self.alterations()?.is_empty() || self.bundled_pop_relationship.is_given();
         if self.kind().is_err() || starts_later || other_period || nested {
             return Err(Obstacle::Alteration);
         }
@@ -41,18 +41,22 @@ impl RawPrice {
     /// For how many bills it lasts. `None` if it states no end.
     fn bills(&self, on: &Price, now: Time) -> Result<Option<u32>, Obstacle> {
         let lasting = &self.application_duration;
+        let terms = self.product_offering_term.offered(now)?;
         let span = match lasting.scalar.count().filter(|_| lasting.is_empty()) {
             Some(count @ 1..) => match self.unit_of_measure.measure()? {
                 Some((_, unit)) if !among(BILLS, fold(unit).trim_end_matches('s')) => {
                     Some(Span::read(count, unit).ok_or(Obstacle::Alteration)?)
                 }
-                _ => return Ok(Some(count)),
+                _ if terms.lengths.is_empty() => return Ok(Some(count)),
+                _ => return Err(Obstacle::Alteration),
             },
             Some(0) => None,
             None => lasting.span()?,
         };
-        let terms = self.product_offering_term.offered(now)?;
+        // Beside a length of its own, a term is a commitment that comes with the discount.
+        let states_both = lasting.is_given() && !terms.lengths.is_empty() && span != terms.only();
         match span.or(terms.only()) {
+            _ if states_both => Err(Obstacle::Alteration),
             _ if on.charge == Charge::OneOff => Ok(None),
             _ if self.is_once() => Ok(Some(1)),
             Some(span) => {

@@ -1,7 +1,7 @@
 //! What the price lists of offers and of products have in common.
 
 use super::{Obstacle, RawPrice, Reader};
-use crate::lenient::{Many, Text};
+use crate::lenient::Text;
 use atf_domain::price::{Charge, Price};
 
 /// Each price once. Two that are the same, and have no id to show it, may or may not both be due.
@@ -35,12 +35,6 @@ pub(super) fn current<'a>(
     distinct(current)
 }
 
-impl Many<RawPrice> {
-    pub(super) fn current(&self, reader: Reader) -> Result<Vec<&RawPrice>, Obstacle> {
-        current(self.whole()?, reader)
-    }
-}
-
 impl RawPrice {
     /// For a discount that stands beside the prices: the position of the one that it lowers.
     /// `ids` are theirs.
@@ -51,9 +45,11 @@ impl RawPrice {
             true => Charge::Recurring,
             false => Charge::OneOff,
         };
+        // A sum with no period is taken off once, for all that it says.
+        let takes_any = prices.len() == 1 && self.percent()?.is_some();
         let fits = |(price, id): &(&Price, &&Text)| match self.pop_relationship.is_given() {
             true => is_named(id),
-            false => prices.len() == 1 || price.charge == kind,
+            false => takes_any || price.charge == kind,
         };
         let candidates = prices.iter().zip(ids).enumerate();
         let candidates: Vec<_> = candidates.filter(|(_, it)| fits(it)).collect();

@@ -9,10 +9,9 @@ use crate::tmf::obstacle::Choice;
 use crate::tmf::terms::Terms;
 use atf_domain::price::{Charge, Price};
 
-/// Folded types of relationship by which a price names its discount.
-const LOWERED_BY: &str = "discountedby alteredby";
-/// Those that do not say which of the two is the discount.
-const DISCOUNTED: &str = "discount discounts hasdiscount alteration pricealteration";
+/// Folded types of relationship that do not say which of two prices is the discount, or that it is
+/// one. `discountedBy` says both.
+const ALTERATIONS: &str = "discount discounts hasdiscount alteredby alteration pricealteration";
 
 #[derive(Debug, Default)]
 pub(in crate::tmf) struct Pricing {
@@ -54,7 +53,7 @@ impl<'a> Entry<'a> {
         let has_amount = price
             .amount()?
             .is_some_and(|own| !own.money.amount().is_zero());
-        let altered = price.price_alteration.is_given() || price.pop_relationship.is_given();
+        let altered = !price.alterations()?.is_empty() || price.pop_relationship.is_given();
         if is_plan && (has_amount || altered || price.percent()?.is_some()) {
             return Err(Obstacle::Relationship);
         }
@@ -101,11 +100,12 @@ impl<'a> Entry<'a> {
                     continue;
                 }
                 let word = link.relationship_type.word().unwrap_or_default();
-                if !among(LOWERED_BY, &word) && !among(DISCOUNTED, &word) {
+                let is_plain = word == "discountedby";
+                if !(is_plain || among(ALTERATIONS, &word)) || link.id == self.price.id {
                     return Err(Obstacle::Relationship);
                 }
                 let other = reader.find(&link.id).ok_or(Unreadable)?;
-                if among(DISCOUNTED, &word) && !other.is_discount() {
+                if !is_plain && !other.is_discount() {
                     return Err(Obstacle::Relationship);
                 }
                 related.push(other);
@@ -234,7 +234,7 @@ impl<'a> Reader<'a> {
     fn discounts_of(self, charge: &Entry<'a>) -> Result<Vec<Entry<'a>>, Obstacle> {
         let mut all = charge.related(self)?;
         for layer in charge.layers() {
-            all.extend(layer.price_alteration.whole()?);
+            all.extend(layer.alterations()?);
         }
         let entry = |price| Entry {
             price,

@@ -1,5 +1,6 @@
 //! What a product costs. These are the charges that a customer has, so none is an alternative.
 
+use super::list::current;
 use super::{Obstacle, RawPrice, Reader};
 use crate::lenient::{Many, Unreadable};
 use atf_domain::Id;
@@ -18,7 +19,7 @@ impl Reader<'_> {
     /// run out for this customer.
     pub fn product(self, listed: &Many<RawPrice>) -> Result<Vec<Price>, Obstacle> {
         let (mut prices, mut ids, mut beside) = (Vec::new(), Vec::new(), Vec::new());
-        for own in listed.current(self)? {
+        for own in current(listed.whole()?, self)? {
             let stated = match own.catalog_id() {
                 Some(id) => self.book.get(&id).ok_or(Unreadable)?,
                 None => own,
@@ -31,7 +32,7 @@ impl Reader<'_> {
                 return Err(Obstacle::Relationship);
             }
             let mut price = stated.charge(self)?;
-            for alteration in own.price_alteration.current(self)? {
+            for alteration in current(own.alterations()?, self)? {
                 price.discounts.push(alteration.discount(&price, self.now)?);
             }
             prices.push(price);

@@ -38,6 +38,12 @@ fn net_prices_get_their_tax_in_exact_decimals() {
     let price = json!({"priceType": "one_time",
         "price": {"taxRate": 19, "dutyFreeAmount": {"units": "eur", "value": "33.61"}}});
     assert_eq!(read(price).unwrap(), "EUR 40.00 once incl. 19% tax");
+    let taxed = |stated| {
+        let tax = json!({"taxRate": 20, "taxAmount": {"unit": "EUR", "value": stated}});
+        read(json!({"priceType": "once", "price": {"unit": "EUR", "value": 50}, "tax": tax}))
+    };
+    assert_eq!(taxed(0).unwrap(), "EUR 60.00 once incl. 20% tax");
+    assert_eq!(taxed(-10), None);
 }
 
 #[test]
