@@ -219,9 +219,6 @@ impl RawPrice {
 
     /// Whether it is the price of the whole product, and not of each seat or gigabyte.
     fn is_flat(&self, per: Option<Span>) -> Result<bool, Unreadable> {
-        if self.unit_of_measure.is_bare_one() {
-            return Ok(true);
-        }
         let Some((amount, units)) = self.unit_of_measure.measure()? else {
             return Ok(true);
         };

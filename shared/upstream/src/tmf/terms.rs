@@ -31,12 +31,6 @@ impl Quantity {
 }
 
 impl Many<Quantity> {
-    /// `{"amount": 1}`, which a server may write where no unit applies.
-    pub fn is_bare_one(&self) -> bool {
-        let only = self.only().ok().flatten();
-        only.is_some_and(|it| it.amount().count() == Some(1) && !it.units.or(&it.unit).is_given())
-    }
-
     /// How many, if that is said, and of what. Words alone name a unit.
     pub fn measure(&self) -> Reading<(Option<Decimal>, &str)> {
         let (amount, units) = match self.scalar.get() {

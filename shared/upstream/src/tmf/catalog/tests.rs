@@ -89,7 +89,7 @@ fn prices_are_added_only_where_each_is_surely_due() {
         (prices(&[monthly(0, none())]), Ok("0")),
         (
             prices(&[monthly(20, json!({"unitOfMeasure": {"amount": 1}}))]),
-            Ok("20"),
+            Err(Obstacle::PRICE),
         ),
         (
             prices(&[monthly(20, link("alteredBy")), fee.clone()]),
