@@ -146,6 +146,14 @@ mod tests {
     }
 
     #[test]
+    fn escaping_leaves_only_what_can_be_seen() {
+        assert_eq!(
+            escape_invisible("ü a\n\u{2028}\u{202E}\u{E0041}".into()),
+            "ü a\n\\u2028\\u202e\\udb40\\udc41"
+        );
+    }
+
+    #[test]
     fn cleaning_is_bounded_and_stable() {
         let mut rng = fastrand::Rng::with_seed(2);
         for _ in 0..2000 {

@@ -411,7 +411,7 @@ fn audit_verify_finds_an_edited_removed_or_truncated_entry() {
 
 #[test]
 fn json_output_keeps_its_meaning_and_cannot_steer_a_terminal() {
-    let session = "a\u{202E}b\u{9B}31m\u{7F}\u{2028}\u{E0041}ü";
+    let session = "a\u{202E}b\u{9B}31m\u{7F}\u{E0041}ü";
     let agent = shared().agent(json!({"session": session}));
     agent.ask("list_orders", json!({}));
     let traced = || {
