@@ -4,7 +4,7 @@ use crate::deliveries::at_rest;
 use crate::refunds::ALL;
 use atf_tests::agent::with;
 use atf_tests::browser::Browser;
-use atf_tests::{Sandbox, http, list, text};
+use atf_tests::{Sandbox, http, list, text, until};
 use serde_json::{Value, json};
 
 /// Functions trust what they have read for as long as they may.
@@ -22,8 +22,9 @@ fn the_cookie_key_keeps_sessions_for_one_rotation_and_no_more() {
         assert_eq!(before.get("/").status, status);
     }
     let after = Browser::sign_in(&sandbox, "alice");
+    // A new instance has no key but those in force. A request may still meet the one that died.
     sandbox.kill("console");
-    assert_eq!(after.get("/").status, 200);
+    assert_eq!(until(|| after.get("/").status, |it| *it != 502), 200);
 }
 
 #[test]
