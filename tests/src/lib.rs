@@ -57,6 +57,14 @@ pub fn each<'a>(entries: &'a Value, field: &str) -> Vec<&'a str> {
         .collect()
 }
 
+/// Waits until a minute's quota counters have time to fill.
+pub fn early_in_a_minute() {
+    until(
+        || chrono::Utc::now().timestamp() % 60,
+        |second| *second < 35,
+    );
+}
+
 /// Looks until what it sees satisfies the condition.
 #[track_caller]
 pub fn until<T: std::fmt::Debug>(mut look: impl FnMut() -> T, holds: impl Fn(&T) -> bool) -> T {

@@ -139,12 +139,15 @@ impl Connector {
     ) -> Result<Record<Task>, Failure> {
         let (config, trace) = (admitted.config(), admitted.trace());
         trace.append("lifecycle", json!({"status": TaskStatus::Authorizing}));
-        let mut checked = check(admitted, message);
-        if let Some(action) = action {
-            checked = Ok(self.admission.screen(admitted, checked).await?);
-            self.admission.charge(admitted, action).await?;
-        }
-        let (requisition, asked, wait) = checked?;
+        let checked = check(admitted, message);
+        let (requisition, asked, wait) = match action {
+            Some(action) => {
+                let valid = self.admission.screen(admitted, checked).await?;
+                self.admission.charge(admitted, action).await?;
+                valid
+            }
+            None => checked?,
+        };
 
         let task = match requisition.earlier(&self.book).await? {
             Some(task) => task,

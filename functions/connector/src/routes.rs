@@ -145,11 +145,9 @@ impl Connector {
             let id = message.request_id.as_ref().unwrap_or(&message.task_id);
             crate::cancel(&self.book, &self.own_task(admitted, id).await?, trace).await?
         } else {
+            self.admission.charge_invalid(admitted).await?;
             let refusal = Failure::forbidden("This message is not this agent's to send.");
-            return self
-                .admission
-                .screen(admitted, Err(refusal.about("sender_id")))
-                .await;
+            return Err(refusal.about("sender_id"));
         };
         Ok(replies::message(
             &task,

@@ -142,6 +142,11 @@ impl Span {
         let ((length, unit), (period, period_unit)) = (smallest(self)?, smallest(per)?);
         (unit == period_unit && length.checked_rem(period)? == 0).then(|| length / period)
     }
+
+    /// A year is as long as twelve months.
+    pub fn is_as_long_as(self, other: Self) -> bool {
+        self.bills(other) == Some(1)
+    }
 }
 
 impl fmt::Display for Span {

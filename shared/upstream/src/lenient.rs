@@ -155,6 +155,12 @@ impl Text {
         self.get().map(fold).filter(|word| !word.is_empty())
     }
 
+    /// Whether it is among these configured words, both sides folded.
+    pub fn is_one_of(&self, names: &[String]) -> bool {
+        let word = self.get().map(fold);
+        word.is_some_and(|word| names.iter().any(|name| fold(name) == word))
+    }
+
     pub fn id(&self) -> Option<Id> {
         self.get()?.parse().ok()
     }

@@ -3,7 +3,7 @@
 use crate::Session;
 use crate::lenient::{Many, Text};
 use crate::listing::{Gap, Read};
-use atf_domain::{CustomerId, config::Customers, text::fold};
+use atf_domain::{CustomerId, config::Customers};
 use serde::Deserialize;
 
 /// A record that belongs to the session's customer. Nothing outside this crate can make one.
@@ -55,7 +55,7 @@ impl Party {
     }
 
     fn is_typed_as_customer(&self, rules: &Customers) -> bool {
-        listed(&rules.referred_types, self.type_name())
+        self.type_name().is_one_of(&rules.referred_types)
     }
 
     /// If this entry marks its party as the customer, whether its id is outright a customer's. An
@@ -63,7 +63,9 @@ impl Party {
     fn claim(&self, rules: &Customers) -> Option<bool> {
         let typed = self.is_typed_as_customer(rules);
         match self.role.is_given() {
-            true => listed(&rules.roles, &self.role)
+            true => self
+                .role
+                .is_one_of(&rules.roles)
                 .then(|| typed || self.role.word().as_deref() == Some("customer")),
             false => typed.then_some(true),
         }
@@ -86,11 +88,6 @@ impl Party {
             || nearly_ours
             || may_be_customer && !self.is_organization() && self.inner().id.id().is_none()
     }
-}
-
-fn listed(names: &[String], word: &Text) -> bool {
-    let word = word.get().map(fold);
-    word.is_some_and(|word| names.iter().any(|name| fold(name) == word))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

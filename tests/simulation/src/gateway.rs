@@ -30,6 +30,10 @@ pub fn reply(status: u16, body: &Value) -> Outcome {
     })
 }
 
+pub fn euros(value: impl Into<Value>) -> Value {
+    json!({"unit": "EUR", "value": value.into()})
+}
+
 /// How a POST is answered.
 pub struct Answer {
     pub commits: bool,

@@ -125,10 +125,6 @@ fn holds<S: Scenario>() {
     assert_reached(&reached, &["Right", "Cautious"]);
 }
 
-fn euros(value: u32) -> Value {
-    json!({"unit": "EUR", "value": value})
-}
-
 /// A `relatedParty` entry, flat as in v4 or wrapped as in v5.
 fn party(rng: &mut Rng, id: &str, role: &str, kind: &str) -> Value {
     match rng.bool() {

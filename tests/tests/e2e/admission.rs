@@ -1,7 +1,7 @@
 //! A verified caller's call: its authority, arguments, size, quota and audit record.
 
 use atf_tests::agent::with;
-use atf_tests::{Sandbox, at_once, http, list, shared, text, unique, until};
+use atf_tests::{Sandbox, at_once, early_in_a_minute, http, list, shared, text, unique, until};
 use serde_json::{Value, json};
 
 #[test]
@@ -201,10 +201,7 @@ fn quotas_hold_across_instances() {
         "v4",
         "quotas = { per_session = 5, per_agent = 12, tools = { list_orders = 2 } }",
     );
-    until(
-        || chrono::Utc::now().timestamp() % 60,
-        |second| *second < 35,
-    );
+    early_in_a_minute();
     let admitted =
         |replies: &[http::Reply]| replies.iter().filter(|reply| reply.status == 200).count();
 

@@ -1,7 +1,7 @@
 //! One customer cannot use up what all of an agent's customers share.
 
 use crate::refunds::{ALL, ask};
-use atf_tests::{Agent, Sandbox, text, until};
+use atf_tests::{Agent, Sandbox, early_in_a_minute, text};
 use serde_json::json;
 
 #[test]
@@ -54,14 +54,6 @@ fn what_is_put_to_a_person_leaves_the_agents_automatic_total_to_others() {
     assert_eq!(small(&agent), "AWAITING_APPROVAL");
     assert_eq!(small(&sandbox.customer()), "COMPLETED");
     assert_eq!(small(&sandbox.customer()), "AWAITING_APPROVAL");
-}
-
-/// Waits until a minute's counters have time to fill.
-fn early_in_a_minute() {
-    until(
-        || chrono::Utc::now().timestamp() % 60,
-        |second| *second < 40,
-    );
 }
 
 #[test]

@@ -122,10 +122,10 @@ impl RawPrice {
     }
 
     fn is_current(&self, reader: Reader) -> Result<bool, Unreadable> {
-        let on_sale = |word: &str| reader.on_sale.iter().any(|listed| fold(listed) == word);
+        let on_sale = || self.lifecycle_status.is_one_of(reader.on_sale);
         match self.lifecycle_status.read(Text::word)? {
-            Some(word) if among(NOT_IN_FORCE, &word) && !on_sale(&word) => Ok(false),
-            Some(word) if !among(IN_FORCE, &word) && !on_sale(&word) => Err(Unreadable),
+            Some(word) if among(NOT_IN_FORCE, &word) && !on_sale() => Ok(false),
+            Some(word) if !among(IN_FORCE, &word) && !on_sale() => Err(Unreadable),
             _ => self.valid_for.holds(reader.now),
         }
     }
@@ -226,7 +226,7 @@ impl RawPrice {
         let span = self.unit_of_measure.span().unwrap_or(Span::read(1, units));
         Ok(
             is_one && among(ONE_PRODUCT, fold(units).trim_end_matches('s'))
-                || span.zip(per).is_some_and(|(a, b)| a.bills(b) == Some(1)),
+                || span.zip(per).is_some_and(|(a, b)| a.is_as_long_as(b)),
         )
     }
 

@@ -125,9 +125,8 @@ impl Terms {
     }
 }
 
-/// A year is twelve months.
 fn is_same(left: Option<Span>, right: Option<Span>) -> bool {
-    left == right || left.zip(right).is_some_and(|(a, b)| a.bills(b) == Some(1))
+    left == right || left.zip(right).is_some_and(|(a, b)| a.is_as_long_as(b))
 }
 
 /// What a product's terms say.

@@ -2,7 +2,7 @@
 //! held to that account, never to what the facade has read.
 
 use crate::driver::Setting;
-use crate::gateway::{Answer, Backend, reply};
+use crate::gateway::{Answer, Backend, euros, reply};
 use crate::table::Table;
 use crate::world::{LOWERED_CEILING, PER_CUSTOMER, World};
 use atf_domain::{Decimal, Time};
@@ -49,10 +49,6 @@ pub struct Payments {
     refunds: RefCell<Vec<Refund>>,
     posted: RefCell<Vec<String>>,
     pub approved: RefCell<Vec<String>>,
-}
-
-fn euros(value: impl Into<Value>) -> Value {
-    json!({"unit": "EUR", "value": value.into()})
 }
 
 fn order_of(task: &Record<Task>) -> (&'static str, &'static str, &'static str, i64) {

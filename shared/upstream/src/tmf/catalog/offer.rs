@@ -133,9 +133,8 @@ fn require(holds: bool, otherwise: Obstacle) -> Result<(), Obstacle> {
 
 impl RawOffer {
     pub fn is_listed(&self, config: &Config) -> bool {
-        let on_sale = &config.catalog.on_sale;
-        let status = self.lifecycle_status.word();
-        status.is_none_or(|status| on_sale.iter().any(|word| fold(word) == status))
+        let status = &self.lifecycle_status;
+        status.word().is_none() || status.is_one_of(&config.catalog.on_sale)
     }
 
     pub fn specification(&self) -> Result<Option<Id>, Unreadable> {

@@ -17,7 +17,7 @@ impl RawPrice {
         let starts_later = self.application_offset.read(Text::count)? > Some(0);
         let other_period = self
             .period()?
-            .is_some_and(|own| on.per.is_none_or(|per| own.bills(per) != Some(1)));
+            .is_some_and(|own| on.per.is_none_or(|per| !own.is_as_long_as(per)));
         let nested = !self.alterations()?.is_empty() || self.bundled_pop_relationship.is_given();
         if self.kind().is_err() || starts_later || other_period || nested {
             return Err(Obstacle::Alteration);
