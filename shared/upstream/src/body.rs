@@ -1,7 +1,7 @@
 //! Telling records from errors in a reply's body, whatever its status says.
 
+use crate::failure::surprising;
 use crate::lenient::{Many, Ref, Text};
-use crate::transport::surprising;
 use atf_domain::{Api, Failure, UpstreamText, text::fold};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

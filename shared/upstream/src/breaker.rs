@@ -7,7 +7,7 @@
 //! One customer's records can make an API fail for that customer alone, so their failures neither
 //! open a breaker nor keep it open.
 
-use crate::Session;
+use crate::session::{Encounter, Session};
 use atf_domain::{Api, Failure, Time, config::ApiConfig};
 use atf_platform::Metric;
 use atf_platform::clock::{self, seconds};
@@ -25,13 +25,6 @@ pub(crate) enum Health {
     /// It failed in a way that may be due to whose request it was.
     FailedForOne,
     FailedForAll,
-}
-
-/// What one call has had to do with a breaker.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Encounter {
-    is_probe: bool,
-    has_failed: bool,
 }
 
 /// `customer` is `None` for a failure of the whole API.

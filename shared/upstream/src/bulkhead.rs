@@ -1,7 +1,7 @@
 //! The optional cap on requests in flight to one API across all instances. Each request leases a
 //! numbered slot; a lease expires, so a function that dies gives its slot back.
 
-use crate::Session;
+use crate::session::Session;
 use atf_domain::{Api, Failure, Time};
 use atf_platform::clock;
 use atf_platform::store::{Commit, Key, Write, load};

@@ -1,9 +1,10 @@
 //! The POST that places an order or moves money: sent once, with what became of it.
 
+use crate::body;
 use crate::network::{Fault, Outcome, Reply};
+use crate::session::Session;
 use crate::token::Authority;
 use crate::transport::{Target, describe};
-use crate::{Session, body};
 use atf_domain::{Api, Failure, UpstreamText, config::ApiConfig};
 use atf_platform::control::Switch;
 use atf_platform::secrets::{Secret, SecretValue};

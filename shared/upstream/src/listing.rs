@@ -1,7 +1,7 @@
 //! What comes of reading records: those that were kept, and whether any may be missing.
 
+use crate::failure::surprising;
 use crate::lenient::Text;
-use crate::transport::surprising;
 use atf_domain::{Api, Failure};
 use serde::de::DeserializeOwned;
 

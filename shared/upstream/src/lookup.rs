@@ -1,11 +1,12 @@
 //! Reading records by their ids. A record is missing only if its API says so: a gateway that has
 //! lost a route answers 404 too.
 
-use crate::Session;
 use crate::body::{self, Author};
+use crate::failure::surprising;
 use crate::listing::{Gap, Listing, Read, Resource};
 use crate::network::Reply;
-use crate::transport::{Target, surprising};
+use crate::session::Session;
+use crate::transport::Target;
 use atf_domain::{Api, Failure, Id};
 use futures::future::try_join_all;
 use std::collections::BTreeSet;

@@ -3,11 +3,12 @@
 //! A server may cap its pages at any size and not say so, and neither `X-Total-Count`, `Link` nor
 //! 206 is reliable. So a short page alone proves nothing, and the next one is asked for.
 
-use crate::Session;
 use crate::body::{self, Author};
+use crate::failure::surprising;
 use crate::listing::{Gap, Listing, Read, Resource};
 use crate::network::Reply;
-use crate::transport::{Target, surprising};
+use crate::session::Session;
+use crate::transport::Target;
 use atf_domain::{Api, Failure};
 use std::collections::{HashMap, HashSet};
 

@@ -1,8 +1,8 @@
 //! Whose record is it? Decided here, on every record, whatever filter was sent.
 
-use crate::Session;
 use crate::lenient::{Many, Text};
 use crate::listing::{Gap, Read};
+use crate::session::Session;
 use atf_domain::{CustomerId, config::Customers};
 use serde::Deserialize;
 

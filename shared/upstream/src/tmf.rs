@@ -13,5 +13,6 @@ mod amounts;
 mod characteristics;
 mod obstacle;
 mod prices;
+mod question;
 mod requests;
 mod terms;

@@ -1,10 +1,11 @@
 //! One request to the gateway, with its token, deadline, breaker, bulkhead and retries.
 
-use crate::Session;
 use crate::breaker::Health;
+use crate::failure::surprising;
 use crate::network::{Fault, Outcome, Reply, Request};
+use crate::session::Session;
 use crate::token::Authority;
-use atf_domain::{Api, Category, Failure, Id};
+use atf_domain::{Api, Failure, Id};
 use atf_platform::secrets::SecretValue;
 use atf_platform::{Metric, clock};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -38,15 +39,6 @@ impl Target<'_> {
             None => path.to_owned(),
         }
     }
-}
-
-pub(crate) fn surprising(api: Api, cause: impl std::fmt::Display) -> Failure {
-    let message = format!(
-        "The {} system gave an answer that cannot be used. This does not mean that nothing is \
-         there. Tell the user, or try again later.",
-        api.system()
-    );
-    Failure::new(Category::UpstreamError, message).because(format!("{api}: {cause}"))
 }
 
 impl Session<'_> {

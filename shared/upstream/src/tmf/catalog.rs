@@ -1,5 +1,6 @@
 //! TMF620: offers, with their prices and specifications.
 
+pub(crate) mod cache;
 mod offer;
 #[cfg(test)]
 mod tests;
@@ -7,31 +8,17 @@ mod tests;
 pub use super::obstacle::{Choice, Label, Obstacle};
 pub use offer::Offer;
 
-use super::prices::{PriceBook, RawPrice, Reader};
-use crate::Session;
+use super::prices::{CatalogPrices, RawPrice, Reader};
 use crate::listing::Read;
+use crate::session::Session;
 use crate::transport::Target;
-use atf_domain::{Api, Category, Failure, Id, Time};
+use atf_domain::{Api, Category, Failure, Id};
 use atf_platform::clock::{self, seconds};
-use atf_platform::control::locked;
+use cache::Cached;
 use futures::future::try_join_all;
 use offer::{RawOffer, RawSpecification, Specification};
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
-
-struct Cached {
-    /// The configuration and the customer that it was read for: a gateway may tailor a catalog.
-    scope: (u64, Option<String>),
-    read_at: Time,
-    complete: bool,
-    offers: Arc<[Offer]>,
-}
-
-#[derive(Default)]
-pub(crate) struct Cache(Mutex<Vec<Cached>>);
-
-const MAX_CACHED_OFFERS: usize = 4000;
-const MAX_CACHED_CATALOGS: usize = 64;
+use std::sync::Arc;
 
 impl Session<'_> {
     /// Every offer, from a cache that is a few seconds old at most. Provenance gives its true age.
@@ -43,30 +30,21 @@ impl Session<'_> {
         );
         let read_at = clock::now();
         let oldest = read_at - seconds(self.config().catalog.cache_seconds);
-        {
-            let mut cache = locked(&self.upstream.catalog.0);
-            cache.retain(|cached| cached.read_at > oldest);
-            if let Some(cached) = cache.iter().find(|cached| cached.scope == scope) {
-                self.cite(Api::Catalog, cached.read_at);
-                if !cached.complete {
-                    self.mark_incomplete();
-                }
-                return Ok(cached.offers.clone());
+        if let Some(cached) = self.upstream.catalog.find(&scope, oldest) {
+            self.cite(Api::Catalog, cached.read_at);
+            if !cached.complete {
+                self.mark_incomplete();
             }
+            return Ok(cached.offers);
         }
         let readable = |raw: RawOffer| Read::when(true, || raw.id.id().map(|_| raw));
         let listing = self.list(self.target(Api::Catalog), readable).await?;
-        let book = self.prices_of(&listing.records).await?;
-        let reader = self.price_reader(Api::Catalog, &book);
+        let prices = self.prices_of(&listing.records).await?;
+        let reader = self.price_reader(Api::Catalog, &prices);
         let read = |raw: &RawOffer| raw.read(self.config(), reader, Specification::NotNeeded);
         let offers: Arc<[Offer]> = listing.records.iter().filter_map(read).collect();
         if self.provenance().failed.is_empty() {
-            let mut cache = locked(&self.upstream.catalog.0);
-            let held: usize = cache.iter().map(|cached| cached.offers.len()).sum();
-            if held + offers.len() > MAX_CACHED_OFFERS || cache.len() >= MAX_CACHED_CATALOGS {
-                cache.clear();
-            }
-            cache.push(Cached {
+            self.upstream.catalog.keep(Cached {
                 scope,
                 read_at,
                 complete: listing.gap.is_none(),
@@ -87,7 +65,7 @@ impl Session<'_> {
             .filter_map(|offer| offer.specification().ok()?)
             .collect();
         let specifications = try_join_all(named.iter().map(|id| self.specification(id)));
-        let (book, specifications) = futures::try_join!(self.prices_of(&offers), specifications)?;
+        let (prices, specifications) = futures::try_join!(self.prices_of(&offers), specifications)?;
         let read = |raw: &RawOffer| {
             let mut found = specifications.iter().flatten();
             let specification = match raw.specification() {
@@ -96,22 +74,22 @@ impl Session<'_> {
                     .find(|found| named == Ok(found.id.id()))
                     .map_or(Specification::Unavailable, Specification::Read),
             };
-            let reader = self.price_reader(Api::Catalog, &book);
+            let reader = self.price_reader(Api::Catalog, &prices);
             raw.read(self.config(), reader, specification)
         };
         Ok(offers.iter().filter_map(read).collect())
     }
 
-    async fn prices_of(&self, offers: &[RawOffer]) -> Result<PriceBook, Failure> {
+    async fn prices_of(&self, offers: &[RawOffer]) -> Result<CatalogPrices, Failure> {
         let listed = offers.iter().filter(|offer| offer.is_listed(self.config()));
         let prices = listed.flat_map(|offer| offer.product_offering_price.iter());
-        self.price_book(prices.flat_map(RawPrice::needs).collect())
+        self.catalog_prices(prices.flat_map(RawPrice::needs).collect())
             .await
     }
 
-    pub(super) fn price_reader<'a>(&'a self, api: Api, book: &'a PriceBook) -> Reader<'a> {
+    pub(super) fn price_reader<'a>(&'a self, api: Api, catalog: &'a CatalogPrices) -> Reader<'a> {
         Reader {
-            book,
+            catalog,
             default_period: self.settings(api).default_period,
             on_sale: &self.config().catalog.on_sale,
             now: clock::now(),

@@ -2,10 +2,10 @@
 
 use super::prices::RawPrice;
 use super::terms::Term;
-use crate::Session;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
+use crate::session::Session;
 use atf_domain::order::Priced;
 use atf_domain::price::Price;
 use atf_domain::states::{OperatingStatus, ProductStatus, ServiceState};
@@ -179,9 +179,11 @@ impl Session<'_> {
     pub async fn price(&self, products: &mut [Owned<Product>]) {
         let lists = products.iter().flat_map(|it| &it.price_lists);
         let prices = lists.flat_map(|list| list.iter());
-        let book = self.price_book(prices.filter_map(RawPrice::catalog_id).collect());
-        let book = self.tolerate(Api::Catalog, book.await).unwrap_or_default();
-        let reader = self.price_reader(Api::Products, &book);
+        let catalog = self.catalog_prices(prices.filter_map(RawPrice::catalog_id).collect());
+        let catalog = self
+            .tolerate(Api::Catalog, catalog.await)
+            .unwrap_or_default();
+        let reader = self.price_reader(Api::Products, &catalog);
         for Owned(product) in products {
             let mut lists = product.price_lists.iter().map(|it| reader.product(it).ok());
             let own = lists.next().flatten();

@@ -1,69 +1,30 @@
 //! TMF622: reading the customer's orders, placing one, and finding one whose reply was lost.
 
+mod order;
 mod resemblance;
 
+pub use order::{Item, Order};
 pub use resemblance::Resemblance;
 
 use super::inventory::ServiceLinks;
 use super::requests;
+use crate::body;
+use crate::delivery::{Delivery, Prepared};
 use crate::lenient::{Many, Ref, Text};
 use crate::links::{Link, Links};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
-use crate::{Delivery, Prepared, Session, body};
-use atf_domain::dates::{Moment, Stamp};
+use crate::session::Session;
 use atf_domain::order::Purchase;
-use atf_domain::states::{ItemAction, OrderState};
-use atf_domain::{Api, Failure, Id, Time, UpstreamText};
+use atf_domain::{Api, Failure, Id};
 use atf_platform::control::Switch;
 use atf_platform::{secrets::Secret, store::Claimed};
 use resemblance::{carries, names_another};
 use serde::Deserialize;
 
-#[derive(Clone, Debug)]
-pub struct Order {
-    pub id: Id,
-    pub state: OrderState,
-    pub placed: Option<Stamp>,
-    pub expected: Option<Stamp>,
-    pub completed: Option<Time>,
-    /// Nested items follow their parent.
-    pub items: Vec<Item>,
-    /// Whether all the items that it lists could be read.
-    pub is_whole: bool,
-    /// Those that the operator keeps from the customer.
-    hidden: Vec<Item>,
-    /// The payments that the order itself names.
-    pub payments: Vec<Id>,
-    /// The latest that it can have been completed.
-    pub completed_by: Option<Time>,
-    made: Option<Moment>,
-    external_ids: Vec<String>,
-}
-
-impl Owned<Order> {
-    /// Hides the items that are about this product.
-    pub fn hide(&mut self, product: &Id) {
-        let order = &mut self.0;
-        let about = |item: &mut Item| item.product.as_ref() == Some(product);
-        order.hidden.extend(order.items.extract_if(.., about));
-    }
-}
-
 fn external_ids(given: &Many<Ref>) -> Vec<String> {
     let ids = given.iter().map(|id| &id.id).chain([&given.scalar]);
     ids.filter_map(Text::get).map(str::to_owned).collect()
-}
-
-#[derive(Clone, Debug)]
-pub struct Item {
-    pub id: Id,
-    pub action: ItemAction,
-    pub state: OrderState,
-    pub name: Option<UpstreamText>,
-    pub offer: Option<Id>,
-    pub product: Option<Id>,
-    pub services: Vec<Id>,
 }
 
 #[derive(Debug, Default, Deserialize)]

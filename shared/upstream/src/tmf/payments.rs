@@ -3,12 +3,12 @@
 
 use super::amounts::Amount;
 use super::orders::Order;
-use crate::Session;
 use crate::lenient::{Many, Text, has_twins};
 use crate::links::{Link, Links, Match};
 use crate::listing::{Gap, Read, Resource};
 use crate::lookup::Lookup;
 use crate::party::{Owned, Party, Payer};
+use crate::session::Session;
 use atf_domain::payment::{Candidate, Captured, Method, Tie, Unclear, captured};
 use atf_domain::refund::PaymentRef;
 use atf_domain::{Api, Decimal, Failure, Id, Money, text::fold};

@@ -1,15 +1,14 @@
 //! One price, in all the shapes of TMF620 and TMF637. Whatever in it bears on the cost is
 //! understood, or else is an obstacle: a guess would end up on an approval page.
 
-mod book;
 mod discounts;
+mod fetch;
 mod list;
 mod of_offer;
 mod of_product;
 #[cfg(test)]
 mod tests;
 
-pub(super) use book::PriceBook;
 pub(super) use of_offer::Pricing;
 
 use super::amounts::{Amount, Taxed};
@@ -18,8 +17,9 @@ use super::obstacle::{Label, Obstacle};
 use super::terms::{Quantity, Term};
 use crate::lenient::{Many, Opaque, Period, Reading, Ref, Text, Unreadable};
 use atf_domain::price::{Charge, Price, Span};
-use atf_domain::{Decimal, Time, UpstreamText, text::fold};
+use atf_domain::{Decimal, Id, Time, UpstreamText, text::fold};
 use serde::Deserialize;
+use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -54,10 +54,16 @@ fn among(words: &str, word: &str) -> bool {
     words.split(' ').any(|listed| listed == word)
 }
 
+/// A price, the prices bundled in it, and their discounts.
+const MAX_DEPTH: usize = 3;
+
+/// The catalog's prices that others refer to.
+pub(super) type CatalogPrices = BTreeMap<Id, RawPrice>;
+
 /// What prices are read against.
 #[derive(Clone, Copy)]
 pub(super) struct Reader<'a> {
-    pub book: &'a PriceBook,
+    pub catalog: &'a CatalogPrices,
     pub default_period: Option<Span>,
     pub on_sale: &'a [String],
     pub now: Time,

@@ -1,10 +1,11 @@
 //! Harmless reads that tell an operator how an API behaves. Records are counted, never kept.
 
-use crate::Session;
+use crate::failure::surprising;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Ownership, Party};
-use crate::transport::{Target, surprising};
+use crate::session::Session;
+use crate::transport::Target;
 use atf_domain::config::Version;
 use atf_domain::{Api, Failure, UpstreamText};
 use atf_platform::secrets::Secret;

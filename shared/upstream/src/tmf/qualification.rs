@@ -1,34 +1,19 @@
 //! TMF645 and TMF679: is a line available at an address, and may a customer buy an offer?
 //! The answer is read from `state` and the result, never from the HTTP status.
 
+pub use super::question::Question;
+
 use super::requests;
-use crate::Session;
+use crate::failure::surprising;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::Resource;
-use crate::transport::surprising;
-use atf_domain::order::Installation;
+use crate::session::Session;
 use atf_domain::states::{TaskState, Verdict};
-use atf_domain::{Api, Failure, Id, Time, UpstreamText};
+use atf_domain::{Failure, Id, Time, UpstreamText};
 use serde::{Deserialize, Serialize};
 
 /// Of reasons and of alternatives, this many are kept.
 const MAX_NOTES: usize = 5;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Question {
-    Availability(Installation),
-    Eligibility(Id),
-}
-
-impl Question {
-    pub fn api(&self) -> Api {
-        match self {
-            Self::Availability(_) => Api::Availability,
-            Self::Eligibility(_) => Api::Eligibility,
-        }
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

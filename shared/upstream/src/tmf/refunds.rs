@@ -4,11 +4,13 @@
 use super::amounts::Amount;
 use super::payments::gross;
 use super::requests;
+use crate::body;
+use crate::delivery::{Delivery, Prepared};
 use crate::lenient::{Many, Text};
 use crate::links::{Link, Links, Match};
 use crate::listing::{Gap, Read, Resource};
+use crate::session::Session;
 use crate::transport::Target;
-use crate::{Delivery, Prepared, Session, body};
 use atf_domain::payment::Paid;
 use atf_domain::refund::{PaymentRef, Refund, Repayments, TASK_PREFIX, UnlinkedRefund};
 use atf_domain::states::PaymentStatus;

@@ -1,7 +1,7 @@
 //! The bodies that the facade posts. Each object carries its `@type`, which v5 requires and v4
 //! allows, so the versions differ only where their structures do.
 
-use super::qualification::Question;
+use super::question::Question;
 use atf_domain::config::{ApiConfig, Config, Version};
 use atf_domain::order::{Action, Address, Line, Purchase};
 use atf_domain::payment::{Method, Paid};

@@ -3,10 +3,10 @@
 
 use super::inventory::{Service, ServiceLinks};
 use super::orders::Order;
-use crate::Session;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
+use crate::session::Session;
 use atf_domain::{Api, Failure, Id, Time, config::OrderLink, states::OrderState};
 use serde::Deserialize;
 

@@ -27,13 +27,13 @@ fn config() -> Config {
 fn read(fields: Value, specified: Value) -> Result<String, Obstacle> {
     let offer = with(prices(&[monthly(20, json!({}))]), json!({"id": "o"}));
     let offer: RawOffer = serde_json::from_value(with(offer, fields)).unwrap();
-    let book = json!({
+    let catalog = json!({
         "fee": monthly(5, json!({"id": "fee"})),
         "plan": {"id": "plan", "bundledPopRelationship": [{"id": "fee"}]},
         "loop": {"id": "loop", "bundledPopRelationship": [{"id": "loop"}]},
     });
     let reader = Reader {
-        book: &serde_json::from_value(book).unwrap(),
+        catalog: &serde_json::from_value(catalog).unwrap(),
         default_period: None,
         on_sale: &[],
         now: "2026-06-01T00:00:00Z".parse().unwrap(),

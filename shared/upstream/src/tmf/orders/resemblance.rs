@@ -1,6 +1,6 @@
 //! Whether an order is a draft's, when the reply that would have said so was lost.
 
-use super::{Item, Order};
+use super::order::{Item, Order};
 use crate::links::{self, Match};
 use atf_domain::order::{Action, Line, Priced, Purchase};
 use atf_domain::states::ItemAction;

@@ -1,8 +1,7 @@
 //! What an offer costs. Its prices are added up only if nothing marks them as alternatives.
 
-use super::book::MAX_DEPTH;
 use super::list::{current, distinct};
-use super::{Obstacle, RawPrice, Reader, among};
+use super::{MAX_DEPTH, Obstacle, RawPrice, Reader, among};
 use crate::lenient::{Many, Text, Unreadable};
 use crate::tmf::characteristics::Characteristic;
 use crate::tmf::obstacle::Choice;
@@ -117,7 +116,7 @@ impl<'a> Entry<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn find(self, id: &Text) -> Option<&'a RawPrice> {
-        self.book.get(&id.id()?)
+        self.catalog.get(&id.id()?)
     }
 
     pub fn offer(self, listed: &'a Many<RawPrice>) -> Result<Pricing, Obstacle> {

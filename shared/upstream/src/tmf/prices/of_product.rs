@@ -21,7 +21,7 @@ impl Reader<'_> {
         let (mut prices, mut ids, mut beside) = (Vec::new(), Vec::new(), Vec::new());
         for own in current(listed.whole()?, self)? {
             let stated = match own.catalog_id() {
-                Some(id) => self.book.get(&id).ok_or(Unreadable)?,
+                Some(id) => self.catalog.get(&id).ok_or(Unreadable)?,
                 None => own,
             };
             if stated.is_discount() {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 fn read(prices: Value) -> Option<String> {
     let listed: Many<RawPrice> = serde_json::from_value(prices).unwrap();
     let reader = Reader {
-        book: &PriceBook::new(),
+        catalog: &CatalogPrices::new(),
         default_period: None,
         on_sale: &[],
         now: "2026-06-01T00:00:00Z".parse().unwrap(),

@@ -1,22 +1,18 @@
-//! The catalog's prices that others refer to, and fetching them.
+//! Fetching the catalog's prices that others refer to.
 
-use super::RawPrice;
-use crate::Session;
+use super::{CatalogPrices, MAX_DEPTH, RawPrice};
 use crate::lenient::Text;
 use crate::listing::{Read, Resource};
 use crate::lookup::Lookup;
+use crate::session::Session;
 use crate::transport::Target;
 use atf_domain::{Api, Failure, Id};
 use futures::future::try_join_all;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 /// For more prices than this, the price list is read first.
 const FEW: usize = 8;
 const MAX_BY_ID: usize = 48;
-/// A price, the prices bundled in it, and their discounts.
-pub(super) const MAX_DEPTH: usize = 3;
-
-pub(in crate::tmf) type PriceBook = BTreeMap<Id, RawPrice>;
 
 impl Resource for RawPrice {
     const FIELDS: &str = "";
@@ -39,39 +35,39 @@ impl RawPrice {
 
 impl Session<'_> {
     /// These prices and those that they need, as far as the catalog has them.
-    pub(in crate::tmf) async fn price_book(
+    pub(in crate::tmf) async fn catalog_prices(
         &self,
         mut wanted: BTreeSet<Id>,
-    ) -> Result<PriceBook, Failure> {
-        let mut book = PriceBook::new();
+    ) -> Result<CatalogPrices, Failure> {
+        let mut catalog = CatalogPrices::new();
         let path = &self.settings(Api::Catalog).price_path;
         let target = Target {
             path,
             ..self.target(Api::Catalog)
         };
         if path.is_empty() {
-            return Ok(book);
+            return Ok(catalog);
         }
         let keyed = |price: RawPrice| Some((price.id.id()?, price));
         if wanted.len() > FEW {
             let read = |price| keyed(price).map_or(Read::Skip, Read::Keep);
-            book.extend(self.list(target.clone(), read).await?.records);
+            catalog.extend(self.list(target.clone(), read).await?.records);
         }
         for _ in 0..MAX_DEPTH {
-            let missing = wanted.iter().filter(|id| !book.contains_key(id));
+            let missing = wanted.iter().filter(|id| !catalog.contains_key(id));
             let fetches = missing
                 .take(MAX_BY_ID)
                 .map(|id| self.look_up(target.clone(), id));
             let fetched = try_join_all(fetches).await?;
-            book.extend(
+            catalog.extend(
                 fetched
                     .into_iter()
                     .filter_map(Lookup::found)
                     .filter_map(keyed),
             );
-            let found = wanted.iter().filter_map(|id| book.get(id));
+            let found = wanted.iter().filter_map(|id| catalog.get(id));
             wanted = found.flat_map(RawPrice::needs).collect();
         }
-        Ok(book)
+        Ok(catalog)
     }
 }

@@ -1,0 +1,163 @@
+//! The state of one call's reads, and what calls share. The modules that send requests and read
+//! records add their methods to [`Session`].
+
+use crate::network::{Https, Network};
+use crate::tmf::catalog::cache::Cache;
+use crate::token::{Authority, Tokens};
+use atf_admission::Admitted;
+use atf_domain::config::{ApiConfig, Config};
+use atf_domain::{Api, CustomerId, Failure, Time};
+use atf_platform::secrets::Secret;
+use atf_platform::{Platform, Snapshot, Trace, control::locked};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
+use strum::IntoEnumIterator;
+use tokio::sync::Semaphore;
+
+/// What outlives a call: tokens and the cached catalog.
+pub struct Upstream {
+    pub(crate) network: Box<dyn Network>,
+    pub(crate) catalog: Cache,
+}
+
+impl Upstream {
+    pub fn new(platform: &'static Platform) -> Self {
+        let tokens = Tokens::default();
+        Self::over(Https { platform, tokens })
+    }
+
+    pub fn over(network: impl Network + 'static) -> Self {
+        Self {
+            network: Box::new(network),
+            catalog: Default::default(),
+        }
+    }
+
+    /// Reads with a token exchanged for this agent and user.
+    pub fn for_caller(&self, admitted: &Admitted) -> Session<'_> {
+        let (subject, actor) = admitted.caller().tokens();
+        let authority = Authority::User {
+            subject: subject.clone(),
+            actor: actor.cloned(),
+        };
+        let customer = admitted.caller().customer();
+        let mut session = self.session(admitted.snapshot(), admitted.trace(), customer, authority);
+        if customer.is_none() {
+            session.on_behalf_of = format!("user {}", admitted.caller().user().subject);
+        }
+        session
+    }
+
+    /// Reads with the facade's own read-only credential, where no user is present.
+    pub fn for_service(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        trace: &Trace,
+        customer: Option<&CustomerId>,
+    ) -> Session<'_> {
+        self.session(
+            snapshot,
+            trace,
+            customer,
+            Authority::Service(Secret::UpstreamRead),
+        )
+    }
+
+    fn session(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        trace: &Trace,
+        customer: Option<&CustomerId>,
+        authority: Authority,
+    ) -> Session<'_> {
+        let fan_out = |api| (api, Semaphore::new(snapshot.config.apis.get(api).fan_out));
+        Session {
+            upstream: self,
+            snapshot: snapshot.clone(),
+            trace: trace.clone(),
+            customer: customer.cloned(),
+            authority,
+            fan_out: Api::iter().map(fan_out).collect(),
+            provenance: Mutex::default(),
+            on_behalf_of: customer.map(ToString::to_string).unwrap_or_default(),
+            encounters: Mutex::default(),
+        }
+    }
+}
+
+/// Where a result's facts came from.
+#[derive(Clone, Debug, Default)]
+pub struct Provenance {
+    pub sources: BTreeSet<Api>,
+    pub failed: BTreeSet<Api>,
+    /// When the oldest of them was read.
+    pub as_of: Option<Time>,
+    /// Whether records may be missing.
+    pub incomplete: bool,
+}
+
+/// What one call has had to do with a breaker.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Encounter {
+    pub is_probe: bool,
+    pub has_failed: bool,
+}
+
+pub struct Session<'a> {
+    pub(crate) upstream: &'a Upstream,
+    pub(crate) snapshot: Arc<Snapshot>,
+    pub(crate) trace: Trace,
+    pub(crate) customer: Option<CustomerId>,
+    pub(crate) authority: Authority,
+    pub(crate) fan_out: BTreeMap<Api, Semaphore>,
+    provenance: Mutex<Provenance>,
+    /// The customer, or a prospect, as breakers tell them apart.
+    pub(crate) on_behalf_of: String,
+    pub(crate) encounters: Mutex<BTreeMap<Api, Encounter>>,
+}
+
+impl Session<'_> {
+    /// The configuration and the switches under which it was opened.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        locked(&self.provenance).clone()
+    }
+
+    /// Names a source whose answer was read at `as_of`, now or earlier.
+    pub fn cite(&self, api: Api, as_of: Time) {
+        let mut provenance = locked(&self.provenance);
+        provenance.sources.insert(api);
+        provenance.as_of = Some(provenance.as_of.map_or(as_of, |oldest| oldest.min(as_of)));
+    }
+
+    /// Goes on without a source that failed, and names it in the result.
+    pub fn tolerate<T>(&self, api: Api, outcome: Result<T, Failure>) -> Option<T> {
+        if let Err(failure) = &outcome {
+            locked(&self.provenance).failed.insert(api);
+            self.mark_incomplete();
+            self.trace.note(&format!("{api}Failure"), failure.cause());
+        }
+        outcome.ok()
+    }
+
+    pub fn mark_incomplete(&self) {
+        locked(&self.provenance).incomplete = true;
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.snapshot.config
+    }
+
+    pub(crate) fn settings(&self, api: Api) -> &ApiConfig {
+        self.config().apis.get(api)
+    }
+
+    pub(crate) fn customer(&self) -> Result<&CustomerId, Failure> {
+        self.customer
+            .as_ref()
+            .ok_or_else(atf_admission::policy::no_customer)
+    }
+}
