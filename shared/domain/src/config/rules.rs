@@ -1,42 +1,14 @@
 //! What a configuration must satisfy beyond its types. Each problem says its fix.
 
+mod fault;
 mod identity;
 
 use super::{CHECK_REFUND_ELIGIBILITY, Config, PROCESS_REFUND};
 use crate::states::*;
 use crate::{Api, Currency, Decimal};
+use fault::{Checked, Fault, between, ensure};
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
-use std::ops::RangeInclusive;
 use strum::IntoEnumIterator;
-
-pub struct Fault {
-    pub path: Vec<String>,
-    pub problem: String,
-}
-
-type Checked = Result<(), Fault>;
-
-fn ensure(holds: bool, path: &[&str], problem: impl Into<String>) -> Checked {
-    let path = path.iter().map(|&key| key.to_owned());
-    if holds {
-        Ok(())
-    } else {
-        Err(Fault {
-            path: path.collect(),
-            problem: problem.into(),
-        })
-    }
-}
-
-fn between<N: PartialOrd + Display>(value: N, range: RangeInclusive<N>, path: &[&str]) -> Checked {
-    let problem = format!(
-        "is {value}; set it between {} and {}",
-        range.start(),
-        range.end()
-    );
-    ensure(range.contains(&value), path, problem)
-}
 
 pub fn check(config: &Config) -> Checked {
     let mut seen = BTreeSet::new();

@@ -1,6 +1,6 @@
 //! No token may fit two uses, and no client id two agents.
 
-use super::{Checked, between, ensure};
+use super::fault::{Checked, between, ensure};
 use crate::Id;
 use crate::config::{Config, Endpoint, Issuer, TokenKind};
 use std::collections::BTreeSet;
