@@ -1,12 +1,15 @@
 //! The fifteen rules. Each says what was observed, never which system is right.
 
-use super::{Facts, Strand};
+use super::strand::{Strand, unsuccessful};
+use super::view::View;
 use atf_domain::dates::Stamp;
 use atf_domain::states::ItemAction::{Add, Remove};
 use atf_domain::states::{OperatingStatus, OrderState, ProductStatus, ServiceState};
+use atf_domain::{Api, Time};
 use atf_registry::tools::parts::Finding;
 use atf_registry::tools::parts::Severity::{self, Error, Info, Warning};
 use atf_upstream::tmf::inventory::Service;
+use atf_upstream::tmf::orders::Order;
 use chrono::{NaiveTime, TimeDelta};
 use std::collections::BTreeSet;
 
@@ -14,6 +17,15 @@ use OrderState::*;
 
 /// A detail names this many things, and counts the rest.
 const NAMED: usize = 5;
+
+pub(super) struct Facts<'a> {
+    pub now: Time,
+    pub view: &'a View,
+    pub order: Option<&'a Order>,
+    pub strands: Vec<Strand<'a>>,
+    pub failed: BTreeSet<Api>,
+    pub incomplete: bool,
+}
 
 enum Test {
     Whole(fn(&Facts) -> Option<String>),
@@ -99,10 +111,6 @@ pub(super) fn apply(facts: &Facts) -> Vec<Finding> {
     }
     findings.dedup();
     findings
-}
-
-pub(super) fn unsuccessful(state: OrderState) -> bool {
-    matches!(state, Cancelled | Failed | Rejected)
 }
 
 /// The observations as one sentence, or `None` if there are none.
