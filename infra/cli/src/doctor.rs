@@ -2,6 +2,7 @@
 
 mod apis;
 mod customer;
+mod report;
 
 use crate::output::{Negative, Output};
 use crate::secrets::grant_keys;
@@ -13,27 +14,9 @@ use atf_domain::{Api, Failure};
 use atf_platform::secrets::Secret;
 use atf_platform::{Request, Snapshot, Trace};
 use atf_upstream::Upstream;
-use serde_json::{Value, json};
+use report::Report;
 use std::time::Duration;
 use strum::IntoEnumIterator;
-
-#[derive(Default)]
-struct Report(Vec<Value>);
-
-impl Report {
-    fn add(&mut self, result: &str, check: impl ToString, detail: impl ToString) {
-        self.0.push(
-            json!({"result": result, "check": check.to_string(), "detail": detail.to_string()}),
-        );
-    }
-
-    fn judge(&mut self, check: impl ToString, outcome: Result<impl ToString, Failure>) {
-        match outcome {
-            Ok(detail) => self.add("ok", check, detail),
-            Err(failure) => self.add("FAIL", check, failure.cause()),
-        }
-    }
-}
 
 pub async fn run(target: &Target, tokens: Tokens, out: Output) -> Result<()> {
     let (stack, mut report) = (target.open().await?, Report::default());

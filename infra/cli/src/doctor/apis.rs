@@ -1,6 +1,6 @@
 //! How each TM Forum API behaves: its version, its filters, its paging and its 404.
 
-use super::Report;
+use super::report::Report;
 use atf_domain::{Api, config::ApiConfig};
 use atf_upstream::Session;
 

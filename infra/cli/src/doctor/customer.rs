@@ -1,6 +1,6 @@
 //! Whether the test customer's records are found, and recognized as theirs.
 
-use super::Report;
+use super::report::Report;
 use atf_admission::Admitted;
 use atf_domain::Api;
 use atf_upstream::{Session, Upstream, tmf::probe::Naming};
