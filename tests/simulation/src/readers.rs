@@ -8,7 +8,9 @@ mod damage;
 mod inventory;
 mod offers;
 mod orders;
+mod parties;
 mod payments;
+mod scenario;
 
 use crate::gateway::reply;
 use crate::world::CONFIG;
@@ -18,35 +20,16 @@ use atf_domain::{CustomerId, Failure, config::Config};
 use atf_platform::secrets::SecretValue;
 use atf_platform::{Snapshot, Trace, store::Store};
 use atf_upstream::network::{Network, Outcome, Reply, Request};
-use atf_upstream::{Session, Upstream, token::Authority};
+use atf_upstream::{Upstream, token::Authority};
 use fastrand::Rng;
+use parties::CUSTOMER;
+use scenario::{Judged, Scenario};
 use serde_json::{Value, json};
 use std::sync::Arc;
 use std::time::Duration;
 
 const SEEDS: u64 = 300;
 const DAMAGES: usize = 30;
-const CUSTOMER: &str = "cust-1";
-
-/// Valid replies, and what they truly say.
-trait Scenario {
-    /// The fields without which a record is not valid, as the ends of their paths.
-    const REQUIRED: &[&str];
-
-    /// The scenario, and its records by collection.
-    fn new(rng: &mut Rng) -> (Self, Value)
-    where
-        Self: Sized;
-
-    /// Whether the facade's answer is the right one or a more cautious one. `Err` if it is neither.
-    async fn judge(&self, session: &Session<'_>) -> Result<Judged, String>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Judged {
-    Right,
-    Cautious,
-}
 
 /// Serves damaged records under the ids that they had, and ignores every filter.
 struct Gateway {
@@ -123,33 +106,6 @@ fn holds<S: Scenario>() {
         (0..DAMAGES).map(once).collect()
     });
     assert_reached(&reached, &["Right", "Cautious"]);
-}
-
-/// A `relatedParty` entry, flat as in v4 or wrapped as in v5.
-fn party(rng: &mut Rng, id: &str, role: &str, kind: &str) -> Value {
-    match rng.bool() {
-        true => json!({"id": id, "role": role, "@referredType": kind}),
-        false => json!({"role": role, "partyOrPartyRole": {"id": id, "@referredType": kind}}),
-    }
-}
-
-fn our_parties(rng: &mut Rng) -> Value {
-    let (role, kind) = rng
-        .choice([("customer", "Customer"), ("owner", "Individual")])
-        .unwrap();
-    json!([
-        party(rng, "org-1", "seller", "Organization"),
-        party(rng, CUSTOMER, role, kind)
-    ])
-}
-
-/// Another customer's, with somebody beside them whose id is our customer's.
-fn foreign_parties(rng: &mut Rng) -> Value {
-    let role = rng.choice(["user", "seller"]).unwrap();
-    json!([
-        party(rng, "cust-2", "customer", "Customer"),
-        party(rng, CUSTOMER, role, "Individual")
-    ])
 }
 
 #[test]

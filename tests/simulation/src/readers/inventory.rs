@@ -1,7 +1,8 @@
 //! An inventory with the customer's product, a hidden one, and another customer's.
 
 use super::offers::words;
-use super::{Judged, Scenario, foreign_parties, our_parties};
+use super::parties::{foreign_parties, our_parties};
+use super::scenario::{Judged, Scenario};
 use crate::gateway::euros;
 use atf_upstream::Session;
 use fastrand::Rng;

@@ -1,7 +1,7 @@
 //! An offer with a monthly price, in every shape, and sometimes with something that leaves its cost
 //! open.
 
-use super::{Judged, Scenario};
+use super::scenario::{Judged, Scenario};
 use crate::gateway::euros;
 use atf_domain::price::{Charge, Price};
 use atf_upstream::Session;

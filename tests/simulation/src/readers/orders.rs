@@ -1,6 +1,7 @@
 //! The order that a draft has placed, with a nested item, beside another customer's.
 
-use super::{Judged, Scenario, foreign_parties, our_parties};
+use super::parties::{foreign_parties, our_parties};
+use super::scenario::{Judged, Scenario};
 use atf_domain::order::Purchase;
 use atf_upstream::{Session, tmf::orders::Resemblance};
 use fastrand::Rng;

@@ -1,6 +1,7 @@
 //! A payment for two orders, with an earlier refund, beside another customer's payment.
 
-use super::{CUSTOMER, Judged, Scenario};
+use super::parties::CUSTOMER;
+use super::scenario::{Judged, Scenario};
 use crate::gateway::euros;
 use atf_domain::payment::Captured;
 use atf_upstream::Session;
