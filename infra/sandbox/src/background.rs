@@ -1,6 +1,7 @@
 //! `up` and `down`. The running sandbox holds a lock on its pid file, so a stale file is harmless
 //! and no other process is ever signalled.
 
+use crate::signals;
 use crate::stack::{Options, Sandbox};
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill};
@@ -44,7 +45,7 @@ pub async fn serve(sandbox: &Sandbox) -> Result<()> {
 }
 
 pub async fn up(options: &Options) -> Result<()> {
-    let interrupted = crate::interruption()?;
+    let interrupted = signals::interruption()?;
     if running().is_some() {
         eprintln!("Replacing the sandbox that is up…");
         down().await?;

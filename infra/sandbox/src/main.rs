@@ -4,6 +4,7 @@
 mod background;
 mod demo;
 mod listeners;
+mod signals;
 mod simulator;
 mod stack;
 
@@ -12,7 +13,6 @@ use clap::{Parser, Subcommand};
 use stack::{Options, Sandbox};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(Parser)]
 #[command(about)]
@@ -89,7 +89,7 @@ async fn with_sandbox(
     port: u16,
     work: impl AsyncFnOnce(&Sandbox) -> Result<()>,
 ) -> Result<()> {
-    let interrupted = interruption()?;
+    let interrupted = signals::interruption()?;
     let sandbox = Sandbox::start(options, directory, port).await?;
     let outcome = tokio::select! {
         outcome = async { sandbox.deploy(options).await?; work(&sandbox).await } => outcome,
@@ -97,21 +97,6 @@ async fn with_sandbox(
     };
     sandbox.stop().await;
     outcome
-}
-
-fn interruption() -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate, mut hangup) = (
-        signal(SignalKind::interrupt())?,
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::hangup())?,
-    );
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
 }
 
 async fn run(sandbox: &Sandbox, command: &[String]) -> Result<()> {

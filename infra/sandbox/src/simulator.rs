@@ -2,58 +2,29 @@
 //! It serves every dialect at once, each under its own paths; a profile only chooses among them.
 
 mod catalog;
+mod collections;
 mod control;
 mod dialect;
+mod faults;
 mod gateway;
-pub mod identity;
+mod identity;
+pub mod issuer;
+mod messages;
 mod ordering;
 mod payments;
 mod qualification;
 mod records;
+mod resources;
 mod starting_data;
+mod state;
 
 use axum::Router;
 use axum::routing::{get, post};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-pub struct Simulator {
-    issuer: identity::Issuer,
-    world: Mutex<World>,
-}
-
-/// Everything that `POST /_sim/reset` resets.
-struct World {
-    records: records::Records,
-    replies: Vec<control::Reply>,
-    /// The lists whose first page was a reply's `body`, and so have no other records.
-    replaced: std::collections::HashSet<String>,
-    requests: std::collections::VecDeque<control::Seen>,
-}
-
-impl World {
-    fn new() -> Self {
-        Self {
-            records: starting_data::records(),
-            replies: Vec::new(),
-            replaced: Default::default(),
-            requests: Default::default(),
-        }
-    }
-}
-
-impl Simulator {
-    fn world(&self) -> MutexGuard<'_, World> {
-        self.world.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-type Shared = axum::extract::State<Arc<Simulator>>;
+use state::Simulator;
+use std::sync::Arc;
 
 pub fn router(url: &str, console_url: &str) -> anyhow::Result<Router> {
-    let simulator = Simulator {
-        issuer: identity::Issuer::new(url, console_url)?,
-        world: Mutex::new(World::new()),
-    };
+    let simulator = Simulator::new(url, console_url)?;
     let router = Router::new()
         .route(
             "/.well-known/openid-configuration",

@@ -1,7 +1,7 @@
 //! Starting the emulator, deploying to it as an operator would, and stopping it.
 
 use crate::listeners::{Port, forwarder};
-use crate::simulator::{self, identity};
+use crate::simulator::{self, issuer};
 use anyhow::{Context, Result, ensure};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -185,10 +185,10 @@ impl Sandbox {
         let file = self.directory.join("atf.toml");
         std::fs::write(&file, config)?;
         let atf = || self.command(self.binaries.join("atf"));
-        let secrets = identity::CLIENTS.map(async |(name, client, _)| {
+        let secrets = issuer::CLIENTS.map(async |(name, client, _)| {
             finish(
                 atf().args(["secret", "set", name]),
-                &identity::client_secret(client),
+                &issuer::client_secret(client),
             )
             .await
         });

@@ -1,8 +1,6 @@
-//! Orders, products and services as each dialect spells them, at the length of real replies.
+//! The dialects: how each one spells states, times, money and filters, and the shapes they share.
 
-use super::catalog::{Charge, Offer, TAX_PERCENT};
-use super::records::{Item, Order, Product, Service, ServiceOrder, Time};
-use chrono::{Months, SecondsFormat, TimeDelta};
+use chrono::{DateTime, SecondsFormat, Utc};
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
@@ -24,7 +22,7 @@ const SERVICENOW_WORDS: [(&str, &str); 6] = [
     ("modify", "change"),
 ];
 
-fn href(kind: &str, id: &str) -> String {
+pub(super) fn href(kind: &str, id: &str) -> String {
     format!("https://api.operator.example/tmf-api/{kind}/{id}")
 }
 
@@ -72,14 +70,14 @@ impl Dialect {
         }
     }
 
-    fn word(self, word: &'static str) -> &'static str {
+    pub fn word(self, word: &'static str) -> &'static str {
         let theirs = SERVICENOW_WORDS
             .iter()
             .find(|(usual, _)| self == ServiceNow && *usual == word);
         theirs.map_or(word, |(_, theirs)| theirs)
     }
 
-    fn time(self, time: Option<Time>) -> Option<String> {
+    pub fn time(self, time: Option<DateTime<Utc>>) -> Option<String> {
         time.map(|time| match self {
             ServiceNow => time.format("%Y-%m-%d %H:%M:%S").to_string(),
             _ => time.to_rfc3339_opts(SecondsFormat::Millis, true),
@@ -94,252 +92,11 @@ impl Dialect {
         }
     }
 
-    fn only(self, dialect: Self, value: impl serde::Serialize) -> Value {
+    pub fn only(self, dialect: Self, value: impl serde::Serialize) -> Value {
         if self == dialect {
             json!(value)
         } else {
             Value::Null
         }
     }
-
-    fn parties(self, customer: &str, wrapper: &str) -> Value {
-        let parties = [
-            ("seller", "Organization", "org-1", "Example Telecom"),
-            ("customer", "Customer", customer, "Account holder"),
-        ];
-        let party = |(role, kind, id, name): (&str, &str, &str, &str)| match self {
-            V4 => {
-                json!({
-                    "id": id, "href": href(kind, id), "name": name, "role": role,
-                    "@type": "RelatedParty", "@referredType": kind,
-                })
-            }
-            V5 => json!({
-                "role": role, "@type": wrapper,
-                "partyOrPartyRole": {
-                    "id": id, "href": href(kind, id), "name": name, "@type": "PartyRoleRef",
-                    "@referredType": kind,
-                },
-            }),
-            ServiceNow => {
-                json!({"id": id, "name": name, "@type": "RelatedParty", "@referredType": kind})
-            }
-        };
-        parties.map(party).into()
-    }
-
-    fn price(self, kind: &str, charge: &Charge) -> Value {
-        let gross = charge.net + charge.net * Decimal::new(TAX_PERCENT, 2);
-        json!({
-            "@type": kind, "name": "Tariff", "priceType": charge.kind,
-            "recurringChargePeriod": charge.period(),
-            "productOfferingPrice": reference("ProductOfferingPrice", &charge.id, "Tariff"),
-            "price": {
-                "@type": "Price", "taxRate": TAX_PERCENT, "dutyFreeAmount": self.money(charge.net),
-                "taxIncludedAmount": self.money(gross),
-            },
-        })
-    }
-
-    fn characteristics(self, pairs: &[(&str, &str)]) -> Value {
-        let kind = if self == V5 {
-            "StringCharacteristic"
-        } else {
-            "Characteristic"
-        };
-        pairs
-            .iter()
-            .map(|(name, value)| {
-                json!({
-                    "@type": kind, "name": name, "valueType": "string", "value": value,
-                })
-            })
-            .collect()
-    }
-
-    pub fn order(self, order: &Order) -> Value {
-        let item = |(number, item): (u32, &Item)| {
-            let quantity = if self == ServiceNow {
-                json!(item.quantity.to_string())
-            } else {
-                json!(item.quantity)
-            };
-            let product = item
-                .product
-                .as_ref()
-                .map(|id| json!({"@type": "ProductRef", "id": id, "href": href("Product", id)}));
-            let prices = item.offer.map(|offer| {
-                offer
-                    .charges()
-                    .map(|charge| self.price("OrderPrice", &charge))
-                    .collect::<Vec<_>>()
-            });
-            json!({
-                "@type": "ProductOrderItem", "id": number.to_string(),
-                "action": self.word(item.action), "state": self.word(item.state),
-                "quantity": quantity,
-                "billingAccount": account(&order.customer),
-                "productOffering": item.offer.map(offering),
-                "product": product,
-                "itemPrice": prices,
-            })
-        };
-        let channel = reference("Channel", "channel-care", "Customer care");
-        let external_id = order.external_id.as_ref().map(|id| match self {
-            V5 => json!([{"@type": "ExternalIdentifier", "id": id}]),
-            _ => json!(id),
-        });
-        let (channel, placed) = match self {
-            V5 => (
-                json!({"@type": "RelatedChannel", "role": "submitChannel", "channel": channel}),
-                "creationDate",
-            ),
-            _ => (channel, "orderDate"),
-        };
-        entity(
-            "ProductOrder",
-            &order.id,
-            json!({
-                "externalId": external_id,
-                "category": "B2C product order",
-                "description": "Order captured through an assisted channel", "priority": "2",
-                "state": self.word(order.state),
-                placed: self.time(Some(order.placed)),
-                "expectedCompletionDate": self.time(Some(order.placed + TimeDelta::days(10))),
-                "completionDate": self.time(order.completed),
-                "channel": [channel],
-                "note": [
-                    {
-                        "@type": "Note", "id": "1", "author": "Back office",
-                        "text": "Identity and bank details verified.",
-                    },
-                ],
-                "billingAccount": account(&order.customer),
-                "relatedParty": self.parties(&order.customer, "RelatedPartyRefOrPartyRoleRef"),
-                "productOrderItem": (1..).zip(&order.items).map(item).collect::<Vec<_>>(),
-            }),
-        )
-    }
-
-    pub fn product(self, product: &Product) -> Value {
-        let offer = product.offer;
-        let term_ends = product
-            .started
-            .and_then(|at| at.checked_add_months(Months::new(offer.term_months)));
-        let term = json!({
-            "@type": "ProductTerm", "name": "Minimum term",
-            "duration": {"amount": offer.term_months, "units": "month"},
-            "validFor": {
-                "startDateTime": self.time(product.started), "endDateTime": self.time(term_ends),
-            },
-        });
-        let link = |order: &String| {
-            json!({
-                "@type": if self == V5 { "RelatedOrderItem" } else { "RelatedProductOrderItem" },
-                if self == V5 { "orderId" } else { "productOrderId" }: order, "orderItemId": "1",
-                "role": "change management order",
-            })
-        };
-        let recurring = offer.charges().filter(|charge| charge.period().is_some());
-        let characteristics = self.characteristics(&[
-            ("billCycle", "15"),
-            ("paperInvoice", "no"),
-            ("salesChannel", "care"),
-            ("loyaltyTier", "silver"),
-        ]);
-        entity(
-            "Product",
-            &product.id,
-            json!({
-                "name": offer.name,
-                "description": format!("{} under the consumer terms and conditions", offer.name),
-                "status": self.word(product.status), "isBundle": false, "isCustomerVisible": true,
-                "productSerialNumber": format!("SN-{}", product.id),
-                "startDate": self.time(product.started),
-                "terminationDate": self.time(product.ended),
-                "billingAccount": account(&product.customer), "productOffering": offering(offer),
-                "productSpecification": offer.specification(),
-                "productCharacteristic": characteristics,
-                "productPrice":
-                    recurring.map(|charge| self.price("ProductPrice", &charge)).collect::<Vec<_>>(),
-                "productTerm": (offer.term_months > 0).then_some([term]),
-                "realizingService":
-                    product.service.as_ref().map(|id| [reference("Service", id, offer.category)]),
-                "productOrderItem": product.orders.iter().map(link).collect::<Vec<_>>(),
-                "relatedParty": self.parties(&product.customer, "RelatedPartyOrPartyRole"),
-            }),
-        )
-    }
-
-    pub fn service(self, service: &Service) -> Value {
-        let running = service.state == "active";
-        let specification = format!("cfs-{}", service.name.to_lowercase());
-        let characteristics = self.characteristics(&[
-            ("qosProfile", "residential"),
-            ("accessNode", "node-0417"),
-            ("vlan", "2041"),
-        ]);
-        entity(
-            "Service",
-            &service.id,
-            json!({
-                "name": format!("{} access", service.name), "category": "CFS",
-                "serviceType": service.name, "state": service.state, "hasStarted": running,
-                "isServiceEnabled": running,
-                "operatingStatus": self.only(V5, if running { "running" } else { "pending" }),
-                "startMode": "1",
-                "serviceSpecification":
-                    reference("ServiceSpecification", &specification, service.name),
-                "serviceCharacteristic": characteristics,
-                "supportingResource": [
-                    reference("Resource", &format!("port-{}", service.id), "Access port"),
-                ],
-                "serviceOrderItem": [
-                    {
-                        "@type": "RelatedServiceOrderItem", "serviceOrderId": service.service_order,
-                        "itemId": "1", "role": "initiator",
-                    },
-                ],
-                "relatedParty": self.parties(&service.customer, "RelatedPartyRefOrPartyRoleRef"),
-            }),
-        )
-    }
-
-    pub fn service_order(self, work: &ServiceOrder) -> Value {
-        let item = json!({
-            "@type": "ServiceOrderItem", "id": "1", "action": "add",
-            "service": {
-                "@type": "ServiceRef", "id": work.service, "href": href("Service", &work.service),
-            },
-        });
-        let order = json!({
-            "@type": "ExternalReference", "externalReferenceType": "productOrder",
-            "name": work.order,
-        });
-        entity(
-            "ServiceOrder",
-            &work.id,
-            json!({
-                "externalId": (self != V5).then_some(&work.order),
-                "externalReference":
-                    self.only(V5, [order]),
-                "category": "Activation",
-                "description": "Provision and activate the customer-facing service",
-                "priority": "2", "state": self.word(work.state),
-                "completionDate": self.time(work.completed), "serviceOrderItem": [item],
-            }),
-        )
-    }
-}
-
-fn offering(offer: &Offer) -> Value {
-    reference("ProductOffering", offer.id, offer.name)
-}
-
-fn account(customer: &str) -> Value {
-    reference(
-        "BillingAccount",
-        &format!("account-{customer}"),
-        "Main account",
-    )
 }

@@ -1,9 +1,13 @@
 //! The API gateway: routing, audience and scopes, then lists with their filters and paging.
 
-use super::control::{Reply, Seen};
-use super::dialect::Dialect::{self, ServiceNow, V4, V5};
+use super::collections::COLLECTIONS;
+use super::collections::Kind::{self, *};
+use super::dialect::Dialect::{self, ServiceNow};
+use super::faults::Reply;
+use super::messages::{Answer, Seen, error};
 use super::records::Records;
-use super::{Shared, Simulator, catalog, identity};
+use super::state::{Shared, Simulator};
+use super::{catalog, issuer};
 use axum::body::Bytes;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
@@ -11,177 +15,6 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::time::Duration;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
-    Offers,
-    Prices,
-    Specifications,
-    Orders,
-    Products,
-    Services,
-    ServiceOrders,
-    Availability,
-    Eligibility,
-    Payments,
-    Refunds,
-}
-
-use Kind::*;
-
-pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 26] = [
-    (
-        "TMF620",
-        V4,
-        Offers,
-        "/tmf-api/productCatalogManagement/v4/productOffering",
-    ),
-    (
-        "TMF620",
-        V4,
-        Prices,
-        "/tmf-api/productCatalogManagement/v4/productOfferingPrice",
-    ),
-    (
-        "TMF620",
-        V5,
-        Offers,
-        "/tmf-api/productCatalogManagement/v5/productOffering",
-    ),
-    (
-        "TMF620",
-        V5,
-        Prices,
-        "/tmf-api/productCatalogManagement/v5/productOfferingPrice",
-    ),
-    (
-        "TMF620",
-        ServiceNow,
-        Offers,
-        "/api/sn_tmf_api/catalogmanagement/productOffering",
-    ),
-    (
-        "TMF620",
-        V4,
-        Specifications,
-        "/tmf-api/productCatalogManagement/v4/productSpecification",
-    ),
-    (
-        "TMF620",
-        V5,
-        Specifications,
-        "/tmf-api/productCatalogManagement/v5/productSpecification",
-    ),
-    (
-        "TMF620",
-        ServiceNow,
-        Specifications,
-        "/api/sn_tmf_api/catalogmanagement/productSpecification",
-    ),
-    (
-        "TMF622",
-        V4,
-        Orders,
-        "/tmf-api/productOrderingManagement/v4/productOrder",
-    ),
-    (
-        "TMF622",
-        V5,
-        Orders,
-        "/tmf-api/productOrderingManagement/v5/productOrder",
-    ),
-    (
-        "TMF622",
-        ServiceNow,
-        Orders,
-        "/api/sn_ind_tmt_orm/order/productOrder",
-    ),
-    (
-        "TMF637",
-        V4,
-        Products,
-        "/tmf-api/productInventory/v4/product",
-    ),
-    (
-        "TMF637",
-        V5,
-        Products,
-        "/tmf-api/productInventory/v5/product",
-    ),
-    ("TMF637", ServiceNow, Products, "/api/sn_prd_invt/product"),
-    (
-        "TMF638",
-        V4,
-        Services,
-        "/tmf-api/serviceInventory/v4/service",
-    ),
-    (
-        "TMF638",
-        V5,
-        Services,
-        "/tmf-api/serviceInventory/v5/service",
-    ),
-    (
-        "TMF641",
-        V4,
-        ServiceOrders,
-        "/tmf-api/serviceOrdering/v4/serviceOrder",
-    ),
-    (
-        "TMF641",
-        V5,
-        ServiceOrders,
-        "/tmf-api/serviceOrdering/v5/serviceOrder",
-    ),
-    (
-        "TMF641",
-        ServiceNow,
-        ServiceOrders,
-        "/api/sn_tmf_api/order/serviceOrder",
-    ),
-    (
-        "TMF645",
-        V4,
-        Availability,
-        "/tmf-api/serviceQualificationManagement/v4/checkServiceQualification",
-    ),
-    (
-        "TMF645",
-        V5,
-        Availability,
-        "/tmf-api/serviceQualificationManagement/v5/checkServiceQualification",
-    ),
-    (
-        "TMF645",
-        ServiceNow,
-        Availability,
-        "/api/sn_ord_qual_mgmt/qualification/checkServiceQualification",
-    ),
-    ("TMF676", V4, Payments, "/payment/v4/payment"),
-    ("TMF676", V4, Refunds, "/payment/v4/refund"),
-    (
-        "TMF679",
-        V4,
-        Eligibility,
-        "/tmf-api/productOfferingQualification/v4/productOfferingQualification",
-    ),
-    (
-        "TMF679",
-        V5,
-        Eligibility,
-        "/tmf-api/productOfferingQualification/v5/checkProductOfferingQualification",
-    ),
-];
-
-/// A status and a body.
-pub(super) type Answer = (u16, Value);
-
-pub(super) fn error(status: u16, reason: &str) -> Answer {
-    (
-        status,
-        json!({"@type": "Error", "code": status.to_string(), "reason": reason}),
-    )
-}
 
 pub(super) async fn serve(
     State(simulator): Shared,
@@ -266,7 +99,7 @@ fn authorize(simulator: &Simulator, seen: &Seen, kind: Kind) -> Result<(), Answe
         .headers
         .get("authorization")
         .and_then(|value| value.strip_prefix("Bearer "));
-    let claims = token.and_then(|token| simulator.issuer.verify(token, &[identity::GATEWAY]));
+    let claims = token.and_then(|token| simulator.issuer.verify(token, &[issuer::GATEWAY]));
     let claims = claims
         .ok_or_else(|| error(401, "The token is missing, expired or for another audience"))?;
     let right = match (kind, seen.method.as_str()) {

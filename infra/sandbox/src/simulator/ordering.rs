@@ -2,18 +2,12 @@
 
 use super::catalog::{self, Offer};
 use super::dialect::Dialect;
-use super::gateway::{Answer, error};
+use super::messages::{Answer, error, text};
 use super::records::{Item, Order, Product, Records, Service, ServiceOrder, Time, new_id};
 use serde_json::{Value, json};
 
 const STARTS_AFTER_MS: i64 = 1000;
 const COMPLETES_AFTER_MS: i64 = 4000;
-
-pub(super) fn text<'a>(body: &'a Value, pointers: &[&str]) -> Option<&'a str> {
-    pointers
-        .iter()
-        .find_map(|pointer| body.pointer(pointer)?.as_str())
-}
 
 impl Records {
     pub(super) fn place_order(&mut self, dialect: Dialect, body: &Value) -> Answer {

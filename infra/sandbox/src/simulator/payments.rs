@@ -3,8 +3,7 @@
 
 use super::catalog;
 use super::dialect::{entity, money};
-use super::gateway::{Answer, error};
-use super::ordering::text;
+use super::messages::{Answer, error, text};
 use super::records::{Item, Order, Records, Time, new_id};
 use rust_decimal::Decimal;
 use serde_json::{Value, json};

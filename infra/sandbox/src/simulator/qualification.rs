@@ -1,33 +1,14 @@
 //! Availability and eligibility. The postal code's last digits, or the offer, choose the answer.
 
 use super::catalog;
+use super::collections::Kind;
 use super::dialect::{Dialect, entity, reference};
-use super::gateway::{Answer, Kind, error};
-use super::ordering::text;
-use super::records::{Records, Time, new_id};
+use super::messages::{Answer, error, text};
+use super::records::{Check, Records, new_id};
 use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 const SLOW: TimeDelta = TimeDelta::seconds(7);
-
-pub(super) struct Check {
-    pub id: String,
-    pub kind: Kind,
-    ready_at: Time,
-    running: Value,
-    done: Value,
-}
-
-impl Check {
-    pub fn now(&self) -> Value {
-        if Utc::now() < self.ready_at {
-            &self.running
-        } else {
-            &self.done
-        }
-        .clone()
-    }
-}
 
 /// The result, its reason, and whether it takes a while.
 type Ruling = (&'static str, Option<&'static str>, bool);

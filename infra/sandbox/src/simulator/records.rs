@@ -1,7 +1,7 @@
 //! The operator's records, in no dialect. States are spelled as in v4.
 
 use super::catalog::Offer;
-use super::qualification::Check;
+use super::collections::Kind;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 
@@ -66,6 +66,25 @@ pub(super) struct ServiceOrder {
     pub state: &'static str,
     pub service: String,
     pub completed: Option<Time>,
+}
+
+pub(super) struct Check {
+    pub id: String,
+    pub kind: Kind,
+    pub ready_at: Time,
+    pub running: Value,
+    pub done: Value,
+}
+
+impl Check {
+    pub fn now(&self) -> Value {
+        if Utc::now() < self.ready_at {
+            &self.running
+        } else {
+            &self.done
+        }
+        .clone()
+    }
 }
 
 /// Random, because the facade's own ledger outlives a reset of the simulator.

@@ -1,0 +1,186 @@
+//! The identity provider's key, clients and grants. The key is made anew for each sandbox.
+
+use aws_lc_rs::encoding::AsDer;
+use aws_lc_rs::rsa::{KeyPair, KeySize};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use jsonwebtoken::jwk::Jwk;
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+pub(super) const GATEWAY: &str = "tmf-gateway";
+pub(super) const CONSOLE: &str = "atf-console";
+const KEY_ID: &str = "sandbox";
+pub(super) const AGENT_SCOPES: &str = "catalog:read products:read services:read orders:read \
+    qualification:check orders:draft requests:read refunds:read refunds:request";
+const READ_SCOPES: &str = "tmf620:read tmf622:read tmf637:read tmf638:read tmf641:read \
+    tmf645:check tmf676:read tmf679:check";
+const ROLES: [(&str, &str); 2] = [
+    ("supervisor", "refund-supervisor"),
+    ("operator", "atf-operator"),
+];
+
+/// The facade's OAuth clients: the name of each one's secret, its id, and what it may be granted.
+pub const CLIENTS: [(&str, &str, &str); 5] = [
+    ("token_exchange", "atf-exchange", READ_SCOPES),
+    ("upstream_read", "atf-read", READ_SCOPES),
+    ("ordering", "atf-ordering", "tmf622:write"),
+    ("payment_write", "atf-payments", "tmf676:write"),
+    ("oidc_client", CONSOLE, ""),
+];
+
+pub fn client_secret(client: &str) -> String {
+    format!("sandbox-secret-of-{client}")
+}
+
+pub(super) type Fields = BTreeMap<String, String>;
+
+pub(super) struct Issuer {
+    pub url: String,
+    pub redirect_uri: String,
+    signing: EncodingKey,
+    verifying: DecodingKey,
+    pub jwk: Jwk,
+}
+
+impl Issuer {
+    pub fn new(url: &str, console_url: &str) -> anyhow::Result<Self> {
+        let pkcs8 = KeyPair::generate(KeySize::Rsa2048)?.as_der()?;
+        // The signer wants PKCS #1, which follows a fixed 26 bytes of PKCS #8 at this key size.
+        let signing = EncodingKey::from_rsa_der(pkcs8.as_ref().get(26..).unwrap_or_default());
+        let mut jwk = Jwk::from_encoding_key(&signing, Algorithm::RS256)?;
+        jwk.common.key_id = Some(KEY_ID.into());
+        let redirect_uri = format!("{console_url}/auth/callback");
+        Ok(Self {
+            url: url.into(),
+            redirect_uri,
+            verifying: DecodingKey::from_jwk(&jwk)?,
+            signing,
+            jwk,
+        })
+    }
+
+    /// Signs claims, with the usual ones filled in. A claim that is `null` is left out.
+    pub fn sign(&self, claims: Value) -> String {
+        let now = chrono::Utc::now().timestamp();
+        let usual = [
+            ("iss", json!(self.url)),
+            ("iat", json!(now)),
+            ("exp", json!(now + 8 * 3600)),
+        ];
+        let mut all: serde_json::Map<_, _> = usual
+            .map(|(name, value)| (name.into(), value))
+            .into_iter()
+            .collect();
+        all.extend(claims.as_object().cloned().unwrap_or_default());
+        all.retain(|_, value| !value.is_null());
+        let mut header = Header::new(Algorithm::RS256);
+        header.kid = Some(KEY_ID.into());
+        jsonwebtoken::encode(&header, &all, &self.signing).unwrap_or_default()
+    }
+
+    pub fn verify(&self, token: &str, audiences: &[&str]) -> Option<Value> {
+        let mut rules = Validation::new(Algorithm::RS256);
+        rules.set_audience(audiences);
+        rules.set_required_spec_claims(&["aud", "exp"]);
+        Some(
+            jsonwebtoken::decode(token, &self.verifying, &rules)
+                .ok()?
+                .claims,
+        )
+    }
+
+    pub fn person(&self, user: &str, nonce: &Value) -> String {
+        let roles: Vec<_> = ROLES
+            .iter()
+            .filter(|(name, _)| user.starts_with(name))
+            .map(|(_, role)| role)
+            .collect();
+        self.sign(json!({
+            "aud": CONSOLE, "azp": CONSOLE, "sub": user, "name": user, "email": email(user),
+            "roles": roles, "nonce": nonce,
+        }))
+    }
+
+    pub fn agent(&self, agent: &Value, scope: &Value) -> String {
+        self.sign(json!({"aud": "atf-agents", "sub": agent, "azp": agent, "scope": scope}))
+    }
+
+    pub fn grant(&self, client: &str, form: &Fields) -> Result<Value, &'static str> {
+        let field = |name: &str| form.get(name).map_or("", String::as_str);
+        let access = |token: String| {
+            json!({
+                "access_token": token, "token_type": "Bearer", "expires_in": 3600,
+            })
+        };
+        let subject = |token| {
+            self.verify(token, &["atf-user-context", "atf-delegated"])
+                .ok_or("invalid_grant")
+        };
+        let user = match (field("grant_type"), client) {
+            ("authorization_code", CONSOLE) => {
+                return self.redeem(field("code"), field("code_verifier"), field("redirect_uri"));
+            }
+            ("client_credentials", agent) if agent.ends_with("-agent") => {
+                let scope = form.get("scope").map_or(AGENT_SCOPES, String::as_str);
+                return Ok(access(self.agent(&json!(agent), &json!(scope))));
+            }
+            ("client_credentials", "atf-read" | "atf-ordering" | "atf-payments") => {
+                json!({"sub": client})
+            }
+            ("urn:ietf:params:oauth:grant-type:token-exchange", "atf-exchange") => {
+                subject(field("subject_token"))?
+            }
+            ("urn:ietf:params:oauth:grant-type:jwt-bearer", "atf-exchange")
+                if field("requested_token_use") == "on_behalf_of" =>
+            {
+                subject(field("assertion"))?
+            }
+            _ => return Err("unauthorized_client"),
+        };
+        let allowed = CLIENTS
+            .iter()
+            .find(|(_, id, _)| *id == client)
+            .map_or("", |(_, _, scopes)| scopes);
+        if !field("scope")
+            .split_whitespace()
+            .all(|scope| allowed.split_whitespace().any(|has| has == scope))
+        {
+            return Err("invalid_scope");
+        }
+        Ok(access(self.sign(json!({
+            "aud": form.get("audience").map_or(GATEWAY, String::as_str),
+            "azp": client,
+            "sub": user.get("sub"),
+            "act": user.get("act").cloned().or(user.get("azp").map(|agent| json!({"sub": agent}))),
+            "customer_id": user.get("customer_id"),
+            "scope": field("scope"),
+        }))))
+    }
+
+    fn redeem(
+        &self,
+        code: &str,
+        verifier: &str,
+        redirect_uri: &str,
+    ) -> Result<Value, &'static str> {
+        let digest = aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, verifier.as_bytes());
+        let proven = |code: &Value| {
+            code.get("challenge") == Some(&json!(BASE64_URL_SAFE_NO_PAD.encode(digest)))
+        };
+        let code = self
+            .verify(code, &["code"])
+            .filter(|code| proven(code) && redirect_uri == self.redirect_uri);
+        let code = code.ok_or("invalid_grant")?;
+        let token = self.person(
+            code.get("sub").and_then(Value::as_str).unwrap_or_default(),
+            code.get("nonce").unwrap_or_default(),
+        );
+        Ok(json!({"access_token": token, "id_token": token, "token_type": "Bearer"}))
+    }
+}
+
+pub(super) fn email(user: &str) -> String {
+    format!("{user}@example.com")
+}
