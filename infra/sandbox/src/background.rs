@@ -1,8 +1,8 @@
 //! `up` and `down`. The running sandbox holds a lock on its pid file, so a stale file is harmless
 //! and no other process is ever signalled.
 
+use crate::launcher::{Options, Sandbox};
 use crate::signals;
-use crate::stack::{Options, Sandbox};
 use anyhow::{Context, Result, bail};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;

@@ -3,7 +3,7 @@
 
 mod cast;
 
-use crate::stack::Sandbox;
+use crate::launcher::Sandbox;
 use anyhow::{Result, ensure};
 use cast::{Agent, Person, list, text};
 use serde_json::{Value, json};

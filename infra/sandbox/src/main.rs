@@ -3,14 +3,14 @@
 
 mod background;
 mod demo;
+mod launcher;
 mod listeners;
 mod signals;
 mod simulator;
-mod stack;
 
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
-use stack::{Options, Sandbox};
+use launcher::{Options, Sandbox};
 use std::path::PathBuf;
 use std::process::ExitCode;
 

@@ -1,7 +1,7 @@
 //! The demonstration's two parts: an MCP client, and a person with a browser.
 
+use crate::launcher::Sandbox;
 use crate::listeners::client;
-use crate::stack::Sandbox;
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::header::{COOKIE, LOCATION, SET_COOKIE};
 use serde_json::{Value, json};
