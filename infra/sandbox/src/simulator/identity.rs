@@ -1,6 +1,6 @@
 //! The identity provider's endpoints. Anybody may be anybody.
 
-use super::issuer::{AGENT_SCOPES, CONSOLE, Fields, client_secret, email};
+use super::issuer::{CONSOLE, Fields, all_scopes, client_secret, email};
 use super::messages::Body;
 use super::state::Shared;
 use axum::Json;
@@ -118,14 +118,15 @@ pub(super) async fn tokens(
         .cloned()
         .unwrap_or_else(|| json!("cust-1001"));
     let session = or("session", &uuid::Uuid::new_v4().to_string());
+    let scopes = all_scopes();
     let for_user = |audience: &str, actor: Value| {
         issuer.sign(json!({
             "aud": audience, "sub": user, "email": email(user), "azp": agent, "act": actor,
-            "sid": session, "customer_id": customer, "scope": or("userScope", AGENT_SCOPES),
+            "sid": session, "customer_id": customer, "scope": or("userScope", &scopes),
         }))
     };
     Json(json!({
-        "agentToken": issuer.agent(&agent, &or("agentScope", AGENT_SCOPES)),
+        "agentToken": issuer.agent(&agent, &or("agentScope", &scopes)),
         "userContext": for_user("atf-user-context", Value::Null),
         "delegatedToken": for_user("atf-delegated", json!({"sub": agent})),
         "approverToken": issuer.person(user, &Value::Null),

@@ -1,5 +1,6 @@
 //! The identity provider's key, clients and grants. The key is made anew for each sandbox.
 
+use atf_registry::TOOLS;
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::rsa::{KeyPair, KeySize};
 use base64::Engine;
@@ -7,13 +8,13 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::jwk::Jwk;
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) const GATEWAY: &str = "tmf-gateway";
 pub(super) const CONSOLE: &str = "atf-console";
 const KEY_ID: &str = "sandbox";
-pub(super) const AGENT_SCOPES: &str = "catalog:read products:read services:read orders:read \
-    qualification:check orders:draft requests:read refunds:read refunds:request";
+/// The scopes that a route of the connector needs and no tool does.
+const ROUTE_SCOPES: [&str; 1] = ["refunds:read"];
 const READ_SCOPES: &str = "tmf620:read tmf622:read tmf637:read tmf638:read tmf641:read \
     tmf645:check tmf676:read tmf679:check";
 const ROLES: [(&str, &str); 2] = [
@@ -32,6 +33,13 @@ pub const CLIENTS: [(&str, &str, &str); 5] = [
 
 pub fn client_secret(client: &str) -> String {
     format!("sandbox-secret-of-{client}")
+}
+
+/// What an agent or a user is granted when it does not ask for less.
+pub(super) fn all_scopes() -> String {
+    let of_tools = TOOLS.into_iter().flat_map(|spec| spec.scopes).copied();
+    let scopes: BTreeSet<&str> = of_tools.chain(ROUTE_SCOPES).collect();
+    Vec::from_iter(scopes).join(" ")
 }
 
 pub(super) type Fields = BTreeMap<String, String>;
@@ -123,7 +131,7 @@ impl Issuer {
                 return self.redeem(field("code"), field("code_verifier"), field("redirect_uri"));
             }
             ("client_credentials", agent) if agent.ends_with("-agent") => {
-                let scope = form.get("scope").map_or(AGENT_SCOPES, String::as_str);
+                let scope = form.get("scope").cloned().unwrap_or_else(all_scopes);
                 return Ok(access(self.agent(&json!(agent), &json!(scope))));
             }
             ("client_credentials", "atf-read" | "atf-ordering" | "atf-payments") => {
