@@ -6,17 +6,18 @@ pub mod openapi;
 
 mod mcp;
 mod providers;
+mod relay;
 
-use atf_admission::{Admission, Admitted, policy};
-use atf_domain::{Category, Failure, text::visible_line};
-use atf_platform::{Platform, Request, Response, Trace, serve};
-use atf_registry::{Spec, TOOLS};
+use atf_admission::{Admission, Authenticated};
+use atf_domain::Failure;
+use atf_platform::{Platform, Request, RequestExt, Response, ResponseExt, Trace, serve};
+use atf_registry::TOOLS;
 use providers::Format;
-use serde_json::{Value, json};
+use relay::Relay;
+use serde_json::json;
 use std::collections::BTreeSet;
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 
 pub fn serve() -> ExitCode {
     serve::main(async |platform| {
@@ -38,7 +39,7 @@ struct Adapter {
 
 impl Adapter {
     async fn route(&self, request: &Request, trace: &Trace) -> Result<Response, Failure> {
-        match request.route.as_str() {
+        match request.route() {
             "GET /openapi.json" => {
                 let urls = &self.platform.snapshot().await?.config.urls;
                 Response::json(&openapi::document(&urls.agent("")))
@@ -65,24 +66,21 @@ impl Adapter {
         trace: &Trace,
     ) -> Result<Response, Failure> {
         self.check_origin(request).await?;
-        let admitted = self
-            .admission
-            .admit_if(request, trace, |_, _| Ok(()))
-            .await?;
-        let relay = Relay::new(self.platform, &admitted);
-        let answered = Self::answer(relay.clone(), &admitted).await;
-        let refused = answered.as_ref().map_or(true, |it| it.status == 400);
+        let authenticated = self.admission.authenticate(request, trace).await?;
+        let relay = Relay::new(self.platform, &authenticated);
+        let answered = Self::answer(relay.clone(), &authenticated).await;
+        let refused = answered.as_ref().map_or(true, |it| it.status() == 400);
         // A tool counts the calls that reach it.
         if !relay.has_invoked.load(Ordering::Relaxed) && (refused || is_call(request)) {
-            self.admission.charge_invalid(&admitted).await?;
+            self.admission.charge_invalid(&authenticated).await?;
         }
         answered
     }
 
-    async fn answer(relay: Relay, admitted: &Admitted) -> Result<Response, Failure> {
-        let request = admitted.request();
-        match request.route.as_str() {
-            "POST /mcp" => mcp::answer(relay, admitted).await,
+    async fn answer(relay: Relay, authenticated: &Authenticated) -> Result<Response, Failure> {
+        let request = authenticated.request();
+        match request.route() {
+            "POST /mcp" => mcp::answer(relay, authenticated).await,
             "GET /mcp" | "DELETE /mcp" => Ok(Response::empty(405).with_header("allow", "POST")),
             "GET /tools" => {
                 let format = Format::read(request)?;
@@ -134,63 +132,5 @@ impl Adapter {
 
 fn is_call(request: &Request) -> bool {
     let method = || Some(request.json().ok()?.get("method")? == "tools/call");
-    request.route == "POST /tool-calls" || method() == Some(true)
-}
-
-/// One caller's way to the tools.
-#[derive(Clone)]
-struct Relay {
-    platform: &'static Platform,
-    request: Request,
-    trace: Trace,
-    visible: Vec<&'static Spec>,
-    has_invoked: Arc<AtomicBool>,
-}
-
-impl Relay {
-    fn new(platform: &'static Platform, admitted: &Admitted) -> Self {
-        let switches = &admitted.snapshot().switches;
-        let allowed = |spec: &&Spec| policy::authorize(admitted.caller(), spec, switches).is_ok();
-        Self {
-            platform,
-            request: admitted.request().clone(),
-            trace: admitted.trace().clone(),
-            visible: TOOLS.into_iter().filter(allowed).collect(),
-            has_invoked: Arc::default(),
-        }
-    }
-
-    /// A tool's result, or the JSON of an error that is to travel inside a successful reply.
-    async fn call(&self, name: &str, arguments: &Value) -> Result<Value, Value> {
-        let invoked = serve::guarded(&self.trace, async {
-            let spec = atf_registry::find(name).ok_or_else(|| self.no_such_tool(name))?;
-            self.trace.note("tool", spec.name);
-            self.has_invoked.store(true, Ordering::Relaxed);
-            let request = self.request.onward(spec.route(), arguments);
-            self.platform
-                .invoke(
-                    &self.platform.function(&spec.binary()),
-                    &request,
-                    &self.trace,
-                )
-                .await
-        });
-        invoked
-            .await
-            .and_then(|reply| reply.result())
-            .map_err(|failure| {
-                // The tool has counted its own failure already.
-                self.trace.note("outcome", failure.category);
-                json!({"error": failure.body(&self.trace.correlation_id())})
-            })
-    }
-
-    fn no_such_tool(&self, name: &str) -> Failure {
-        let names: Vec<_> = self.visible.iter().map(|spec| spec.name).collect();
-        let (name, names) = (visible_line(name, 64), names.join(", "));
-        Failure::new(
-            Category::NotFound,
-            format!("There is no tool `{name}`. Yours are: {names}."),
-        )
-    }
+    request.route() == "POST /tool-calls" || method() == Some(true)
 }

@@ -1,9 +1,10 @@
 //! MCP over stateless Streamable HTTP, in the 2026 form and the earlier `initialize` forms.
 
-use crate::{Relay, catalogue, providers};
-use atf_admission::{Admitted, policy};
+use crate::relay::Relay;
+use crate::{catalogue, providers};
+use atf_admission::{Authenticated, policy};
 use atf_domain::{Failure, text::visible_line};
-use atf_platform::{Request, Response, Trace};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace};
 use atf_registry::arguments;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderValue};
 use http_body_util::{BodyExt, Full};
@@ -19,8 +20,11 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
-pub(crate) async fn answer(relay: Relay, admitted: &Admitted) -> Result<Response, Failure> {
-    let (request, trace) = (admitted.request(), admitted.trace());
+pub(crate) async fn answer(
+    relay: Relay,
+    authenticated: &Authenticated,
+) -> Result<Response, Failure> {
+    let (request, trace) = (authenticated.request(), authenticated.trace());
     let mut message = request.json().unwrap_or_default();
     // The library takes only an object, and models also send `null` or an object in a string.
     if let Some(given) = message.pointer_mut("/params/arguments")
@@ -38,8 +42,11 @@ pub(crate) async fn answer(relay: Relay, admitted: &Admitted) -> Result<Response
 
     // Too little scope is an HTTP matter in MCP, so that a client can ask for more.
     if let Some(spec) = atf_registry::find(text("/params/name"))
-        && let Err(refusal) =
-            policy::authorize(admitted.caller(), spec, &admitted.snapshot().switches)
+        && let Err(refusal) = policy::authorize(
+            authenticated.caller(),
+            spec,
+            &authenticated.snapshot().switches,
+        )
         && refusal.needed_scope.is_some()
     {
         trace.note("tool", spec.name);
@@ -47,14 +54,14 @@ pub(crate) async fn answer(relay: Relay, admitted: &Admitted) -> Result<Response
     }
 
     let body = if message.is_null() {
-        request.body.clone()
+        request.body().to_vec()
     } else {
         message.to_string().into()
     };
     let mut inner = http::Request::new(Full::new(bytes::Bytes::from(body)));
     *inner.method_mut() = http::Method::POST;
     let headers = inner.headers_mut();
-    headers.clone_from(&request.headers);
+    headers.clone_from(request.headers());
     // The reply is always plain JSON, so a client need not accept a stream.
     headers.insert(
         ACCEPT,
@@ -85,10 +92,7 @@ pub(crate) async fn answer(relay: Relay, admitted: &Admitted) -> Result<Response
         .and_then(|value| value.to_str().ok())
     {
         Some(content_type) => Response::text(content_type, body),
-        None => Response {
-            body,
-            ..Response::empty(200)
-        },
+        None => Response::new(body.into()),
     };
     Ok(response.with_status(head.status.as_u16()))
 }

@@ -108,7 +108,7 @@ const ROUTES: [(&str, &str, &str, Option<&str>, &str); 14] = [
     ),
 ];
 
-const FAILURES: [(u16, &str); 9] = [
+const FAILURES: [(u16, &str); 10] = [
     (400, "invalid_input"),
     (401, "not_permitted: a token is missing or not valid"),
     (403, "not_permitted"),
@@ -116,6 +116,7 @@ const FAILURES: [(u16, &str); 9] = [
     (409, "conflict"),
     (413, "invalid_input: larger than 64 KiB"),
     (429, "temporarily_unavailable: a quota is used up"),
+    (500, "upstream_error: a fault in the service itself"),
     (502, "upstream_error"),
     (503, "temporarily_unavailable"),
 ];

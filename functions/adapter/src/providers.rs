@@ -2,7 +2,7 @@
 
 use crate::catalogue;
 use atf_domain::{Failure, text::fold};
-use atf_platform::Request;
+use atf_platform::{Request, RequestExt};
 use atf_registry::{Spec, schema};
 use serde_json::{Map, Value, json};
 use strum::IntoEnumIterator;

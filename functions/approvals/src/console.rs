@@ -8,7 +8,7 @@ mod review;
 mod sign_in;
 
 use atf_admission::Admission;
-use atf_platform::{Platform, Request, Response, Trace, serve};
+use atf_platform::{Platform, Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_proposals::{Book, draft::Draft, task::Task};
 use std::process::ExitCode;
 
@@ -50,7 +50,7 @@ pub fn serve() -> ExitCode {
 
 impl Console {
     async fn answer(&self, request: &Request, trace: &Trace) -> Response {
-        let response = if request.route.contains(" /api/") {
+        let response = if request.route().contains(" /api/") {
             serve::guarded(trace, self.api(request, trace))
                 .await
                 .unwrap_or_else(|failure| {

@@ -1,12 +1,12 @@
 //! Draft intake. It does two things for a tool: create a draft, and give the status of one.
 
-use atf_admission::{Admission, Admitted};
+use atf_admission::{Admission, Authenticated};
 use atf_domain::order::DraftStatus;
 use atf_domain::{Failure, Time, config::Config};
 use atf_platform::clock::seconds;
 use atf_platform::crypto::key_of;
 use atf_platform::store::{self, Key, Write};
-use atf_platform::{Request, Response, Trace, serve};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_proposals::{Book, Kind, Origin, Phase, Receipt, Record, draft::Draft};
 use atf_registry::Tool;
 use atf_registry::tools::draft_order::{DraftOrder, INTAKE_ROUTE, Proposal};
@@ -18,19 +18,21 @@ use std::process::ExitCode;
 pub fn serve() -> ExitCode {
     serve::main(async |platform| {
         let (admission, book) = (Admission::warmed(platform).await, Book::drafts(platform)?);
-        let handle = async |request: &Request, trace: &Trace| match request.route.as_str() {
+        let handle = async |request: &Request, trace: &Trace| match request.route() {
             INTAKE_ROUTE => {
                 propose(
                     &book,
-                    &admission.readmit(&DraftOrder::SPEC, request, trace).await?,
+                    &*admission
+                        .reauthorize(&DraftOrder::SPEC, request, trace)
+                        .await?,
                 )
                 .await
             }
             STATUS_ROUTE => {
                 status(
                     &book,
-                    &admission
-                        .readmit(&GetRequestStatus::SPEC, request, trace)
+                    &*admission
+                        .reauthorize(&GetRequestStatus::SPEC, request, trace)
                         .await?,
                 )
                 .await
@@ -41,22 +43,21 @@ pub fn serve() -> ExitCode {
     })
 }
 
-async fn propose(book: &Book<Draft>, admitted: &Admitted) -> Result<Response, Failure> {
-    let proposal = arguments::typed(&admitted.request().json()?)?;
-    let (config, key) = (admitted.config(), admitted.idempotency_key());
-    let draft = find_or_create(book, config, &admitted.origin()?, key, &proposal).await?;
-    admitted
-        .trace()
+async fn propose(book: &Book<Draft>, call: &Authenticated) -> Result<Response, Failure> {
+    let proposal = arguments::typed(&call.request().json()?)?;
+    let (config, key) = (call.config(), call.idempotency_key());
+    let draft = find_or_create(book, config, &call.origin()?, key, &proposal).await?;
+    call.trace()
         .note("requestId", draft.as_ref().map(|draft| &draft.id));
     Response::json(&draft.map(|draft| standing(&draft, config, book.now())))
 }
 
-async fn status(book: &Book<Draft>, admitted: &Admitted) -> Result<Response, Failure> {
-    let input: get_request_status::Input = arguments::typed(&admitted.request().json()?)?;
+async fn status(book: &Book<Draft>, call: &Authenticated) -> Result<Response, Failure> {
+    let input: get_request_status::Input = arguments::typed(&call.request().json()?)?;
     let draft = book
-        .of_customer(input.request_id.as_str(), admitted.customer()?)
+        .of_customer(input.request_id.as_str(), call.customer()?)
         .await?;
-    Response::json(&standing(&draft, admitted.config(), book.now()))
+    Response::json(&standing(&draft, call.config(), book.now()))
 }
 
 /// The draft that this call made before, or else a new one if the proposal has a purchase. Without

@@ -3,15 +3,16 @@
 use crate::following::may_follow;
 use crate::{Connector, contract, replies};
 use ::a2a::*;
-use atf_admission::Admitted;
+use atf_admission::Authenticated;
 use atf_domain::config::Config;
 use atf_domain::{Category, Failure, text::fold};
-use atf_platform::Response;
+use atf_platform::{RequestExt, Response, ResponseExt};
 use atf_proposals::envelope::{self, MessageType};
 use atf_proposals::task::{self, TaskStatus as Status};
 use atf_proposals::{Book, Record, Shelf};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use std::sync::Arc;
 
 const PROTOCOL: &str = "1.0";
 /// `ListTasks` looks at this many of the customer's newest tasks.
@@ -65,20 +66,20 @@ impl From<Failure> for Refusal {
 }
 
 impl Connector {
-    pub(crate) async fn a2a(&self, admitted: &Admitted) -> Result<Response, Failure> {
-        let call = match admitted
+    pub(crate) async fn a2a(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
+        let rpc = match call
             .request()
             .json()
             .map(serde_json::from_value::<JsonRpcRequest>)
         {
-            Ok(Ok(call)) if call.jsonrpc == "2.0" => Ok(call),
+            Ok(Ok(rpc)) if rpc.jsonrpc == "2.0" => Ok(rpc),
             Ok(_) => Err(A2AError::invalid_request(
                 "Send one JSON-RPC 2.0 request, with a `method` and a string or whole number as `id`.",
             )),
             Err(failure) => Err(A2AError::parse_error(failure.message)),
         };
-        let (id, outcome) = match call {
-            Ok(call) => (call.id.clone(), self.method(admitted, call).await),
+        let (id, outcome) = match rpc {
+            Ok(rpc) => (rpc.id.clone(), self.method(call, rpc).await),
             Err(error) => (JsonRpcId::Null, Err(error.into())),
         };
         let (error, failure) = match outcome {
@@ -91,12 +92,16 @@ impl Connector {
                 _ => (A2AError::invalid_params(&failure.message), failure),
             },
         };
-        admitted.trace().fail(&failure);
+        call.trace().fail(&failure);
         Response::json(&JsonRpcResponse::error(id, error.to_jsonrpc_error()))
     }
 
-    async fn method(&self, admitted: &Admitted, call: JsonRpcRequest) -> Result<Value, Refusal> {
-        let request = admitted.request();
+    async fn method(
+        &self,
+        call: &Arc<Authenticated>,
+        rpc: JsonRpcRequest,
+    ) -> Result<Value, Refusal> {
+        let request = call.request();
         let version = request
             .header("a2a-version")
             .map(Into::into)
@@ -105,16 +110,16 @@ impl Connector {
         if version != PROTOCOL && !version.starts_with("1.0.") {
             return Err(A2AError::version_not_supported(&version).into());
         }
-        let found = async |id: &str| match self.own_task(admitted, id).await {
+        let found = async |id: &str| match self.own_task(call, id).await {
             Err(failure) if failure.category == Category::NotFound => {
                 Err(A2AError::task_not_found(id).into())
             }
             task => task.map_err(Refusal::Ours),
         };
-        let shown = |task: &Record<task::Task>| self.a2a_task(task, admitted.config());
-        match call.method.as_str() {
+        let shown = |task: &Record<task::Task>| self.a2a_task(task, call.config());
+        match rpc.method.as_str() {
             "SendMessage" => {
-                let sent: SendMessageRequest = parameters(call.params)?;
+                let sent: SendMessageRequest = parameters(rpc.params)?;
                 if let Some(id) = &sent.message.task_id {
                     found(id).await?;
                     return Err(A2AError::unsupported_operation(
@@ -122,27 +127,25 @@ impl Connector {
                     )
                     .into());
                 }
-                let message = envelope_of(admitted, sent)?;
-                admitted
-                    .trace()
-                    .append("messages", message.outline("received"));
+                let message = envelope_of(call, sent)?;
+                call.trace().append("messages", message.outline("received"));
                 result(&SendMessageResponse::Task(shown(
-                    &self.request(admitted, &message, None).await?,
+                    &self.request(call, &message).await?,
                 )))
             }
             "GetTask" => result(&shown(
-                &found(&parameters::<GetTaskRequest>(call.params)?.id).await?,
+                &found(&parameters::<GetTaskRequest>(rpc.params)?.id).await?,
             )),
             "CancelTask" => {
-                let task = found(&parameters::<CancelTaskRequest>(call.params)?.id).await?;
-                match crate::cancel(&self.book, &task, admitted.trace()).await {
+                let task = found(&parameters::<CancelTaskRequest>(rpc.params)?.id).await?;
+                match crate::cancel(&self.book, &task, call.trace()).await {
                     Err(late) if late.category == Category::Conflict => {
                         Err(A2AError::task_not_cancelable(&task.id).into())
                     }
                     cancelled => result(&shown(&cancelled?)),
                 }
             }
-            "ListTasks" => result(&self.list_tasks(admitted, parameters(call.params)?).await?),
+            "ListTasks" => result(&self.list_tasks(call, parameters(rpc.params)?).await?),
             "SendStreamingMessage" | "SubscribeToTask" | "GetExtendedAgentCard" => {
                 Err(A2AError::unsupported_operation("The agent card does not offer this.").into())
             }
@@ -155,16 +158,16 @@ impl Connector {
 
     async fn list_tasks(
         &self,
-        admitted: &Admitted,
+        call: &Arc<Authenticated>,
         wanted: ListTasksRequest,
     ) -> Result<ListTasksResponse, Failure> {
         let records = self
             .book
-            .list(Shelf::OfCustomer(admitted.customer()?), None, LISTED)
+            .list(Shelf::OfCustomer(call.customer()?), None, LISTED)
             .await?;
-        let own = records.iter().filter(|task| may_follow(admitted, task));
+        let own = records.iter().filter(|task| may_follow(call, task));
         let mut matching: Vec<_> = own
-            .map(|task| (Book::position(task), self.a2a_task(task, admitted.config())))
+            .map(|task| (Book::position(task), self.a2a_task(task, call.config())))
             .collect();
         matching.retain(|(_, task)| {
             wanted
@@ -266,7 +269,7 @@ impl Connector {
 /// The envelope's own fields may come in the data part or in the metadata. Without a key of its
 /// own, a message is its own key, so sending it again makes no second task.
 fn envelope_of(
-    admitted: &Admitted,
+    call: &Arc<Authenticated>,
     sent: SendMessageRequest,
 ) -> Result<envelope::Message, Failure> {
     let mut data = sent
@@ -283,7 +286,7 @@ fn envelope_of(
             "must hold one data part with `intent` and `task`.",
         ));
     };
-    let (trace, id) = (admitted.trace(), &sent.message.message_id);
+    let (trace, id) = (call.trace(), &sent.message.message_id);
     if let Some(context) = &sent.message.context_id {
         trace.adopt(context);
     }
@@ -292,7 +295,7 @@ fn envelope_of(
             .and_then(Value::as_str)
             .unwrap_or_default(),
     );
-    let route = admitted
+    let route = call
         .config()
         .connector
         .routes
@@ -307,7 +310,7 @@ fn envelope_of(
         ("message_id".into(), json!(id)),
         ("correlation_id".into(), json!(trace.correlation_id())),
         ("task_id".into(), json!(id)),
-        ("sender_id".into(), json!(admitted.caller().agent())),
+        ("sender_id".into(), json!(call.caller().agent())),
         (
             "recipient_id".into(),
             json!(route.map_or("unknown", |(_, route)| &route.recipient)),

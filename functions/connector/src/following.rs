@@ -2,7 +2,7 @@
 
 use crate::Connector;
 use crate::opening::alias_key;
-use atf_admission::Admitted;
+use atf_admission::Authenticated;
 use atf_domain::Failure;
 use atf_platform::{Trace, store};
 use atf_proposals::task::{Task, TaskStatus};
@@ -12,10 +12,10 @@ impl Connector {
     /// This caller's task, by the connector's id or by their own.
     pub(crate) async fn own_task(
         &self,
-        admitted: &Admitted,
+        call: &Authenticated,
         id: &str,
     ) -> Result<Record<Task>, Failure> {
-        let origin = admitted.origin()?;
+        let origin = call.origin()?;
         let (aliased, _) =
             store::load::<String>(&*self.book.store, &alias_key(&origin, id.trim())).await?;
         let task = self
@@ -23,17 +23,17 @@ impl Connector {
             .load(aliased.as_deref().unwrap_or(id.trim()))
             .await?;
         let task = task
-            .filter(|task| may_follow(admitted, task))
+            .filter(|task| may_follow(call, task))
             .ok_or_else(|| Failure::not_found("task"))?;
-        admitted.trace().note("requestId", &task.id);
+        call.trace().note("requestId", &task.id);
         Ok(task)
     }
 }
 
 /// The same agent, for the same customer, still allowed to ask for such a thing.
-pub(crate) fn may_follow(admitted: &Admitted, task: &Record<Task>) -> bool {
-    let (caller, origin) = (admitted.caller(), task.origin());
-    let route = admitted.config().connector.routes.get(&task.content.intent);
+pub(crate) fn may_follow(call: &Authenticated, task: &Record<Task>) -> bool {
+    let (caller, origin) = (call.caller(), task.origin());
+    let route = call.config().connector.routes.get(&task.content.intent);
     origin.agent == caller.agent()
         && Some(&origin.customer) == caller.customer()
         && route.is_some_and(|route| route.scopes.iter().all(|scope| caller.holds(scope)))

@@ -6,7 +6,9 @@ use atf_domain::Failure;
 use atf_domain::config::Route;
 use atf_platform::secrets::Secret;
 use atf_platform::store::Claimed;
-use atf_platform::{Platform, Request, Snapshot, Trace, https, message::MAX_REQUEST_BYTES};
+use atf_platform::{
+    Platform, Request, RequestExt, Snapshot, Trace, https, message::MAX_REQUEST_BYTES,
+};
 use atf_proposals::envelope::{EXECUTOR_ROUTE, Message};
 use atf_proposals::grant::{Grant, Power};
 use std::sync::Arc;
@@ -29,14 +31,10 @@ impl Wire<'_> {
                 .unwrap_or_else(|| self.platform.function("refund-agent"));
             let reply = self
                 .platform
-                .invoke(
-                    &function,
-                    &Request::new(EXECUTOR_ROUTE, message),
-                    self.trace,
-                )
+                .invoke(&function, &Request::to(EXECUTOR_ROUTE, message), self.trace)
                 .await;
             return reply
-                .map(|reply| (reply.status, reply.body.into()))
+                .map(|reply| (reply.status().as_u16(), reply.body().to_vec()))
                 .map_err(|failure| failure.cause().into());
         };
         let client =

@@ -8,8 +8,8 @@ use crate::opening::Requisition;
 use crate::outside::Wire;
 use crate::reservation::above_ceiling;
 use crate::steps::Steps;
-use atf_admission::{Admitted, Caller, policy};
-use atf_domain::config::{Config, PROCESS_REFUND, Route, Tier};
+use atf_admission::{Admitted, Authenticated};
+use atf_domain::config::{Config, PROCESS_REFUND, Route};
 use atf_domain::{Failure, Origin, text::fold};
 use atf_platform::clock::seconds;
 use atf_platform::control::Switch;
@@ -24,21 +24,6 @@ use std::time::Duration;
 /// Kept back from the call's own deadline, to start the workflow and answer.
 const RESERVE: Duration = Duration::from_secs(2);
 const SHORTEST_INLINE: Duration = Duration::from_secs(2);
-
-pub(crate) fn authorize(caller: &Caller, intent: &str, route: &Route) -> Result<(), Failure> {
-    if caller.is_executor() {
-        return Err(Failure::forbidden(
-            "An executor starts no task of its own. Send `parent_task_id`.",
-        ));
-    }
-    let tier = if intent == PROCESS_REFUND {
-        Tier::Draft
-    } else {
-        Tier::Read
-    };
-    policy::require(caller, tier, &route.scopes)?;
-    caller.customer().map(drop).ok_or_else(policy::no_customer)
-}
 
 /// The route that a REQUEST names. The sender must be the agent that the token names.
 pub(crate) fn route_of<'a>(
@@ -114,40 +99,25 @@ pub(crate) fn requisition(
     ))
 }
 
-/// A REQUEST that this caller may make, and how long they will wait for its outcome.
-fn check(
-    admitted: &Admitted,
-    message: &Message,
-) -> Result<(Requisition, Option<Asked>, Duration), Failure> {
-    let (config, caller) = (admitted.config(), admitted.caller());
-    let (intent, route) = route_of(config, message, caller.agent())?;
-    authorize(caller, intent, route)?;
-    let (mut requisition, asked) =
-        requisition(message, admitted.origin()?, (intent, route), config)?;
-    let scopes = config.connector.routes.values().flat_map(|it| &it.scopes);
-    requisition.task.scopes = scopes.filter(|it| caller.holds(it)).cloned().collect();
-    Ok((requisition, asked, contract::patience(message)?))
-}
-
 impl Connector {
-    /// `action` names the quota to charge, unless a tool has paid already.
     pub(crate) async fn request(
         &self,
-        admitted: &Admitted,
+        call: &Arc<Authenticated>,
         message: &Message,
-        action: Option<&str>,
     ) -> Result<Record<Task>, Failure> {
-        let (config, trace) = (admitted.config(), admitted.trace());
+        let (config, caller, trace) = (call.config(), call.caller(), call.trace());
         trace.append("lifecycle", json!({"status": TaskStatus::Authorizing}));
-        let checked = check(admitted, message);
-        let (requisition, asked, wait) = match action {
-            Some(action) => {
-                let valid = self.admission.screen(admitted, checked).await?;
-                self.admission.charge(admitted, action).await?;
-                valid
-            }
-            None => checked?,
+        let route = route_of(config, message, caller.agent());
+        let (intent, route) = self.admission.screen(call, route).await?;
+        let validate = || {
+            let asked = requisition(message, call.origin()?, (intent, route), config)?;
+            Ok((asked, contract::patience(message)?))
         };
+        let (admitted, ((mut requisition, asked), wait)) =
+            self.admission.admit_task(call, intent, validate).await?;
+        let admitted = &admitted;
+        let scopes = config.connector.routes.values().flat_map(|it| &it.scopes);
+        requisition.task.scopes = scopes.filter(|it| caller.holds(it)).cloned().collect();
 
         let task = match requisition.earlier(&self.book).await? {
             Some(task) => task,

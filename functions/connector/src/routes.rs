@@ -1,23 +1,21 @@
 //! The connector's HTTP routes.
 
 use crate::delegation::Executor;
-use crate::requests::authorize;
 use crate::{Connector, a2a, contract, replies};
-use atf_admission::Admitted;
+use atf_admission::{Authenticated, CONNECTOR, policy::authorize_task};
 use atf_domain::config::PROCESS_REFUND;
 use atf_domain::text::{fold, visible_line};
 use atf_domain::{Category, Failure};
 use atf_platform::crypto::{canonical, key_of};
-use atf_platform::{Request, Response, Trace, serve};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_proposals::envelope::{Constraints, Message, MessageType, VERSION};
 use atf_proposals::task::TaskStatus;
 use atf_registry::tools::get_request_status::{self, GetRequestStatus, STATUS_ROUTE};
 use atf_registry::tools::request_refund::{self, CONNECTOR_ROUTE, RequestRefund};
 use atf_registry::{Tool, arguments, schema};
 use serde_json::{Value, json};
+use std::sync::Arc;
 
-/// The name under which the connector's calls count against quotas.
-pub(crate) const ACTION: &str = "connector";
 /// Less than the tool's own deadline.
 const TOOL_WAIT: &str = "12s";
 
@@ -27,7 +25,7 @@ impl Connector {
         request: &Request,
         trace: &Trace,
     ) -> Result<Response, Failure> {
-        match request.route.as_str() {
+        match request.route() {
             "GET /.well-known/jwks.json" => Response::json(&self.platform.grant_keys().await?),
             "GET /.well-known/connector-envelope.json" => Response::json(&schema::of::<Message>()),
             "GET /.well-known/agent-card.json" => {
@@ -38,7 +36,7 @@ impl Connector {
                 self.refund_tool(
                     &self
                         .admission
-                        .readmit(&RequestRefund::SPEC, request, trace)
+                        .reauthorize(&RequestRefund::SPEC, request, trace)
                         .await?,
                 )
                 .await
@@ -47,40 +45,35 @@ impl Connector {
                 self.status_tool(
                     &self
                         .admission
-                        .readmit(&GetRequestStatus::SPEC, request, trace)
+                        .reauthorize(&GetRequestStatus::SPEC, request, trace)
                         .await?,
                 )
                 .await
             }
             _ => {
-                self.route_with_tokens(&self.requester(request, trace).await?)
+                self.route_with_tokens(&self.admission.authenticate(request, trace).await?)
                     .await
             }
         }
     }
 
-    async fn requester(&self, request: &Request, trace: &Trace) -> Result<Admitted, Failure> {
-        self.admission.admit_if(request, trace, |_, _| Ok(())).await
-    }
-
-    async fn route_with_tokens(&self, admitted: &Admitted) -> Result<Response, Failure> {
-        self.admission.charge(admitted, ACTION).await?;
-        let request = admitted.request();
+    async fn route_with_tokens(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
+        self.admission.charge(call, CONNECTOR).await?;
+        let request = call.request();
         let id = request.parameter("id");
-        let task = match request.route.as_str() {
-            "POST /a2a" => return self.a2a(admitted).await,
-            "GET /connector/capabilities" => return Response::json(&capabilities(admitted)),
-            "GET /connector/tasks/{id}" => self.own_task(admitted, id).await?,
+        let task = match request.route() {
+            "POST /a2a" => return self.a2a(call).await,
+            "GET /connector/capabilities" => return Response::json(&capabilities(call)),
+            "GET /connector/tasks/{id}" => self.own_task(call, id).await?,
             "POST /connector/tasks/{id}/ack" => {
-                crate::following::acknowledge(&self.book, &self.own_task(admitted, id).await?)
-                    .await?
+                crate::following::acknowledge(&self.book, &self.own_task(call, id).await?).await?
             }
             _ => return Err(Failure::not_found("route")),
         };
         Response::json(&replies::message(
             &task,
             MessageType::Progress,
-            admitted.config(),
+            call.config(),
             self.book.now(),
         ))
     }
@@ -127,32 +120,32 @@ impl Connector {
     }
 
     async fn answer_requester(&self, request: &Request, trace: &Trace) -> Result<Message, Failure> {
-        let admitted = &self.requester(request, trace).await?;
-        let message = self.admission.screen(admitted, received(request, trace));
+        let call = &self.admission.authenticate(request, trace).await?;
+        let message = self.admission.screen(call, received(request, trace));
         let mut message = message.await?;
         let task = if message.message_type == MessageType::Request {
             message.idempotency_key = message
                 .idempotency_key
-                .or(admitted.idempotency_key().map(Into::into));
-            self.request(admitted, &message, Some(ACTION)).await?
+                .or(call.idempotency_key().map(Into::into));
+            self.request(call, &message).await?
         } else if message.message_type == MessageType::Cancel
             && message
                 .sender_id
                 .as_ref()
-                .is_none_or(|sender| sender == admitted.caller().agent())
+                .is_none_or(|sender| sender == call.caller().agent())
         {
-            self.admission.charge(admitted, ACTION).await?;
+            self.admission.charge(call, CONNECTOR).await?;
             let id = message.request_id.as_ref().unwrap_or(&message.task_id);
-            crate::cancel(&self.book, &self.own_task(admitted, id).await?, trace).await?
+            crate::cancel(&self.book, &self.own_task(call, id).await?, trace).await?
         } else {
-            self.admission.charge_invalid(admitted).await?;
+            self.admission.charge_invalid(call).await?;
             let refusal = Failure::forbidden("This message is not this agent's to send.");
             return Err(refusal.about("sender_id"));
         };
         Ok(replies::message(
             &task,
             MessageType::Accept,
-            admitted.config(),
+            call.config(),
             self.book.now(),
         ))
     }
@@ -161,7 +154,7 @@ impl Connector {
         let snapshot = &self.platform.snapshot().await?;
         let (name, scopes) = self.admission.agent(snapshot, request, trace).await?;
         self.admission
-            .charge_agent(&snapshot.config, &name, ACTION)
+            .charge_agent(&snapshot.config, &name, CONNECTOR)
             .await?;
         let message = received(request, trace)?;
         let executor = Executor {
@@ -187,9 +180,9 @@ impl Connector {
     }
 
     /// Without a key, the same arguments in the same session are the same request.
-    async fn refund_tool(&self, admitted: &Admitted) -> Result<Response, Failure> {
-        let input: request_refund::Input = arguments::read(admitted.request().json()?)?;
-        let (config, caller) = (admitted.config(), admitted.caller());
+    async fn refund_tool(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
+        let input: request_refund::Input = arguments::read(call.request().json()?)?;
+        let (config, caller) = (call.config(), call.caller());
         let amount = input
             .amount
             .as_deref()
@@ -198,7 +191,7 @@ impl Connector {
             &caller.session_key(),
             &canonical(&(&input.order_id, &input.reason, amount))?,
         ]);
-        let key = admitted.idempotency_key().map_or(same_call, Into::into);
+        let key = call.idempotency_key().map_or(same_call, Into::into);
         let task =
             json!({"order_id": input.order_id, "reason": input.reason, "amount": input.amount});
         let message = Message {
@@ -216,41 +209,34 @@ impl Connector {
             idempotency_key: Some(key.clone()),
             ..Message::new(
                 MessageType::Request,
-                &admitted.trace().correlation_id(),
+                &call.trace().correlation_id(),
                 &key_of(&[&key]),
             )
         };
-        admitted
-            .trace()
-            .append("messages", message.outline("received"));
-        let task = self
-            .request(admitted, &message, None)
-            .await
-            .map_err(|failure| match failure.field.as_deref() {
+        call.trace().append("messages", message.outline("received"));
+        let task = self.request(call, &message).await.map_err(|failure| {
+            match failure.field.as_deref() {
                 Some("task.amount") => Failure {
                     message: failure.message.replace("task.", ""),
                     ..failure
                 }
                 .about("amount"),
                 _ => failure,
-            })?;
+            }
+        })?;
         Response::json(&replies::standing(&task, config, self.book.now()))
     }
 
-    async fn status_tool(&self, admitted: &Admitted) -> Result<Response, Failure> {
-        let input: get_request_status::Input = arguments::typed(&admitted.request().json()?)?;
+    async fn status_tool(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
+        let input: get_request_status::Input = arguments::typed(&call.request().json()?)?;
         let task = self
             .book
-            .of_customer(input.request_id.as_str(), admitted.customer()?)
+            .of_customer(input.request_id.as_str(), call.customer()?)
             .await?;
         if !task.content.moves_money() {
             return Err(Failure::not_found("request"));
         }
-        Response::json(&replies::standing(
-            &task,
-            admitted.config(),
-            self.book.now(),
-        ))
+        Response::json(&replies::standing(&task, call.config(), self.book.now()))
     }
 }
 
@@ -275,10 +261,10 @@ fn refusal(failure: &Failure, trace: &Trace) -> Message {
     Message::new(message_type, &trace.correlation_id(), "").with_error(failure)
 }
 
-fn capabilities(admitted: &Admitted) -> Value {
-    let routes = admitted.config().connector.routes.iter();
+fn capabilities(call: &Arc<Authenticated>) -> Value {
+    let routes = call.config().connector.routes.iter();
     let allowed =
-        routes.filter(|(intent, route)| authorize(admitted.caller(), intent, route).is_ok());
+        routes.filter(|(intent, route)| authorize_task(call.caller(), intent, route).is_ok());
     let described = allowed.map(|(intent, route)| {
         let (task, result) = contract::schemas(intent, route);
         json!({

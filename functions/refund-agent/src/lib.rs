@@ -7,7 +7,9 @@ mod eligibility;
 
 use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, PROCESS_REFUND};
 use atf_domain::{Category, Failure};
-use atf_platform::{Platform, Response, Snapshot, Table, Trace, clock, serve};
+use atf_platform::{
+    Platform, RequestExt, Response, ResponseExt, Snapshot, Table, Trace, clock, serve,
+};
 use atf_proposals::envelope::{Message, MessageType, VERSION};
 use atf_proposals::grant::{Grant, Power};
 use atf_upstream::Upstream;

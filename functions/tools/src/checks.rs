@@ -2,7 +2,7 @@
 //! Its id is derived from who asks and what, so a repeated call joins it.
 
 use crate::Call;
-use atf_domain::{Category, CustomerId, Failure, Id, Time, states::Verdict};
+use atf_domain::{Category, CustomerId, Failure, Id, Time, states::Qualification};
 use atf_platform::clock::{self, seconds, sortable};
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::store::{self, Commit, DynamoStore, Index, Key, Store, Write};
@@ -71,12 +71,12 @@ impl Check {
         self.outcome.as_ref().is_none_or(|outcome| {
             let recent = now < outcome.at + seconds(10 * RETRY_SECONDS);
             let holds = now < outcome.valid_until;
-            let known = outcome.answer.verdict != Verdict::Unknown;
+            let known = outcome.answer.verdict != Qualification::Unknown;
             (outcome.awaited && (holds || recent)) || (known && holds && self.session == session)
         })
     }
 
-    pub fn result<V>(self, word: impl Fn(Verdict) -> (V, &'static str)) -> parts::Check<V> {
+    pub fn result<V>(self, word: impl Fn(Qualification) -> (V, &'static str)) -> parts::Check<V> {
         let waiting = parts::Check {
             check_id: self.id,
             status: CheckStatus::InProgress,
@@ -105,7 +105,7 @@ impl Check {
             alternatives: alternatives
                 .map(|(id, name)| Alternative { id, name })
                 .collect(),
-            valid_until: (answer.verdict != Verdict::Unknown).then_some(valid_until),
+            valid_until: (answer.verdict != Qualification::Unknown).then_some(valid_until),
             retry_after_seconds: None,
             ..waiting
         }
@@ -174,13 +174,13 @@ impl Call<'_> {
     }
 
     /// A check that this caller made.
-    pub(crate) async fn own_check(&self, id: &Id) -> Result<Option<Check>, Failure> {
+    pub async fn own_check(&self, id: &Id) -> Result<Option<Check>, Failure> {
         let check = Checks::of(self.platform)?.load(id).await?;
         Ok(check.filter(|check| check.owner == self.check_owner()))
     }
 
     /// Starts or joins the check for a question, and waits briefly for its outcome.
-    pub(crate) async fn check(&self, question: Question) -> Result<Check, Failure> {
+    pub async fn check(&self, question: Question) -> Result<Check, Failure> {
         let checks = Checks::of(self.platform)?;
         let inline = self.admitted.config().qualification.inline_seconds;
         let stop = Instant::now() + Duration::from_secs(inline.into());
@@ -231,7 +231,7 @@ impl Call<'_> {
             format: 1,
             id: format!("chk-{}", key_of(&[&owner, &asked]))
                 .parse()
-                .map_err(Failure::fault)?,
+                .map_err(Failure::bug)?,
             question,
             owner,
             session: self.admitted.caller().session_key(),

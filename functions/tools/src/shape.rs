@@ -229,7 +229,7 @@ impl Shaper {
 }
 
 fn text(content: &impl Serialize, envelope: &Envelope) -> Result<String, Failure> {
-    serde_json::to_string(&Whole { content, envelope }).map_err(Failure::fault)
+    serde_json::to_string(&Whole { content, envelope }).map_err(Failure::bug)
 }
 
 fn no_such_page(last: usize) -> Failure {

@@ -1,7 +1,7 @@
 //! `atf audit verify`.
 
+use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output, table};
-use crate::stack::{Stack, Target};
 use anyhow::{Result, bail};
 use atf_domain::Id;
 use atf_proposals::{Book, Kind, Record, draft::Draft, history, task::Task};

@@ -1,8 +1,8 @@
 //! `atf config`: the file, and its numbered versions in the control table.
 
+use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output};
 use crate::secrets::publish_grant_keys;
-use crate::stack::{Stack, Target};
 use anyhow::{Context, Result, bail};
 use atf_domain::Time;
 use atf_domain::config::{self, Config, Endpoint};

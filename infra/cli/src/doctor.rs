@@ -1,20 +1,25 @@
 //! `atf doctor`: does what the functions do, with reads alone, and names what goes wrong.
+#![expect(
+    clippy::disallowed_methods,
+    reason = "it reads as the operator's test user"
+)]
 
 mod apis;
 mod customer;
 mod report;
 
+use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output};
 use crate::secrets::grant_keys;
-use crate::stack::{Stack, Target};
 use crate::tools::Tokens;
 use anyhow::{Result, bail};
-use atf_admission::{Admission, Admitted, keys};
+use atf_admission::{Admission, Authenticated, keys};
 use atf_domain::{Api, Failure};
 use atf_platform::secrets::Secret;
 use atf_platform::{Request, Snapshot, Trace};
 use atf_upstream::Upstream;
 use report::Report;
+use std::sync::Arc;
 use std::time::Duration;
 use strum::IntoEnumIterator;
 
@@ -119,10 +124,10 @@ async fn exchange(
     tokens: &Tokens,
     trace: &Trace,
     report: &mut Report,
-) -> Result<Option<Admitted>> {
+) -> Result<Option<Arc<Authenticated>>> {
     let mut request = Request::default();
-    request.headers = tokens.headers().await?;
-    if request.headers.is_empty() {
+    *request.headers_mut() = tokens.headers().await?;
+    if request.headers().is_empty() {
         report.add(
             "warn",
             "token exchange",
@@ -130,27 +135,27 @@ async fn exchange(
         );
         return Ok(None);
     }
-    let admitted = Admission::new(stack.platform)
-        .admit_if(&request, trace, |_, _| Ok(()))
+    let test_user = Admission::new(stack.platform)
+        .authenticate(&request, trace)
         .await;
     report.judge(
         "agent and user tokens",
-        admitted
+        test_user
             .as_ref()
             .map(|a| a.caller().agent())
             .map_err(Clone::clone),
     );
-    if let Ok(admitted) = &admitted {
-        if admitted.caller().user().person.is_none() {
+    if let Ok(test_user) = &test_user {
+        if test_user.caller().user().person.is_none() {
             report.add(
                 "warn",
                 "user context",
                 "has no `person` claim, so no second person can approve this user's requests",
             );
         }
-        let path = &admitted.config().apis.get(Api::Catalog).path;
+        let path = &test_user.config().apis.get(Api::Catalog).path;
         let read = upstream
-            .for_caller(admitted)
+            .for_doctor(test_user)
             .sample(Api::Catalog, path, "")
             .await;
         report.judge(
@@ -158,7 +163,7 @@ async fn exchange(
             read.map(|_| "the gateway takes the exchanged token"),
         );
     }
-    Ok(admitted.ok())
+    Ok(test_user.ok())
 }
 
 fn settings(stack: &Stack, snapshot: &Snapshot, report: &mut Report) {

@@ -2,11 +2,11 @@
 
 mod audit;
 mod config;
+mod deployment;
 mod doctor;
 mod output;
 mod requests;
 mod secrets;
-mod stack;
 mod switches;
 mod tools;
 mod trace;
@@ -24,7 +24,7 @@ use std::process::ExitCode;
 )]
 struct Arguments {
     #[command(flatten)]
-    target: stack::Target,
+    target: deployment::Target,
     /// Print JSON instead of tables
     #[arg(long, global = true)]
     json: bool,

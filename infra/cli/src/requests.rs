@@ -1,7 +1,7 @@
 //! `atf requests`. It only reads: deciding takes a person at the console.
 
+use crate::deployment::Target;
 use crate::output::{Negative, Output, plain, table};
-use crate::stack::Target;
 use anyhow::{Result, bail};
 use atf_domain::{CustomerId, Id, text::fold};
 use atf_proposals::{Book, Kind, Record, Shelf, task::Task};

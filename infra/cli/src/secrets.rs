@@ -1,7 +1,7 @@
 //! `atf secret`. A value is never an argument, so it stays out of shell history and process lists.
 
+use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output};
-use crate::stack::{Stack, Target};
 use anyhow::{Result, bail};
 use atf_domain::text::fold;
 use atf_platform::Table;

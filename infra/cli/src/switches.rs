@@ -1,7 +1,7 @@
 //! `atf disable`, `enable` and `switches`.
 
+use crate::deployment::Target;
 use crate::output::{Negative, Output, table};
-use crate::stack::Target;
 use anyhow::{Result, bail};
 use atf_platform::control::{Flip, Switch, Switches};
 use atf_platform::store::{self, ABSENT, Commit, Key, Store, Write};

@@ -1,7 +1,7 @@
 //! `atf tools`, `call` and `token`.
 
+use crate::deployment::Target;
 use crate::output::{Negative, Output, plain};
-use crate::stack::Target;
 use anyhow::{Context, Result, bail};
 use atf_domain::config::Endpoint;
 use atf_domain::text::escape_invisible;

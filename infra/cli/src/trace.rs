@@ -1,7 +1,7 @@
 //! `atf trace`: the audit records of one exchange, from every function, as one timeline.
 
+use crate::deployment::Target;
 use crate::output::{Negative, Output, plain, table};
-use crate::stack::Target;
 use anyhow::{Result, bail};
 use atf_domain::Id;
 use atf_platform::clock;

@@ -1,11 +1,10 @@
 //! From tokens to who is calling.
 
 use crate::keys::KeySets;
-use crate::policy::Scopes;
-use crate::tokens::{Verified, refusal, verify};
+use crate::tokens::{Scopes, Verified, refusal, verify};
 use atf_domain::config::{Agent, Config, Tier, TokenKind};
 use atf_domain::{CustomerId, Failure, Human, text::visible_line};
-use atf_platform::{Request, crypto::key_of, secrets::SecretValue};
+use atf_platform::{Request, RequestExt, crypto::key_of, secrets::SecretValue};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 

@@ -1,24 +1,29 @@
 //! Decides whether a call may go ahead. Handlers need an [`Admitted`], and only this crate can
-//! make one, so nothing goes upstream for a caller who has not passed every step of
-//! [`Admission::admit`].
+//! make one, so nothing goes upstream as a user who has not passed every step of admission.
 
 pub mod keys;
 pub mod policy;
 
+mod call;
 mod identity;
 mod quota;
 mod tokens;
 
+pub use call::{Admitted, Authenticated};
 pub use identity::{Caller, Person};
 
 use atf_domain::config::Config;
-use atf_domain::{CustomerId, Failure, Origin, text::fold};
+use atf_domain::{Failure, text::fold};
 use atf_platform::secrets::Secret;
-use atf_platform::{Platform, Request, Snapshot, Trace};
+use atf_platform::{Platform, Request, RequestExt, Snapshot, Trace};
 use atf_registry::{Spec, Tool, arguments};
 use futures::future::join_all;
 use serde_json::Value;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
+
+/// The name under which the connector's calls count against quotas.
+pub const CONNECTOR: &str = "connector";
 
 const WARM_UP: std::time::Duration = std::time::Duration::from_secs(2);
 
@@ -28,55 +33,6 @@ pub struct Admission {
     quotas: quota::Quotas,
     /// Each tool's input schema, derived on first use.
     schemas: [OnceLock<Value>; atf_registry::TOOLS.len()],
-}
-
-/// A call that has passed admission.
-pub struct Admitted {
-    caller: Caller,
-    snapshot: Arc<Snapshot>,
-    request: Request,
-    trace: Trace,
-}
-
-impl Admitted {
-    pub fn caller(&self) -> &Caller {
-        &self.caller
-    }
-
-    pub fn customer(&self) -> Result<&CustomerId, Failure> {
-        self.caller.customer().ok_or_else(policy::no_customer)
-    }
-
-    /// Who is asking, as a proposal records it.
-    pub fn origin(&self) -> Result<Origin, Failure> {
-        Ok(Origin {
-            agent: self.caller.agent().into(),
-            user: self.caller.user().clone(),
-            customer: self.customer()?.clone(),
-            session: self.caller.session().into(),
-            correlation_id: self.trace.correlation_id(),
-        })
-    }
-
-    pub fn snapshot(&self) -> &Arc<Snapshot> {
-        &self.snapshot
-    }
-
-    pub fn config(&self) -> &Config {
-        &self.snapshot.config
-    }
-
-    pub fn request(&self) -> &Request {
-        &self.request
-    }
-
-    pub fn trace(&self) -> &Trace {
-        &self.trace
-    }
-
-    pub fn idempotency_key(&self) -> Option<&str> {
-        self.request.header("idempotency-key")
-    }
 }
 
 impl Admission {
@@ -119,43 +75,59 @@ impl Admission {
     ) -> Result<(Admitted, T::Input), Failure> {
         let spec = &T::SPEC;
         note_tool(spec, trace);
-        let admitted = self.admit_if(request, trace, |_, _| Ok(())).await?;
+        let call = self.authenticate(request, trace).await?;
         let read = || {
-            policy::authorize(&admitted.caller, spec, &admitted.snapshot.switches)?;
+            policy::authorize(&call.caller, spec, &call.snapshot.switches)?;
             let arguments = arguments::clean(self.schema(spec)?, request.json()?)?;
             trace.note(
                 "arguments",
-                redacted(&arguments, &admitted.config().operations.redact),
+                redacted(&arguments, &call.config().operations.redact),
             );
             arguments::typed(&arguments)
         };
-        let input = self.screen(&admitted, read()).await?;
-        self.charge(&admitted, spec.name).await?;
-        Ok((admitted, input))
+        let input = self.screen(&call, read()).await?;
+        self.charge(&call, spec.name).await?;
+        Ok((Admitted(call), input))
+    }
+
+    /// Authorizes, validates and limits a task for the connector. `validate` runs only for a caller
+    /// who may use the intent's configured route.
+    pub async fn admit_task<T>(
+        &self,
+        call: &Arc<Authenticated>,
+        intent: &str,
+        validate: impl FnOnce() -> Result<T, Failure>,
+    ) -> Result<(Admitted, T), Failure> {
+        let route = call.config().connector.routes.get(intent);
+        let checked = route
+            .ok_or_else(|| Failure::not_found("route"))
+            .and_then(|route| policy::authorize_task(&call.caller, intent, route))
+            .and_then(|()| validate());
+        let task = self.screen(call, checked).await?;
+        self.charge(call, CONNECTOR).await?;
+        Ok((Admitted(call.clone()), task))
     }
 
     /// For a function that a tool calls. Being invoked proves nothing, so the original tokens are
-    /// verified again; the tool has already paid the quota.
-    pub async fn readmit(
+    /// verified and authorized again; the tool has already paid the quota.
+    pub async fn reauthorize(
         &self,
         spec: &Spec,
         request: &Request,
         trace: &Trace,
-    ) -> Result<Admitted, Failure> {
+    ) -> Result<Arc<Authenticated>, Failure> {
         note_tool(spec, trace);
-        self.admit_if(request, trace, |caller, snapshot| {
-            policy::authorize(caller, spec, &snapshot.switches)
-        })
-        .await
+        let call = self.authenticate(request, trace).await?;
+        policy::authorize(&call.caller, spec, &call.snapshot.switches)?;
+        call.charged.store(true, Relaxed);
+        Ok(call)
     }
 
-    /// Authenticates, and authorizes by a rule of the route's own.
-    pub async fn admit_if(
+    pub async fn authenticate(
         &self,
         request: &Request,
         trace: &Trace,
-        authorize: impl FnOnce(&Caller, &Snapshot) -> Result<(), Failure>,
-    ) -> Result<Admitted, Failure> {
+    ) -> Result<Arc<Authenticated>, Failure> {
         let snapshot = self.platform.snapshot().await?;
         let caller = identity::caller(&self.keys, &snapshot.config, request).await?;
         trace.note("agent", caller.agent());
@@ -164,37 +136,46 @@ impl Admission {
         trace.note("session", caller.session());
         trace.note("configVersion", snapshot.config_number);
         policy::agent_is_on(caller.agent(), &snapshot.switches)?;
-        authorize(&caller, &snapshot)?;
-        Ok(Admitted {
+        Ok(Arc::new(Authenticated {
             caller,
             snapshot,
             request: request.clone(),
             trace: trace.clone(),
-        })
+            charged: false.into(),
+        }))
     }
 
-    /// Counts a call against the session's, the customer's, the agent's and this action's quota.
-    pub async fn charge(&self, admitted: &Admitted, action: &str) -> Result<(), Failure> {
-        self.quotas
-            .charge(self.platform, admitted.config(), &admitted.caller, action)
-            .await
+    /// Counts a call, once, against the session's, the customer's, the agent's and this action's
+    /// quota.
+    pub async fn charge(&self, call: &Authenticated, action: &str) -> Result<(), Failure> {
+        if !call.charged.load(Relaxed) {
+            (self
+                .quotas
+                .charge(self.platform, call.config(), &call.caller, action))
+            .await?;
+            call.charged.store(true, Relaxed);
+        }
+        Ok(())
     }
 
     /// Counts an invalid call against its session and its customer alone, so that a flood of them
     /// is stopped and costs other customers nothing.
-    pub async fn charge_invalid(&self, admitted: &Admitted) -> Result<(), Failure> {
-        let own = quota::own(admitted.config(), &admitted.caller);
+    pub async fn charge_invalid(&self, call: &Authenticated) -> Result<(), Failure> {
+        if call.charged.load(Relaxed) {
+            return Ok(());
+        }
+        let own = quota::own(call.config(), &call.caller);
         self.quotas.count(self.platform, own).await
     }
 
     /// Passes on the outcome of a check, and counts a call that fails it as invalid.
     pub async fn screen<T>(
         &self,
-        admitted: &Admitted,
+        call: &Authenticated,
         checked: Result<T, Failure>,
     ) -> Result<T, Failure> {
         if checked.is_err() {
-            self.charge_invalid(admitted).await?;
+            self.charge_invalid(call).await?;
         }
         checked
     }
@@ -242,7 +223,7 @@ impl Admission {
         let mut schemas = atf_registry::TOOLS.iter().zip(&self.schemas);
         let (_, schema) = schemas
             .find(|(listed, _)| listed.name == spec.name)
-            .ok_or_else(|| Failure::fault(format!("{} is not in the registry", spec.name)))?;
+            .ok_or_else(|| Failure::bug(format!("{} is not in the registry", spec.name)))?;
         Ok(schema.get_or_init(spec.input))
     }
 }

@@ -1,12 +1,12 @@
-//! Whether a verified caller may use a tool. No I/O, and anything in doubt is a refusal.
+//! Whether a verified caller may use a tool or a route. No I/O, and anything in doubt is a refusal.
+
+pub use crate::tokens::Scopes;
 
 use crate::Caller;
-use atf_domain::{Failure, config::Tier};
+use atf_domain::Failure;
+use atf_domain::config::{PROCESS_REFUND, Route, Tier};
 use atf_platform::control::{Switch, Switches};
 use atf_registry::Spec;
-use std::collections::BTreeSet;
-
-pub type Scopes = BTreeSet<String>;
 
 pub fn authorize(caller: &Caller, spec: &Spec, switches: &Switches) -> Result<(), Failure> {
     if switches.is_off(&Switch::Tool(spec.name)) {
@@ -21,6 +21,21 @@ pub fn authorize(caller: &Caller, spec: &Spec, switches: &Switches) -> Result<()
         return Err(no_customer());
     }
     Ok(())
+}
+
+/// Whether the caller may hand a task with this intent to the connector.
+pub fn authorize_task(caller: &Caller, intent: &str, route: &Route) -> Result<(), Failure> {
+    if caller.is_executor() {
+        return Err(Failure::forbidden(
+            "An executor starts no task of its own. Send `parent_task_id`.",
+        ));
+    }
+    let tier = match intent {
+        PROCESS_REFUND => Tier::Draft,
+        _ => Tier::Read,
+    };
+    require(caller, tier, &route.scopes)?;
+    caller.customer().map(drop).ok_or_else(no_customer)
 }
 
 /// The tier must be within the agent's ceiling, and agent and user must both hold every scope.

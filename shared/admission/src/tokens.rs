@@ -1,12 +1,14 @@
 //! Verifies one JWT, and reads its claims by the names that its issuer uses.
 
 use crate::keys::KeySets;
-use crate::policy::Scopes;
 use atf_domain::Failure;
 use atf_domain::config::{self, ClaimNames, Config, Issuer, TokenKind, Trust};
 use jsonwebtoken::{Algorithm, Validation, errors::ErrorKind};
 use serde_json::Value;
+use std::collections::BTreeSet;
 use strum::IntoEnumIterator;
+
+pub type Scopes = BTreeSet<String>;
 
 const MAX_TOKEN_BYTES: usize = 16 * 1024;
 /// How far two clocks may disagree, in seconds.

@@ -2,7 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::error::Error;
+use std::sync::Arc;
 use strum::IntoStaticStr;
+
+/// The HTTP status of a bug.
+const BUG: u16 = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -31,7 +36,7 @@ impl Category {
 
 /// A refusal or a fault. `message` is for the caller and says what to do next; `internal` is for
 /// the audit record and never leaves.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
     pub category: Category,
@@ -42,7 +47,20 @@ pub struct Failure {
     /// The scopes that would have been enough, for the OAuth challenge.
     pub needed_scope: Option<Box<str>>,
     pub internal: Option<Box<str>>,
+    #[source]
+    pub source: Option<Arc<dyn Error + Send + Sync>>,
 }
+
+/// Two failures are equal if their callers and their audit records are told the same.
+impl PartialEq for Failure {
+    fn eq(&self, other: &Self) -> bool {
+        self.body("") == other.body("")
+            && (self.status, &self.needed_scope) == (other.status, &other.needed_scope)
+            && self.internal == other.internal
+    }
+}
+
+impl Eq for Failure {}
 
 /// A failure on the wire.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -68,6 +86,7 @@ impl Failure {
             retry_after_seconds: None,
             needed_scope: None,
             internal: None,
+            source: None,
         }
     }
 
@@ -105,13 +124,39 @@ impl Failure {
         }
     }
 
-    /// A fault in the facade or in AWS, about which the caller learns nothing.
-    pub fn fault(cause: impl std::fmt::Display) -> Self {
-        Self::unavailable(
-            "The service could not finish this call. Try again shortly.",
-            5,
-        )
-        .because(cause)
+    /// An outage of AWS, or a setting that is missing, about which the caller learns nothing. It
+    /// may pass, so the call is worth repeating.
+    pub fn fault(source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        let message = "The service could not finish this call. Try again shortly.";
+        Self::unavailable(message, 5).caused_by(source)
+    }
+
+    /// A fault in the facade's own code or records. It would happen again, so nothing repeats the
+    /// call.
+    pub fn bug(source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        let message = "The service has a fault of its own. Do not retry; tell its operator.";
+        let failure = Self::new(Category::UpstreamError, message);
+        failure.with_status(BUG).caused_by(source)
+    }
+
+    pub fn is_bug(&self) -> bool {
+        self.status == BUG
+    }
+
+    /// Keeps an error as the source, and its whole chain of causes for the audit record.
+    pub fn caused_by(mut self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        let source = source.into();
+        let first: &dyn Error = &*source;
+        let chain = std::iter::successors(Some(first), |&error| error.source());
+        let chain: Vec<_> = chain.map(ToString::to_string).collect();
+        self.source = Some(source.into());
+        self.because(chain.join(": "))
+    }
+
+    /// Says, in the audit record, what the cause is about.
+    pub fn concerning(self, subject: impl std::fmt::Display) -> Self {
+        let cause = format!("{subject}: {}", self.cause());
+        self.because(cause)
     }
 
     pub fn about(mut self, field: &str) -> Self {
@@ -152,5 +197,32 @@ impl From<ErrorBody> for Failure {
             retry_after_seconds: body.retry_after_seconds,
             ..Self::new(body.category, body.message)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::num::ParseIntError;
+
+    #[derive(Debug, thiserror::Error)]
+    #[error("no version")]
+    struct Outer(#[source] ParseIntError);
+
+    #[test]
+    fn an_error_stays_the_source_and_only_the_audit_record_is_told_of_it() {
+        let failure = Failure::fault(Outer("".parse::<u8>().unwrap_err()));
+        assert!(failure.cause().starts_with("no version: cannot parse"));
+        let root = failure.source().unwrap().source().unwrap();
+        assert!(root.is::<ParseIntError>());
+        assert!(!failure.message.contains("version"));
+    }
+
+    #[test]
+    fn only_an_outage_invites_a_retry() {
+        let (outage, bug) = (Failure::fault("down"), Failure::bug("wrong"));
+        assert!(outage.retry_after_seconds.is_some() && !outage.is_bug());
+        assert!(bug.retry_after_seconds.is_none() && bug.is_bug());
+        assert_ne!(bug.category, Category::TemporarilyUnavailable);
     }
 }

@@ -16,6 +16,8 @@ pub mod refund;
 pub mod states;
 pub mod text;
 
+mod deprecated;
+
 pub use api::Api;
 pub use failure::{Category, Failure};
 pub use human::{Human, Origin};

@@ -1,5 +1,8 @@
 //! One vocabulary for the states of v4, v5 and every vendor.
 
+#[allow(deprecated)]
+pub use crate::deprecated::Verdict;
+
 use crate::text::fold;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,7 +77,7 @@ vocabulary!(TaskState:
     "doneready" => Done, "completed" => Done, "terminatedwitherror" => Error, "rejected" => Error,
     "cancelled" => Error, "doneunabletoprovide" => Error);
 
-vocabulary!(Verdict:
+vocabulary!(Qualification:
     Qualified, Alternate, Unqualified;
     "green" => Qualified, "yellow" => Alternate, "orange" => Alternate, "red" => Unqualified);
 

@@ -1,10 +1,10 @@
 //! Digests, random ids, and short signed statements between our own functions.
 
-use crate::secrets::SecretValue;
 use atf_domain::Failure;
 use aws_lc_rs::digest::{SHA256, digest};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Serialize, de::DeserializeOwned};
+use std::sync::Arc;
 
 pub fn sha256(bytes: &[u8]) -> Vec<u8> {
     digest(&SHA256, bytes).as_ref().to_vec()
@@ -16,7 +16,7 @@ pub fn sha256_hex(bytes: &[u8]) -> String {
 
 /// RFC 8785 JSON: one spelling for one value.
 pub fn canonical(value: &impl Serialize) -> Result<String, Failure> {
-    serde_json_canonicalizer::to_string(value).map_err(Failure::fault)
+    serde_json_canonicalizer::to_string(value).map_err(Failure::bug)
 }
 
 /// 128 bits that stand for these parts, however they would have run together.
@@ -38,6 +38,22 @@ pub fn same_secret(left: &str, right: &str) -> bool {
     aws_lc_rs::constant_time::verify_slices_are_equal(left.as_bytes(), right.as_bytes()).is_ok()
 }
 
+/// A credential or token. It has no `Debug`, `Display` or `Serialize`, so it cannot be logged.
+#[derive(Clone)]
+pub struct SecretValue(Arc<str>);
+
+impl SecretValue {
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<&str> for SecretValue {
+    fn from(value: &str) -> Self {
+        Self(value.into())
+    }
+}
+
 /// A generated key, and the one before its last rotation.
 #[derive(Clone)]
 pub struct KeyRing {
@@ -53,8 +69,8 @@ impl KeyRing {
     /// `purpose` keeps a statement made for one use from passing for another.
     pub fn seal(&self, purpose: &str, statement: &impl Serialize) -> Result<String, Failure> {
         let key = EncodingKey::from_secret(&derive(&self.current, purpose));
-        jsonwebtoken::encode(&Header::default(), statement, &key.map_err(Failure::fault)?)
-            .map_err(Failure::fault)
+        jsonwebtoken::encode(&Header::default(), statement, &key.map_err(Failure::bug)?)
+            .map_err(Failure::bug)
     }
 
     /// The statement, if either key signed it. Its reader checks any expiry against its own clock.

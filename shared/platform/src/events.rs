@@ -1,6 +1,6 @@
 //! Notifications for the operator's own systems. They hold ids and a link, and no personal data.
 
-use crate::stack::{Platform, aws_fault};
+use crate::Platform;
 use async_trait::async_trait;
 use atf_domain::{Failure, Time};
 use aws_sdk_sns::types::MessageAttributeValue;
@@ -33,11 +33,11 @@ impl Events for Platform {
             .get_or_init(|| aws_sdk_sns::Client::new(&self.sdk))
             .publish()
             .topic_arn(self.wired("ATF_EVENTS_TOPIC")?)
-            .message(serde_json::to_string(event).map_err(Failure::fault)?)
-            .message_attributes("event", name.build().map_err(aws_fault)?)
+            .message(serde_json::to_string(event).map_err(Failure::bug)?)
+            .message_attributes("event", name.build().map_err(Failure::bug)?)
             .send()
             .await
-            .map_err(aws_fault)?;
+            .map_err(Failure::fault)?;
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The one HTTP client. It follows no redirect, uses no proxy and repeats nothing by itself.
 
-use crate::control::locked;
+use crate::locked;
 use atf_domain::{Failure, config::Config};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 use std::sync::{Arc, Mutex};

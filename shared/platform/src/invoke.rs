@@ -1,10 +1,20 @@
 //! One function calling another.
 
-use crate::stack::{Platform, aws_fault};
-use crate::{Request, Response, Trace};
+use crate::message::to_event;
+use crate::{Platform, Request, Response, ResponseExt, Trace};
 use atf_domain::Failure;
 use aws_config::{retry::RetryConfig, timeout::TimeoutConfig};
 use aws_sdk_lambda::{Client, config::Builder};
+use serde::Deserialize;
+
+/// All that an operator's own function must answer with.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply {
+    status_code: u16,
+    #[serde(default)]
+    body: String,
+}
 
 impl Platform {
     /// The name of this stack's function for a binary.
@@ -25,16 +35,17 @@ impl Platform {
                 .timeout_config(TimeoutConfig::disabled());
             Client::from_conf(once.build())
         });
-        let event = request.to_event(&trace.headers()).to_string().into_bytes();
+        let event = to_event(request, &trace.headers()).to_string().into_bytes();
         let invoke = client
             .invoke()
             .function_name(function)
             .payload(event.into());
-        let reply = Box::pin(invoke.send()).await.map_err(aws_fault)?;
+        let reply = Box::pin(invoke.send()).await.map_err(Failure::fault)?;
         if let Some(error) = reply.function_error {
             return Err(Failure::fault(format!("{function} failed: {error}")));
         }
-        serde_json::from_slice(reply.payload.unwrap_or_default().as_ref())
-            .map_err(|_| Failure::fault(format!("{function} gave no HTTP reply")))
+        let reply: Reply = serde_json::from_slice(reply.payload.unwrap_or_default().as_ref())
+            .map_err(|_| Failure::fault(format!("{function} gave no HTTP reply")))?;
+        Ok(Response::new(reply.body.into()).with_status(reply.status_code))
     }
 }

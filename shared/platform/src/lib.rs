@@ -15,9 +15,12 @@ pub mod workflow;
 
 mod aws_http;
 mod invoke;
-mod stack;
+mod lock;
+mod platform;
+mod snapshot;
 
-pub use control::Snapshot;
-pub use message::{Request, Response};
-pub use stack::{Platform, Table};
+pub use lock::locked;
+pub use message::{Request, RequestExt, Response, ResponseExt};
+pub use platform::{Platform, Table};
+pub use snapshot::Snapshot;
 pub use trace::{Metric, Trace};

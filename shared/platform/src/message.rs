@@ -1,127 +1,105 @@
-//! HTTP requests and replies in API Gateway's payload format 2.0. Functions call each other in the
-//! same format, so a tool cannot tell the adapter from the gateway, and trusts neither.
+//! Reading and making `lambda_http`'s requests and responses. Functions call each other in API
+//! Gateway's payload format 2.0, so a tool cannot tell the adapter from the gateway, and trusts
+//! neither.
 
 use atf_domain::{Failure, failure::ErrorBody};
-use base64::{Engine, prelude::BASE64_STANDARD};
-use http::{HeaderMap, HeaderName, HeaderValue};
-use lambda_http::aws_lambda_events::apigw::ApiGatewayV2httpRequest;
+use http::header::SET_COOKIE;
+use http::{HeaderValue, StatusCode};
+use lambda_http::aws_lambda_events::apigw::ApiGatewayV2httpResponse;
+use lambda_http::{Body, RequestExt as _};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+pub use lambda_http::Request;
+
+pub type Response = lambda_http::Response<Body>;
 
 pub const MAX_REQUEST_BYTES: usize = 64 * 1024;
 
 /// What a function passes on when it calls another for the same caller.
 const PASSED_ON: [&str; 3] = ["authorization", "x-user-context", "idempotency-key"];
 
-#[derive(Clone, Default)]
-pub struct Request {
-    /// The route that the gateway matched, such as `GET /requests/{id}`. It holds no stage name.
-    pub route: String,
-    pub headers: HeaderMap,
-    pub cookies: Vec<String>,
-    pub body: Vec<u8>,
-    parameters: HashMap<String, String>,
-    query: String,
+/// The event's own route, which `lambda_http` does not keep.
+#[derive(Clone, Deserialize)]
+struct Route {
+    #[serde(default, rename = "routeKey")]
+    key: String,
 }
 
-impl Request {
-    pub fn new(route: impl Into<String>, body: &impl Serialize) -> Self {
-        Self {
-            route: route.into(),
-            body: json!(body).to_string().into(),
-            ..Self::default()
-        }
-    }
+/// A blank header, query parameter or form field counts as absent.
+pub trait RequestExt {
+    fn to(route: impl Into<String>, body: &impl Serialize) -> Self;
 
     /// A request to another function, with this one's credentials.
-    pub fn onward(&self, route: impl Into<String>, body: &impl Serialize) -> Self {
-        let mut onward = Self::new(route, body);
+    fn onward(&self, route: impl Into<String>, body: &impl Serialize) -> Self;
+
+    /// The route that the gateway matched, such as `GET /requests/{id}`. It holds no stage name.
+    fn route(&self) -> &str;
+
+    fn header(&self, name: &str) -> Option<&str>;
+
+    fn bearer(&self) -> Option<&str>;
+
+    fn parameter(&self, name: &str) -> &str;
+
+    fn query(&self, name: &str) -> Option<String>;
+
+    fn form(&self, name: &str) -> Option<String>;
+
+    /// The body as JSON. An empty body is `null`.
+    fn json(&self) -> Result<Value, Failure>;
+}
+
+impl RequestExt for Request {
+    fn to(route: impl Into<String>, body: &impl Serialize) -> Self {
+        let mut request = Self::new(json!(body).to_string().into());
+        request.extensions_mut().insert(Route { key: route.into() });
+        request
+    }
+
+    fn onward(&self, route: impl Into<String>, body: &impl Serialize) -> Self {
+        let mut onward = Self::to(route, body);
         for name in PASSED_ON {
-            for value in self.headers.get_all(name) {
-                onward
-                    .headers
-                    .append(HeaderName::from_static(name), value.clone());
+            for value in self.headers().get_all(name) {
+                onward.headers_mut().append(name, value.clone());
             }
         }
         onward
     }
 
-    pub(crate) fn from_event(event: &str) -> Result<Self, Failure> {
-        let unreadable = |cause: String| {
-            Failure::malformed("The request is not well-formed HTTP.").because(cause)
-        };
-        // serde's message may quote a header's value, so only its kind is kept.
-        let event: ApiGatewayV2httpRequest = serde_json::from_str(event).map_err(|error| {
-            unreadable(format!("not an HTTP API event: {:?}", error.classify()))
-        })?;
-        let body = event.body.unwrap_or_default();
-        let body = if event.is_base64_encoded {
-            BASE64_STANDARD
-                .decode(body)
-                .map_err(|error| unreadable(error.to_string()))?
-        } else {
-            body.into_bytes()
-        };
-        Ok(Self {
-            route: event.route_key.unwrap_or_default(),
-            headers: event.headers,
-            cookies: event.cookies.unwrap_or_default(),
-            body,
-            parameters: event.path_parameters,
-            query: event.raw_query_string.unwrap_or_default(),
-        })
+    fn route(&self) -> &str {
+        self.extensions()
+            .get()
+            .map_or("", |route: &Route| &route.key)
     }
 
-    pub(crate) fn to_event(&self, extra: &[(&'static str, String)]) -> Value {
-        let (method, path) = self.route.split_once(' ').unwrap_or(("POST", "/"));
-        let mut headers: BTreeMap<&str, &str> = self
-            .headers
-            .keys()
-            .filter_map(|name| Some((name.as_str(), self.header(name.as_str())?)))
-            .collect();
-        headers.extend(extra.iter().map(|(name, value)| (*name, value.as_str())));
-        headers.insert("content-type", "application/json");
-        json!({
-            "version": "2.0",
-            "routeKey": self.route,
-            "rawPath": path,
-            "rawQueryString": "",
-            "headers": headers,
-            "requestContext": {"http": {"method": method, "path": path}, "timeEpoch": 0},
-            "body": String::from_utf8_lossy(&self.body),
-            "isBase64Encoded": false,
-        })
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        let value = self.headers.get(name).map(HeaderValue::as_bytes)?;
+    fn header(&self, name: &str) -> Option<&str> {
+        let value = self.headers().get(name).map(HeaderValue::as_bytes)?;
         Some(str::from_utf8(value).ok()?.trim()).filter(|value| !value.is_empty())
     }
 
-    pub fn bearer(&self) -> Option<&str> {
+    fn bearer(&self) -> Option<&str> {
         let (scheme, token) = self.header("authorization")?.split_once(' ')?;
         scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
     }
 
-    pub fn parameter(&self, name: &str) -> &str {
-        self.parameters.get(name).map_or("", String::as_str)
+    fn parameter(&self, name: &str) -> &str {
+        let parameters = self.path_parameters_ref();
+        parameters.and_then(|all| all.first(name)).unwrap_or("")
     }
 
-    pub fn query(&self, name: &str) -> Option<String> {
-        field(self.query.as_bytes(), name)
+    fn query(&self, name: &str) -> Option<String> {
+        field(self.uri().query()?.as_bytes(), name)
     }
 
-    pub fn form(&self, name: &str) -> Option<String> {
-        field(&self.body, name)
+    fn form(&self, name: &str) -> Option<String> {
+        field(self.body(), name)
     }
 
-    /// The body as JSON. An empty body is `null`.
-    pub fn json(&self) -> Result<Value, Failure> {
-        let body = self
-            .body
-            .strip_prefix("\u{feff}".as_bytes())
-            .unwrap_or(&self.body);
+    fn json(&self) -> Result<Value, Failure> {
+        let body: &[u8] = self.body();
+        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
         if body.trim_ascii().is_empty() {
             return Ok(Value::Null);
         }
@@ -139,78 +117,120 @@ fn field(encoded: &[u8], name: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Response {
-    #[serde(rename = "statusCode")]
-    pub status: u16,
-    #[serde(default)]
-    pub headers: BTreeMap<String, String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub cookies: Vec<String>,
-    #[serde(default)]
-    pub body: String,
-}
+pub trait ResponseExt: Sized {
+    fn empty(status: u16) -> Self;
 
-impl Response {
-    pub fn empty(status: u16) -> Self {
-        Self {
-            status,
-            headers: BTreeMap::new(),
-            cookies: Vec::new(),
-            body: String::new(),
-        }
-    }
+    fn text(content_type: &str, body: String) -> Self;
 
-    pub fn text(content_type: &str, body: String) -> Self {
-        Self {
-            body,
-            ..Self::empty(200)
-        }
-        .with_header("content-type", content_type)
-    }
+    fn with_status(self, status: u16) -> Self;
 
-    pub fn json(value: &impl Serialize) -> Result<Self, Failure> {
-        let body = serde_json::to_string(value).map_err(Failure::fault)?;
+    fn with_header(self, name: &'static str, value: impl AsRef<str>) -> Self;
+
+    /// Another function's answer, or the failure that it reported.
+    fn result<T: DeserializeOwned>(&self) -> Result<T, Failure>;
+
+    fn json(value: &impl Serialize) -> Result<Self, Failure> {
+        let body = serde_json::to_string(value).map_err(Failure::bug)?;
         Ok(Self::text("application/json", body))
     }
 
-    pub fn failure(failure: &Failure, correlation_id: &str) -> Self {
+    fn failure(failure: &Failure, correlation_id: &str) -> Self {
         let body = json!({"error": failure.body(correlation_id)}).to_string();
         Self::text("application/json", body).failing_as(failure)
     }
 
     /// Gives this reply the status and the retry advice of a failure.
-    pub fn failing_as(self, failure: &Failure) -> Self {
+    fn failing_as(self, failure: &Failure) -> Self {
         let response = self.with_status(failure.status);
         match failure.retry_after_seconds {
             Some(seconds) => response.with_header("retry-after", seconds.to_string()),
             None => response,
         }
     }
+}
 
-    pub fn with_status(mut self, status: u16) -> Self {
-        self.status = status;
+/// A status or a header that HTTP does not allow makes the response a 500.
+impl ResponseExt for Response {
+    fn empty(status: u16) -> Self {
+        Self::new(String::new().into()).with_status(status)
+    }
+
+    fn text(content_type: &str, body: String) -> Self {
+        Self::new(body.into()).with_header("content-type", content_type)
+    }
+
+    fn with_status(mut self, status: u16) -> Self {
+        *self.status_mut() = status
+            .try_into()
+            .unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
         self
     }
 
-    pub fn with_header(mut self, name: &str, value: impl Into<String>) -> Self {
-        self.headers.insert(name.into(), value.into());
+    fn with_header(mut self, name: &'static str, value: impl AsRef<str>) -> Self {
+        let Ok(value) = HeaderValue::from_str(value.as_ref()) else {
+            return self.with_status(500);
+        };
+        self.headers_mut().append(name, value);
         self
     }
 
-    /// Another function's answer, or the failure that it reported.
-    pub fn result<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+    fn result<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         #[derive(Deserialize)]
         struct Failed {
             error: ErrorBody,
         }
 
-        if self.status < 300 {
-            return serde_json::from_str(&self.body).map_err(Failure::fault);
+        if self.status().is_success() {
+            return serde_json::from_slice(self.body()).map_err(Failure::bug);
         }
-        let failed: Failed = serde_json::from_str(&self.body).map_err(Failure::fault)?;
-        Err(Failure::from(failed.error).with_status(self.status))
+        let failed: Failed = serde_json::from_slice(self.body()).map_err(Failure::bug)?;
+        Err(Failure::from(failed.error).with_status(self.status().as_u16()))
     }
+}
+
+/// An event is read here, and not by `lambda_http::run`, so that a broken one is audited too.
+pub(crate) fn from_event(event: &str) -> Result<Request, Failure> {
+    // The library panics on a broken URL or body, and serde's message may quote a header.
+    let read = std::panic::catch_unwind(|| lambda_http::request::from_str(event).ok());
+    let (Ok(Some(mut request)), Ok(route)) = (read, serde_json::from_str::<Route>(event)) else {
+        return Err(Failure::malformed("The request is not well-formed HTTP."));
+    };
+    request.extensions_mut().insert(route);
+    Ok(request)
+}
+
+pub(crate) fn to_event(request: &Request, extra: &[(&'static str, String)]) -> Value {
+    let (method, path) = request.route().split_once(' ').unwrap_or(("POST", "/"));
+    let names = request.headers().keys().map(|name| name.as_str());
+    let mut headers: BTreeMap<&str, &str> = names
+        .filter_map(|name| Some((name, request.header(name)?)))
+        .collect();
+    headers.extend(extra.iter().map(|(name, value)| (*name, value.as_str())));
+    headers.insert("content-type", "application/json");
+    json!({
+        "version": "2.0",
+        "routeKey": request.route(),
+        "rawPath": path,
+        "rawQueryString": "",
+        "headers": headers,
+        "requestContext": {"http": {"method": method, "path": path}, "timeEpoch": 0},
+        "body": request.body(),
+        "isBase64Encoded": false,
+    })
+}
+
+pub(crate) fn to_reply(response: Response) -> ApiGatewayV2httpResponse {
+    let (mut head, body) = response.into_parts();
+    let cookies = head.headers.get_all(SET_COOKIE).iter();
+    let mut reply = ApiGatewayV2httpResponse::default();
+    reply.cookies = cookies
+        .flat_map(HeaderValue::to_str)
+        .map(Into::into)
+        .collect();
+    head.headers.remove(SET_COOKIE);
+    (reply.status_code, reply.headers) = (head.status.as_u16().into(), head.headers);
+    reply.body = Some(body);
+    reply
 }
 
 #[cfg(test)]
@@ -237,22 +257,40 @@ mod tests {
 
     #[test]
     fn an_aws_event_is_read_without_its_stage() {
-        let request = Request::from_event(&staged_event().to_string()).unwrap();
-        assert_eq!(request.route, "GET /requests/{id}");
+        let request = from_event(&staged_event().to_string()).unwrap();
+        assert_eq!(request.route(), "GET /requests/{id}");
         assert_eq!(request.parameter("id"), "a b");
         assert_eq!(request.query("view").unwrap(), "a&b");
         assert_eq!(request.bearer(), Some("abc"));
-        assert_eq!(request.cookies, ["one=1", "two=2"]);
+        assert_eq!(request.header("cookie"), Some("one=1; two=2"));
         assert_eq!(request.json().unwrap(), json!({"a": 1}));
     }
 
     #[test]
     fn an_onward_request_carries_credentials_and_nothing_else() {
-        let request = Request::from_event(&staged_event().to_string()).unwrap();
-        let event = request.onward("POST /tools/x", &json!({})).to_event(&[]);
-        let onward = Request::from_event(&event.to_string()).unwrap();
+        let request = from_event(&staged_event().to_string()).unwrap();
+        let event = to_event(&request.onward("POST /tools/x", &json!({})), &[]);
+        let onward = from_event(&event.to_string()).unwrap();
         assert_eq!(onward.bearer(), Some("abc"));
         assert_eq!(onward.header("host"), None);
-        assert!(onward.cookies.is_empty());
+        assert_eq!(onward.header("cookie"), None);
+        assert_eq!(onward.route(), "POST /tools/x");
+    }
+
+    #[test]
+    fn an_event_that_is_not_http_is_the_callers_mistake() {
+        for (field, broken) in [("body", json!("%")), ("rawQueryString", json!("a b"))] {
+            let mut event = staged_event();
+            event[field] = broken;
+            assert_eq!(from_event(&event.to_string()).unwrap_err().status, 400);
+        }
+    }
+
+    #[test]
+    fn every_cookie_of_a_reply_is_sent() {
+        let response = Response::empty(303).with_header("set-cookie", "a=1");
+        let reply = json!(to_reply(response.with_header("set-cookie", "b=2")));
+        assert_eq!(reply["cookies"], json!(["a=1", "b=2"]));
+        assert_eq!(reply["headers"], json!({}));
     }
 }

@@ -1,17 +1,25 @@
 //! Secrets Manager. A client's secret is cached for five minutes, and a signing key not at all.
 
+pub use crate::crypto::SecretValue;
+
+use crate::Platform;
 use crate::crypto::KeyRing;
-use crate::stack::{Platform, aws_fault};
 use atf_domain::Failure;
-use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
-use tokio::sync::Mutex;
 
 const CACHE: Duration = Duration::from_secs(300);
 
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumIter, strum::EnumString,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumIter,
+    strum::EnumString,
+    strum::IntoStaticStr,
 )]
 #[strum(serialize_all = "snake_case")]
 pub enum Secret {
@@ -41,36 +49,15 @@ impl Secret {
     }
 }
 
-/// A credential or token. It has no `Debug`, `Display` or `Serialize`, so it cannot be logged.
-#[derive(Clone)]
-pub struct SecretValue(Arc<str>);
-
-impl SecretValue {
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-}
-
-impl From<&str> for SecretValue {
-    fn from(value: &str) -> Self {
-        Self(value.into())
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct SecretCache {
-    client: OnceLock<aws_sdk_secretsmanager::Client>,
-    values: Mutex<HashMap<Secret, (Instant, SecretValue)>>,
-}
-
 impl Platform {
     pub async fn secret(&self, secret: Secret) -> Result<SecretValue, Failure> {
-        let mut values = self.secrets.values.lock().await;
-        if let Some((_, value)) = values.get(&secret).filter(|(at, _)| at.elapsed() < CACHE) {
+        let mut values = self.secrets.lock().await;
+        let name: &str = secret.into();
+        if let Some((_, value)) = values.get(name).filter(|(at, _)| at.elapsed() < CACHE) {
             return Ok(value.clone());
         }
         let value = self.current_version(secret).await?;
-        values.insert(secret, (Instant::now(), value.clone()));
+        values.insert(name, (Instant::now(), value.clone()));
         Ok(value)
     }
 
@@ -93,7 +80,7 @@ impl Platform {
 
     /// Makes the next read go to Secrets Manager: the secret may have been rotated.
     pub async fn forget_secret(&self, secret: Secret) {
-        self.secrets.values.lock().await.remove(&secret);
+        self.secrets.lock().await.remove(<&str>::from(secret));
     }
 
     async fn current_version(&self, secret: Secret) -> Result<SecretValue, Failure> {
@@ -110,8 +97,8 @@ impl Platform {
         secret: Secret,
         stage: &str,
     ) -> Result<Option<SecretValue>, Failure> {
-        let client = &self.secrets.client;
-        let read = client
+        let read = self
+            .secrets_manager
             .get_or_init(|| aws_sdk_secretsmanager::Client::new(&self.sdk))
             .get_secret_value()
             .secret_id(self.wired(&secret.variable())?)
@@ -122,7 +109,7 @@ impl Platform {
         {
             Ok(found) => Ok(found.secret_string().map(SecretValue::from)),
             Err(error) if error.is_resource_not_found_exception() => Ok(None),
-            Err(error) => Err(aws_fault(error)),
+            Err(error) => Err(Failure::fault(error)),
         }
     }
 }

@@ -1,9 +1,9 @@
 //! The Lambda loop. Whatever a handler does (refuse, fail, panic or hang), its caller gets an
 //! answer in time and the call gets one audit record, written before that answer.
 
-use crate::message::MAX_REQUEST_BYTES;
+use crate::message::{MAX_REQUEST_BYTES, from_event, to_reply};
 use crate::workflow::{Next, Step};
-use crate::{Platform, Request, Response, Trace};
+use crate::{Platform, Request, RequestExt, Response, ResponseExt, Trace};
 use atf_domain::{Category, Failure, text::visible_line};
 use futures::FutureExt;
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
@@ -48,7 +48,7 @@ pub async fn http(
     lambda_runtime::run(service_fn(|event: LambdaEvent<Box<RawValue>>| async move {
         let trace = begin(platform, function, &event.context);
         let outcome = guarded(&trace, async {
-            let request = Request::from_event(event.payload.get())?;
+            let request = from_event(event.payload.get())?;
             receive(&request, &trace)?;
             handle(&request, &trace).await
         });
@@ -59,16 +59,13 @@ pub async fn http(
                 Response::failure(&failure, &trace.correlation_id()),
             )
         });
-        response
-            .headers
-            .insert("x-correlation-id".into(), trace.correlation_id());
-        response
-            .headers
-            .entry("cache-control".into())
-            .or_insert_with(|| "no-store".into());
-        trace.note("status", response.status);
+        if !response.headers().contains_key("cache-control") {
+            response = response.with_header("cache-control", "no-store");
+        }
+        let response = response.with_header("x-correlation-id", trace.correlation_id());
+        trace.note("status", response.status().as_u16());
         trace.audit();
-        Ok::<_, Diagnostic>(response)
+        Ok::<_, Diagnostic>(to_reply(response))
     }))
     .await
 }
@@ -126,7 +123,7 @@ pub fn challenge(platform: &Platform, failure: &Failure, response: Response) -> 
         (None, 401) => String::new(),
         (None, _) => return response,
     };
-    let Some(snapshot) = platform.control.last() else {
+    let Some(snapshot) = platform.last_snapshot() else {
         return response;
     };
     let metadata = snapshot
@@ -150,7 +147,7 @@ fn begin(platform: &Platform, function: &str, context: &Context) -> Trace {
 }
 
 fn receive(request: &Request, trace: &Trace) -> Result<(), Failure> {
-    trace.note("route", visible_line(&request.route, 100));
+    trace.note("route", visible_line(request.route(), 100));
     if let Some(id) = request.header("x-correlation-id") {
         trace.adopt(id);
     }
@@ -159,7 +156,7 @@ fn receive(request: &Request, trace: &Trace) -> Result<(), Failure> {
             trace.forward(name, value);
         }
     }
-    if request.body.len() > MAX_REQUEST_BYTES {
+    if request.body().len() > MAX_REQUEST_BYTES {
         let message = "The request is larger than the limit of 64 KiB. Send less.";
         return Err(Failure::malformed(message).with_status(413));
     }
@@ -174,7 +171,7 @@ pub async fn guarded<T>(
     let work = AssertUnwindSafe(Box::pin(work)).catch_unwind();
     let outcome = match tokio::time::timeout(trace.remaining(), work).await {
         Ok(Ok(outcome)) => outcome,
-        Ok(Err(_)) => Err(Failure::fault("the handler panicked")),
+        Ok(Err(_)) => Err(Failure::bug("the handler panicked")),
         Err(_) => Err(Failure::unavailable(
             "The call ran out of time. Try again shortly.",
             5,
@@ -184,10 +181,11 @@ pub async fn guarded<T>(
 }
 
 fn diagnostic(failure: &Failure, trace: &Trace) -> Diagnostic {
-    let hopeless = matches!(
-        failure.category,
-        Category::InvalidInput | Category::NotFound
-    );
+    let hopeless = failure.is_bug()
+        || matches!(
+            failure.category,
+            Category::InvalidInput | Category::NotFound
+        );
     Diagnostic {
         error_type: if hopeless {
             "StepInvalid"
@@ -211,6 +209,14 @@ mod tests {
             .unwrap_err();
         assert!(!failure.message.contains("internals"));
         assert_eq!(trace.record()["cause"], "the handler panicked");
+        assert!(failure.is_bug());
+    }
+
+    #[test]
+    fn a_step_is_retried_after_an_outage_and_not_after_a_bug() {
+        let error = |failure| diagnostic(&failure, &Trace::new(Duration::ZERO)).error_type;
+        assert_eq!(error(Failure::fault("down")), "StepUnavailable");
+        assert_eq!(error(Failure::bug("wrong")), "StepInvalid");
     }
 
     #[tokio::test]

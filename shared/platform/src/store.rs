@@ -43,10 +43,8 @@ pub struct Stored {
 impl Stored {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Failure> {
         serde_json::from_str(&self.body).map_err(|error| {
-            Failure::fault(format!(
-                "the record {} is unreadable: {error}",
-                self.key.partition
-            ))
+            Failure::bug(error)
+                .concerning(format!("the record {} is unreadable", self.key.partition))
         })
     }
 }
@@ -83,7 +81,7 @@ impl Write {
         Ok(Self {
             key,
             expected,
-            body: serde_json::to_string(value).map_err(Failure::fault)?,
+            body: serde_json::to_string(value).map_err(Failure::bug)?,
             listings: Vec::new(),
             forget_at: None,
         })

@@ -3,7 +3,7 @@
 //! a record of its own beforehand, since the call may not live to write its last one.
 
 use crate::clock;
-use crate::control::locked;
+use crate::locked;
 use atf_domain::{
     Category, Failure, Time,
     text::{escape_invisible, visible_line},

@@ -1,6 +1,6 @@
 //! Step Functions, used only as a scheduler: an execution knows an id, and asks what to do next.
 
-use crate::stack::{Platform, aws_fault};
+use crate::Platform;
 use async_trait::async_trait;
 use atf_domain::{Failure, Id};
 use aws_sdk_sfn::operation::send_task_success::SendTaskSuccessError;
@@ -73,7 +73,7 @@ pub trait Workflow: Send + Sync {
     async fn describe(&self, name: &str) -> Result<Execution, Failure>;
 }
 
-#[derive(Clone, Copy, Debug, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Machine {
     Qualification,
@@ -118,7 +118,7 @@ impl Workflow for StateMachine {
             .name(name);
         let started = start.input(json!({"id": id}).to_string()).send().await;
         match started.map_err(|error| error.into_service_error()) {
-            Err(error) if !error.is_execution_already_exists() => Err(aws_fault(error)),
+            Err(error) if !error.is_execution_already_exists() => Err(Failure::fault(error)),
             _ => Ok(()),
         }
     }
@@ -136,7 +136,7 @@ impl Workflow for StateMachine {
             .map_err(|error| error.into_service_error())
         {
             Ok(_) | Err(InvalidToken(_) | TaskDoesNotExist(_) | TaskTimedOut(_)) => Ok(()),
-            Err(error) => Err(aws_fault(error)),
+            Err(error) => Err(Failure::fault(error)),
         }
     }
 
@@ -155,7 +155,7 @@ impl Workflow for StateMachine {
             Ok(found) if found.status == ExecutionStatus::Running => Ok(Execution::Running),
             Ok(_) => Ok(Execution::Ended),
             Err(error) if error.is_execution_does_not_exist() => Ok(Execution::Missing),
-            Err(error) => Err(aws_fault(error)),
+            Err(error) => Err(Failure::fault(error)),
         }
     }
 }

@@ -11,3 +11,22 @@ pub mod get_service_status;
 pub mod list_orders;
 pub mod parts;
 pub mod request_refund;
+
+use crate::{Spec, Tool};
+
+pub const TOOLS: [&Spec; 10] = [
+    &find_offers::FindOffers::SPEC,
+    &get_customer_products::GetCustomerProducts::SPEC,
+    &get_service_status::GetServiceStatus::SPEC,
+    &list_orders::ListOrders::SPEC,
+    &get_order_status::GetOrderStatus::SPEC,
+    &check_availability::CheckAvailability::SPEC,
+    &check_eligibility::CheckEligibility::SPEC,
+    &draft_order::DraftOrder::SPEC,
+    &request_refund::RequestRefund::SPEC,
+    &get_request_status::GetRequestStatus::SPEC,
+];
+
+pub fn find(name: &str) -> Option<&'static Spec> {
+    TOOLS.into_iter().find(|spec| spec.name == name)
+}

@@ -4,7 +4,7 @@
 use crate::network::{Https, Network};
 use crate::tmf::catalog::cache::Cache;
 use crate::token::{Authority, Tokens};
-use atf_admission::Admitted;
+use atf_admission::{Admitted, Authenticated};
 use atf_domain::config::{ApiConfig, Config};
 use atf_domain::{Api, CustomerId, Failure, Time};
 use atf_platform::secrets::Secret;
@@ -35,15 +35,25 @@ impl Upstream {
 
     /// Reads with a token exchanged for this agent and user.
     pub fn for_caller(&self, admitted: &Admitted) -> Session<'_> {
-        let (subject, actor) = admitted.caller().tokens();
+        self.as_user(admitted)
+    }
+
+    /// The same for the operator's test user, who calls no tool and pays no quota. `clippy.toml`
+    /// keeps the functions from using it.
+    pub fn for_doctor(&self, test_user: &Authenticated) -> Session<'_> {
+        self.as_user(test_user)
+    }
+
+    fn as_user(&self, call: &Authenticated) -> Session<'_> {
+        let (subject, actor) = call.caller().tokens();
         let authority = Authority::User {
             subject: subject.clone(),
             actor: actor.cloned(),
         };
-        let customer = admitted.caller().customer();
-        let mut session = self.session(admitted.snapshot(), admitted.trace(), customer, authority);
+        let customer = call.caller().customer();
+        let mut session = self.session(call.snapshot(), call.trace(), customer, authority);
         if customer.is_none() {
-            session.on_behalf_of = format!("user {}", admitted.caller().user().subject);
+            session.on_behalf_of = format!("user {}", call.caller().user().subject);
         }
         session
     }

@@ -5,8 +5,9 @@ use atf_domain::config::{ClientAuth, Config, Exchange};
 use atf_domain::{Category, Failure, text::visible_line};
 use atf_platform::secrets::{Secret, SecretValue};
 use atf_platform::{Platform, control::locked, crypto::key_of, https};
+use lru::LruCache;
 use serde::Deserialize;
-use std::collections::HashMap;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use url::form_urlencoded::byte_serialize;
@@ -16,7 +17,7 @@ const MAX_REPLY_BYTES: usize = 128 * 1024;
 /// A token is replaced this long before it expires, and after five minutes at the latest.
 const EARLY: Duration = Duration::from_secs(45);
 const LONGEST: Duration = Duration::from_secs(300);
-const MAX_CACHED: usize = 512;
+const MAX_CACHED: NonZeroUsize = NonZeroUsize::new(512).unwrap();
 const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 
 #[derive(Clone)]
@@ -127,8 +128,13 @@ fn misconfigured() -> Failure {
 /// Each entry has its own lock, so concurrent requests wait for one grant.
 type Entry = Arc<tokio::sync::Mutex<Option<(SecretValue, Instant)>>>;
 
-#[derive(Default)]
-pub(crate) struct Tokens(Mutex<HashMap<String, Entry>>);
+pub(crate) struct Tokens(Mutex<LruCache<String, Entry>>);
+
+impl Default for Tokens {
+    fn default() -> Self {
+        Self(LruCache::new(MAX_CACHED).into())
+    }
+}
 
 impl Tokens {
     /// A token for these scopes, other than `refused`.
@@ -145,13 +151,7 @@ impl Tokens {
         // users.
         let values = form.iter().map(|(_, value)| *value);
         let key = key_of(&values.chain([client.url, client.id]).collect::<Vec<_>>());
-        let entry = {
-            let mut entries = locked(&self.0);
-            if entries.len() >= MAX_CACHED {
-                entries.clear();
-            }
-            entries.entry(key).or_default().clone()
-        };
+        let entry = locked(&self.0).get_or_insert(key, Entry::default).clone();
         let mut entry = entry.lock().await;
         if let Some((token, until)) = &*entry
             && Instant::now() < *until

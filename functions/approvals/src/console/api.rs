@@ -4,7 +4,7 @@
 use super::Console;
 use super::desk::{Action, Desk};
 use atf_domain::{Failure, text::fold};
-use atf_platform::{Request, Response, Trace};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace};
 use atf_registry::arguments;
 
 impl Console {
@@ -18,7 +18,7 @@ impl Console {
             person,
             trace,
         };
-        let action = match request.route.as_str() {
+        let action = match request.route() {
             "GET /api/requests" => {
                 let (settled, before) = inbox_query(request)?;
                 return Response::json(&desk.inbox(settled, before).await?);

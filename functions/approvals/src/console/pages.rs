@@ -7,7 +7,7 @@ use super::review::Review;
 use super::sign_in::Session;
 use askama::Template;
 use atf_domain::{Failure, Id, Time, config::Config};
-use atf_platform::{Request, Response, Trace, serve};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_registry::arguments;
 use serde_json::Value;
 
@@ -52,17 +52,17 @@ struct MessagePage<'a> {
 
 impl Console {
     pub(super) async fn page(&self, request: &Request, trace: &Trace) -> Result<Response, Failure> {
-        if request.route == "GET /static/{file}" {
+        if request.route() == "GET /static/{file}" {
             return static_file(request.parameter("file"));
         }
         let config = &self.platform.snapshot().await?.config;
-        let session = match request.route.as_str() {
+        let session = match request.route() {
             "GET /auth/sign-in" => return self.begin_sign_in(config, request).await,
             "GET /auth/callback" => return self.finish_sign_in(config, request, trace).await,
             "GET /auth/signed-out" => return signed_out(),
             _ => self.session(config, request).await?,
         };
-        let reading = request.route.starts_with("GET ");
+        let reading = request.route().starts_with("GET ");
         let session = match session {
             Some(session) => session,
             None if reading => {
@@ -86,7 +86,7 @@ impl Console {
         request: &Request,
         trace: &Trace,
     ) -> Result<Response, Failure> {
-        let reading = request.route.starts_with("GET ");
+        let reading = request.route().starts_with("GET ");
         if !reading {
             session.check_form(config, request)?;
         }
@@ -103,7 +103,7 @@ impl Console {
                 .map(|name| (*name, request.form(name)))
                 .collect::<Value>()
         };
-        let action = match request.route.as_str() {
+        let action = match request.route() {
             "POST /auth/sign-out" => return self.sign_out(config, session).await,
             "GET /" => {
                 let (settled, before) = inbox_query(request)?;

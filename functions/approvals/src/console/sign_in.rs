@@ -9,12 +9,13 @@ use atf_platform::clock::{self, seconds};
 use atf_platform::crypto::{random_id, same_secret, sha256};
 use atf_platform::secrets::Secret;
 use atf_platform::store::{ABSENT, Key, Write};
-use atf_platform::{Request, Response, Trace};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace};
 use atf_upstream::token::Client;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use cookie::{Cookie, SameSite, time::Duration};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+const SET_COOKIE: &str = "set-cookie";
 const SESSION: &str = "atf-session";
 const SIGN_IN: &str = "atf-sign-in";
 const SIGN_IN_SECONDS: u32 = 600;
@@ -116,14 +117,8 @@ impl Console {
             ),
             ("code_challenge_method", "S256"),
         ]);
-        let cookies = vec![
-            self.sealed_cookie(config, SIGN_IN, &attempt, SIGN_IN_SECONDS)
-                .await?,
-        ];
-        Ok(Response {
-            cookies,
-            ..redirect(url.as_str())
-        })
+        let cookie = self.sealed_cookie(config, SIGN_IN, &attempt, SIGN_IN_SECONDS);
+        Ok(redirect(url.as_str()).with_header(SET_COOKIE, cookie.await?))
     }
 
     pub(super) async fn finish_sign_in(
@@ -181,15 +176,10 @@ impl Console {
             id: random_id(),
             until: clock::now() + seconds(lifetime),
         };
-        let cookies = vec![
-            self.sealed_cookie(config, SESSION, &session, lifetime)
-                .await?,
-            cookie(config, SIGN_IN, "", 0),
-        ];
-        Ok(Response {
-            cookies,
-            ..redirect(&attempt.next)
-        })
+        let sealed = self.sealed_cookie(config, SESSION, &session, lifetime);
+        Ok(redirect(&attempt.next)
+            .with_header(SET_COOKIE, sealed.await?)
+            .with_header(SET_COOKIE, cookie(config, SIGN_IN, "", 0)))
     }
 
     /// A copy of the cookie must stop working too, so the session's id is recorded as ended.
@@ -201,10 +191,7 @@ impl Console {
         let ended =
             Write::put(session.tombstone(), ABSENT, &clock::now())?.forgotten_at(session.until);
         self.drafts.store.commit(vec![ended]).await?;
-        Ok(Response {
-            cookies: vec![cookie(config, SESSION, "", 0)],
-            ..redirect("/auth/signed-out")
-        })
+        Ok(redirect("/auth/signed-out").with_header(SET_COOKIE, cookie(config, SESSION, "", 0)))
     }
 
     async fn sealed_cookie(
@@ -228,12 +215,7 @@ impl Console {
         request: &Request,
         name: &str,
     ) -> Result<Option<T>, Failure> {
-        let lines = request
-            .cookies
-            .iter()
-            .map(String::as_str)
-            .chain(request.header("cookie"));
-        let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+        let mut cookies = Cookie::split_parse(request.header("cookie").unwrap_or("")).flatten();
         let Some(cookie) = cookies.find(|cookie| cookie.name() == full_name(config, name)) else {
             return Ok(None);
         };

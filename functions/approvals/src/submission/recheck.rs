@@ -2,7 +2,7 @@
 //! customer's qualification.
 
 use atf_domain::order::{Line, Priced, Purchase};
-use atf_domain::states::{ProductStatus, Verdict};
+use atf_domain::states::{ProductStatus, Qualification};
 use atf_domain::{Failure, Id};
 use atf_upstream::Session;
 use atf_upstream::tmf::catalog::Obstacle;
@@ -49,8 +49,8 @@ pub(super) async fn recheck(
         match progress? {
             Progress::Running(id) => drop(checks.insert(about, id)),
             Progress::Done(answer) => match answer.verdict {
-                Verdict::Qualified => continue,
-                Verdict::Unknown => drop(checks.remove(&about)),
+                Qualification::Qualified => continue,
+                Qualification::Unknown => drop(checks.remove(&about)),
                 _ => {
                     return Ok(Recheck::Changed(format!(
                         "The customer no longer qualifies for {about}."

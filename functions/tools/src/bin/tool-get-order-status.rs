@@ -1,3 +1,120 @@
+use atf_domain::{Api, Failure, states::ItemAction};
+use atf_registry::tools::get_order_status::{
+    GetOrderStatus, Input, Item, Order, Output, ServiceOrder,
+};
+use atf_tools::Call;
+use atf_tools::findings::{Seen, View, product_state};
+use atf_tools::shape::Reply;
+use atf_upstream::tmf::inventory::ServiceLinks;
+use atf_upstream::tmf::orders;
+use std::collections::BTreeSet;
+
 fn main() -> std::process::ExitCode {
-    atf_tools::serve::<atf_registry::tools::get_order_status::GetOrderStatus>()
+    atf_tools::serve_tool::<GetOrderStatus>(run)
+}
+
+async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
+    let upstream = &call.upstream;
+    let order = upstream.order(&input.order_id).await?;
+    let mut order = order.ok_or_else(|| Failure::not_found("order"))?;
+    if !order.is_whole {
+        upstream.mark_incomplete();
+    }
+
+    let named = order
+        .items
+        .iter()
+        .filter_map(|item| item.product.clone())
+        .collect();
+    let (service_orders, products) = tokio::join!(
+        upstream.service_orders_of(&order),
+        upstream.products_by_id(&named)
+    );
+    let mut service_orders = upstream.tolerate(Api::ServiceOrders, service_orders);
+    let mut products = Seen::new(upstream.tolerate(Api::Products, products), |p| &p.priced.id);
+    for (hidden, _) in products.records.extract_if(.., |_, it| it.is_hidden) {
+        order.hide(&hidden);
+    }
+
+    let mut links = ServiceLinks::default();
+    links.of_order(&order);
+    products
+        .records
+        .values()
+        .for_each(|product| links.of_product(product));
+    service_orders
+        .iter()
+        .flat_map(|all| &all.records)
+        .for_each(|s| links.of_service_order(s));
+    let services = upstream.tolerate(Api::Services, upstream.services(&links).await);
+    let services = Seen::new(services, |service| &service.id);
+
+    // Only a service that this order added can be taken to point back at this order's work.
+    if service_orders
+        .as_ref()
+        .is_some_and(|all| all.records.is_empty())
+    {
+        let adds = order
+            .items
+            .iter()
+            .filter(|item| item.action == ItemAction::Add);
+        let added = adds.flat_map(|item| {
+            let product = item
+                .product
+                .as_ref()
+                .and_then(|id| products.records.get(id));
+            item.services
+                .iter()
+                .chain(product.into_iter().flat_map(|p| &p.services))
+        });
+        let added: BTreeSet<_> = added.collect();
+        let added: Vec<_> = added
+            .into_iter()
+            .filter_map(|id| services.records.get(id))
+            .collect();
+        let behind = upstream.service_orders_behind(&added).await;
+        service_orders = upstream.tolerate(Api::ServiceOrders, behind);
+    }
+
+    let (order_id, shown) = (order.id.clone(), shown(&order));
+    let service_orders = Seen::new(service_orders, |found| &found.id);
+    let view = View {
+        order: Some(order),
+        service_orders,
+        services,
+        products,
+    };
+    let service_orders = view.service_orders.records.values();
+    let output = Output {
+        order_id,
+        order: shown,
+        service_orders: service_orders
+            .map(|s| ServiceOrder {
+                id: s.id.clone(),
+                state: s.state,
+            })
+            .collect(),
+        services: view.service_states(),
+        products: view.products.records.values().map(product_state).collect(),
+        findings: view
+            .findings(upstream, call.admitted.config().orders.grace_seconds)
+            .await,
+    };
+    Ok(Reply::paged(output, input.page))
+}
+
+fn shown(order: &orders::Order) -> Order {
+    let item = |item: &orders::Item| Item {
+        id: item.id.clone(),
+        action: item.action,
+        name: item.name.clone(),
+        state: item.state,
+        product_id: item.product.clone(),
+    };
+    Order {
+        state: order.state,
+        date: order.placed.map(|at| at.date_naive()),
+        expected_completion: order.expected.map(|at| at.date_naive()),
+        items: order.items.iter().map(item).collect(),
+    }
 }

@@ -1,21 +1,21 @@
 //! Whether the test customer's records are found, and recognized as theirs.
 
 use super::report::Report;
-use atf_admission::Admitted;
+use atf_admission::Authenticated;
 use atf_domain::Api;
 use atf_upstream::{Session, Upstream, tmf::probe::Naming};
 
-pub(super) async fn probe(upstream: &Upstream, admitted: &Admitted, report: &mut Report) {
-    let Some(customer) = admitted.caller().customer() else {
+pub(super) async fn probe(upstream: &Upstream, test_user: &Authenticated, report: &mut Report) {
+    let Some(customer) = test_user.caller().customer() else {
         return report.add(
             "warn",
             "test customer",
             "not tried; the user is no customer",
         );
     };
-    let user = upstream.for_caller(admitted);
+    let user = upstream.for_doctor(test_user);
     // A gateway may show a user's token less than it shows the facade's own.
-    let service = &upstream.for_service(admitted.snapshot(), admitted.trace(), Some(customer));
+    let service = &upstream.for_service(test_user.snapshot(), test_user.trace(), Some(customer));
     for api in [Api::Orders, Api::Products] {
         let check = format!("{api} test customer");
         let mut namings = match user.namings(api, true).await {

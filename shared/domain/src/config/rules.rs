@@ -154,7 +154,7 @@ fn check_api(config: &Config, api: Api) -> Checked {
             Api::Products => known::<ProductStatus>(ours),
             Api::Services => known::<ServiceState>(ours) || known::<OperatingStatus>(ours),
             Api::Availability | Api::Eligibility => {
-                known::<TaskState>(ours) || known::<Verdict>(ours)
+                known::<TaskState>(ours) || known::<Qualification>(ours)
             }
             Api::Payments => known::<PaymentStatus>(ours),
         };

@@ -1,7 +1,6 @@
 //! The store on DynamoDB. An item is `pk`, `sk`, `version`, `body` and its index attributes.
 
 use super::{ABSENT, Commit, Hit, Index, Key, Search, Store, Stored, Write};
-use crate::stack::aws_fault;
 use async_trait::async_trait;
 use atf_domain::{Failure, Time};
 use aws_sdk_dynamodb::Client;
@@ -67,7 +66,7 @@ impl DynamoStore {
                     .position(|(name, limit)| used(*name) >= Some(*limit));
                 Ok(Some(full.unwrap_or_default()))
             }
-            Err(error) => Err(aws_fault(error)),
+            Err(error) => Err(Failure::fault(error)),
         }
     }
 
@@ -84,7 +83,7 @@ impl DynamoStore {
             Ok(_) => Ok(Commit::Done),
             Err(error) if error.is_conditional_check_failed_exception() => Ok(Commit::Conflict),
             Err(error) if error.is_transaction_conflict_exception() => Ok(Commit::Conflict),
-            Err(error) => Err(aws_fault(error)),
+            Err(error) => Err(Failure::fault(error)),
         }
     }
 
@@ -96,7 +95,7 @@ impl DynamoStore {
             .condition_expression(condition)
             .set_expression_attribute_values(values)
             .build()
-            .map_err(aws_fault)?;
+            .map_err(Failure::bug)?;
         Ok(TransactWriteItem::builder().put(put).build())
     }
 }
@@ -113,7 +112,7 @@ impl Store for DynamoStore {
             .set_key(Some(key_attributes(key)))
             .send()
             .await
-            .map_err(aws_fault)?;
+            .map_err(Failure::fault)?;
         found.item.map(stored_from).transpose()
     }
 
@@ -136,7 +135,7 @@ impl Store for DynamoStore {
         {
             Ok(_) => Ok(Commit::Done),
             Err(error) if lost_a_race(&error) => Ok(Commit::Conflict),
-            Err(error) => Err(aws_fault(error)),
+            Err(error) => Err(Failure::fault(error)),
         }
     }
 
@@ -151,7 +150,7 @@ impl Store for DynamoStore {
             .expression_attribute_values(":prefix", S(prefix.into()));
         let items = query.into_paginator().items().send().try_collect().await;
         items
-            .map_err(aws_fault)?
+            .map_err(Failure::fault)?
             .into_iter()
             .map(stored_from)
             .collect()
@@ -174,7 +173,7 @@ impl Store for DynamoStore {
         let items = query
             .send()
             .await
-            .map_err(aws_fault)?
+            .map_err(Failure::fault)?
             .items
             .unwrap_or_default();
         let hit = |mut item: Item| {
@@ -244,8 +243,8 @@ pub(crate) fn stored_from(mut item: Item) -> Result<Stored, Failure> {
     Ok(Stored {
         key: take_key(&mut item)?,
         version: take(&mut item, "version")?
-            .parse()
-            .map_err(Failure::fault)?,
+            .parse::<u64>()
+            .map_err(Failure::bug)?,
         body: take(&mut item, "body")?,
     })
 }
@@ -257,7 +256,7 @@ fn take_key(item: &mut Item) -> Result<Key, Failure> {
 fn take(item: &mut Item, name: &str) -> Result<String, Failure> {
     match item.remove(name) {
         Some(S(text) | N(text)) => Ok(text),
-        _ => Err(Failure::fault(format!("a stored item has no `{name}`"))),
+        _ => Err(Failure::bug(format!("a stored item has no `{name}`"))),
     }
 }
 

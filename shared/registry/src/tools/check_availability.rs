@@ -1,3 +1,6 @@
+#[allow(deprecated)]
+pub use crate::deprecated::AvailabilityVerdict as Verdict;
+
 use super::parts::Check;
 use crate::{Spec, Tool, schema};
 use atf_domain::config::Tier;
@@ -47,11 +50,11 @@ pub struct Input {
     pub service_type: ServiceType,
 }
 
-pub type Output = Check<Verdict>;
+pub type Output = Check<Availability>;
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Availability {
     Available,
     AvailableWithConditions,
     NotAvailable,

@@ -1,3 +1,6 @@
+#[allow(deprecated)]
+pub use crate::deprecated::EligibilityVerdict as Verdict;
+
 use super::parts::Check;
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::Id;
@@ -35,11 +38,11 @@ pub struct Input {
     pub offer_id: Id,
 }
 
-pub type Output = Check<Verdict>;
+pub type Output = Check<Eligibility>;
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum Eligibility {
     Eligible,
     EligibleWithConditions,
     NotEligible,

@@ -66,11 +66,11 @@ pub enum CheckStatus {
 
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Check<Verdict> {
+pub struct Check<V> {
     pub check_id: Id,
     pub status: CheckStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<V>,
     /// What the verdict means, and what to do next.
     pub explanation: &'static str,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -148,7 +148,7 @@ impl Session<'_> {
 
     /// Fails unless the API says of a missing record, in its own words, that it is missing.
     pub async fn try_missing_record(&self, api: Api) -> Result<(), Failure> {
-        let id = NO_SUCH_ID.parse().map_err(Failure::fault)?;
+        let id = NO_SUCH_ID.parse().map_err(Failure::bug)?;
         self.by_id::<Ref>(self.target(api), &id).await.map(drop)
     }
 

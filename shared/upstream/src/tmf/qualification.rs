@@ -8,7 +8,7 @@ use crate::failure::surprising;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::Resource;
 use crate::session::Session;
-use atf_domain::states::{TaskState, Verdict};
+use atf_domain::states::{Qualification, TaskState};
 use atf_domain::{Failure, Id, Time, UpstreamText};
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +18,7 @@ const MAX_NOTES: usize = 5;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Answer {
-    pub verdict: Verdict,
+    pub verdict: Qualification,
     pub reasons: Vec<UpstreamText>,
     pub alternatives: Vec<(Option<Id>, Option<UpstreamText>)>,
     pub expires: Option<Time>,
@@ -26,7 +26,7 @@ pub struct Answer {
 
 impl Answer {
     pub const UNKNOWN: Self = Self {
-        verdict: Verdict::Unknown,
+        verdict: Qualification::Unknown,
         reasons: Vec::new(),
         alternatives: Vec::new(),
         expires: None,
@@ -160,7 +160,7 @@ impl Session<'_> {
             _ => Answer::UNKNOWN,
         };
         let unfinished = matches!(state, TaskState::InProgress | TaskState::Unknown)
-            || (check.state.get().is_none() && answer.verdict == Verdict::Unknown);
+            || (check.state.get().is_none() && answer.verdict == Qualification::Unknown);
         match check.id.id() {
             Some(id) if unfinished => Progress::Running(id),
             _ => Progress::Done(answer),
@@ -190,7 +190,7 @@ impl Session<'_> {
 
         let overall = &check.qualification_result;
         let verdicts = items.iter().map(|item| match item.state.term(states) {
-            TaskState::Error | TaskState::InProgress => Verdict::Unknown,
+            TaskState::Error | TaskState::InProgress => Qualification::Unknown,
             _ => item
                 .qualification_item_result
                 .or(&item.qualification_result)
@@ -214,10 +214,11 @@ impl Session<'_> {
         // Verdicts are ordered from best to worst, with unknown last.
         let verdict = verdicts.max().unwrap_or_else(|| overall.term(states));
         let contradicted = items.len() == all.len()
-            && (verdict, overall.term(states)) == (Verdict::Qualified, Verdict::Unqualified);
+            && (verdict, overall.term(states))
+                == (Qualification::Qualified, Qualification::Unqualified);
         Answer {
             verdict: if contradicted {
-                Verdict::Unknown
+                Qualification::Unknown
             } else {
                 verdict
             },

@@ -1,16 +1,16 @@
 //! One deployed stack, as a function or the command line sees it.
 
-use crate::control::{Control, Snapshot};
-use crate::secrets::SecretCache;
+use crate::crypto::SecretValue;
+use crate::snapshot::Snapshot;
 use crate::store::DynamoStore;
 use atf_domain::Failure;
 use aws_config::environment::EnvironmentVariableCredentialsProvider;
 use aws_config::{SdkConfig, retry::RetryConfig, timeout::TimeoutConfig};
 use std::collections::HashMap;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
-#[derive(Clone, Copy, Debug, strum::Display, strum::EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 pub enum Table {
     Control,
     Admission,
@@ -32,8 +32,10 @@ pub struct Platform {
     /// The template's `ATF_*` variables. A function is told only of what its role may use.
     wiring: HashMap<String, String>,
     pub(crate) dynamo: aws_sdk_dynamodb::Client,
-    pub(crate) control: Control,
-    pub(crate) secrets: SecretCache,
+    pub(crate) snapshot: Mutex<Option<Arc<Snapshot>>>,
+    /// By name, each with when it was read.
+    pub(crate) secrets: tokio::sync::Mutex<HashMap<&'static str, (Instant, SecretValue)>>,
+    pub(crate) secrets_manager: OnceLock<aws_sdk_secretsmanager::Client>,
     pub(crate) lambda: OnceLock<aws_sdk_lambda::Client>,
     pub(crate) sfn: OnceLock<aws_sdk_sfn::Client>,
     pub(crate) sns: OnceLock<aws_sdk_sns::Client>,
@@ -46,8 +48,9 @@ impl Platform {
             dynamo: aws_sdk_dynamodb::Client::new(&sdk),
             sdk,
             wiring,
-            control: Control::default(),
-            secrets: SecretCache::default(),
+            snapshot: Mutex::default(),
+            secrets: Default::default(),
+            secrets_manager: OnceLock::new(),
             lambda: OnceLock::new(),
             sfn: OnceLock::new(),
             sns: OnceLock::new(),
@@ -77,33 +80,11 @@ impl Platform {
 
     pub(crate) fn wired(&self, variable: &str) -> Result<&str, Failure> {
         let value = self.wiring.get(variable).map(String::as_str);
-        value.ok_or_else(|| Failure::fault(format!("{variable} is not set")))
+        value.ok_or_else(|| Failure::bug(format!("{variable} is not set")))
     }
 
     pub fn table(&self, table: Table) -> Result<DynamoStore, Failure> {
         let name = self.wired(&table.variable())?;
         Ok(DynamoStore::new(self.dynamo.clone(), name))
     }
-
-    /// The configuration, switches and breakers, no older than the configuration allows.
-    pub async fn snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
-        self.control.current(self).await
-    }
-
-    /// The same, read at this moment.
-    pub async fn fresh_snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
-        self.control.refresh(self).await
-    }
-}
-
-/// An SDK error with its whole chain of causes, for the audit record.
-pub(crate) fn aws_fault(error: impl std::error::Error) -> Failure {
-    let first: &dyn std::error::Error = &error;
-    let causes = std::iter::successors(Some(first), |error| error.source());
-    Failure::fault(
-        causes
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(": "),
-    )
 }

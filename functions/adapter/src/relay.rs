@@ -1,0 +1,68 @@
+//! Passing a call on to its tool's function, with the caller's own tokens.
+
+use atf_admission::{Authenticated, policy};
+use atf_domain::{Category, Failure, text::visible_line};
+use atf_platform::{Platform, Request, RequestExt, ResponseExt, Trace, serve};
+use atf_registry::{Spec, TOOLS};
+use serde_json::{Value, json};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// One caller's way to the tools.
+#[derive(Clone)]
+pub(crate) struct Relay {
+    platform: &'static Platform,
+    request: Request,
+    trace: Trace,
+    pub visible: Vec<&'static Spec>,
+    pub has_invoked: Arc<AtomicBool>,
+}
+
+impl Relay {
+    pub fn new(platform: &'static Platform, authenticated: &Authenticated) -> Self {
+        let switches = &authenticated.snapshot().switches;
+        let allowed =
+            |spec: &&Spec| policy::authorize(authenticated.caller(), spec, switches).is_ok();
+        Self {
+            platform,
+            request: authenticated.request().clone(),
+            trace: authenticated.trace().clone(),
+            visible: TOOLS.into_iter().filter(allowed).collect(),
+            has_invoked: Arc::default(),
+        }
+    }
+
+    /// A tool's result, or the JSON of an error that is to travel inside a successful reply.
+    pub async fn call(&self, name: &str, arguments: &Value) -> Result<Value, Value> {
+        let invoked = serve::guarded(&self.trace, async {
+            let spec = atf_registry::find(name).ok_or_else(|| self.no_such_tool(name))?;
+            self.trace.note("tool", spec.name);
+            self.has_invoked.store(true, Ordering::Relaxed);
+            let request = self.request.onward(spec.route(), arguments);
+            self.platform
+                .invoke(
+                    &self.platform.function(&spec.binary()),
+                    &request,
+                    &self.trace,
+                )
+                .await
+        });
+        invoked
+            .await
+            .and_then(|reply| reply.result())
+            .map_err(|failure| {
+                // The tool has counted its own failure already.
+                self.trace.note("outcome", failure.category);
+                json!({"error": failure.body(&self.trace.correlation_id())})
+            })
+    }
+
+    pub fn no_such_tool(&self, name: &str) -> Failure {
+        let names: Vec<_> = self.visible.iter().map(|spec| spec.name).collect();
+        let (name, names) = (visible_line(name, 64), names.join(", "));
+        Failure::new(
+            Category::NotFound,
+            format!("There is no tool `{name}`. Yours are: {names}."),
+        )
+    }
+}
