@@ -1713,7 +1713,7 @@ Resources:
     Properties:
       Name: !Sub ${AWS::StackName}-order-approval
       Type: STANDARD
-      DefinitionUri: statemachines/order-approval.asl.json
+      DefinitionUri: statemachines/action.asl.json
       DefinitionSubstitutions:
         FunctionArn: !GetAtt OrderStepsFunction.Arn
       Role: !GetAtt OrderWorkflowRole.Arn
@@ -1748,7 +1748,7 @@ Resources:
     Properties:
       Name: !Sub ${AWS::StackName}-refund
       Type: STANDARD
-      DefinitionUri: statemachines/refund.asl.json
+      DefinitionUri: statemachines/action.asl.json
       DefinitionSubstitutions:
         FunctionArn: !GetAtt RefundStepsFunction.Arn
       Role: !GetAtt RefundWorkflowRole.Arn
