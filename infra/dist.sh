@@ -16,15 +16,16 @@ for program in atf atf-sandbox; do
 done
 
 # SAM takes a folder for each function. The sandbox looks for the same programs in bin/.
-sed -n 's/.*BuildProperties: {Binary: \(.*\)}/\1/p' template.yaml | while read -r function; do
+sed -n 's/.*BuildProperties: {Binary: \([^}]*\)}.*/\1/p' template.yaml | while read -r function; do
   mkdir -p "$folder/functions/$function"
   cp "$built/$function/bootstrap" "$folder/functions/$function"
   ln -s "../functions/$function/bootstrap" "$folder/bin/$function"
 done
 
 # Each function gets its ready package in place of the workspace and a way to build it.
-sed -e '/# One workspace for every binary/d' -e '/^    CodeUri: \.$/d' -e '/BuildMethod:/d' \
-  -e '/BuildProperties:/{N;s|{Binary: \(.*\)}\n    Properties:|&\n      CodeUri: functions/\1|;}' \
+sed -e '/# One workspace for every binary/d' -e '/^    CodeUri: \.$/d' \
+  -e 's/BuildMethod: [a-z-]*, //' -e '/^ *BuildMethod:/d' \
+  -e '/BuildProperties:/{N;s|{Binary: \([^}]*\)}}*\n    Properties:|&\n      CodeUri: functions/\1|;}' \
   template.yaml >"$folder/template.yaml"
 
 tar --create --gzip --file "$folder.tar.gz" --directory dist --owner 0 --group 0 "$name"
