@@ -5,6 +5,10 @@ Description: >-
 
 # Functions are named <stack>-<binary> and Lambda allows 64 characters, so a stack's name can have
 # at most 37.
+#
+# `&name` marks a value, and `*name` repeats it further down. SAM writes the repeats out before
+# CloudFormation sees the template. Fn::ForEach is no substitute: `sam build` takes it only with a
+# flag, and checkov does not look inside it.
 
 Metadata:
   AWS::CloudFormation::Interface:
@@ -138,6 +142,8 @@ Globals:
     CodeUri: .
     Architectures: [!Ref Architecture]
     MemorySize: 256
+    # A tool's timeout. Every other function sets its own.
+    Timeout: 23
     Tracing: Active
     LoggingConfig:
       LogGroup: !Ref LogGroup
@@ -251,16 +257,16 @@ Resources:
     Type: AWS::DynamoDB::Table
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
-    Properties:
+    Properties: &plain-table
       BillingMode: PAY_PER_REQUEST
       AttributeDefinitions:
         - {AttributeName: pk, AttributeType: S}
         - {AttributeName: sk, AttributeType: S}
-      KeySchema:
+      KeySchema: &table-keys
         - {AttributeName: pk, KeyType: HASH}
         - {AttributeName: sk, KeyType: RANGE}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
-      SSESpecification:
+      SSESpecification: &table-encryption
         SSEEnabled: true
         SSEType: KMS
         KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
@@ -282,9 +288,7 @@ Resources:
         - {AttributeName: sk, AttributeType: S}
         - {AttributeName: dueShard, AttributeType: S}
         - {AttributeName: dueAt, AttributeType: S}
-      KeySchema:
-        - {AttributeName: pk, KeyType: HASH}
-        - {AttributeName: sk, KeyType: RANGE}
+      KeySchema: *table-keys
       GlobalSecondaryIndexes:
         - IndexName: due
           KeySchema:
@@ -292,17 +296,14 @@ Resources:
             - {AttributeName: dueAt, KeyType: RANGE}
           Projection: {ProjectionType: KEYS_ONLY}
       TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
-      SSESpecification:
-        SSEEnabled: true
-        SSEType: KMS
-        KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SSESpecification: *table-encryption
 
   # Order drafts, their idempotency keys and history.
   DraftsTable:
     Type: AWS::DynamoDB::Table
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
-    Properties:
+    Properties: &request-table
       BillingMode: PAY_PER_REQUEST
       AttributeDefinitions:
         - {AttributeName: pk, AttributeType: S}
@@ -313,9 +314,7 @@ Resources:
         - {AttributeName: created, AttributeType: S}
         - {AttributeName: inbox, AttributeType: S}
         - {AttributeName: customer, AttributeType: S}
-      KeySchema:
-        - {AttributeName: pk, KeyType: HASH}
-        - {AttributeName: sk, KeyType: RANGE}
+      KeySchema: *table-keys
       GlobalSecondaryIndexes:
         - IndexName: due
           KeySchema:
@@ -339,95 +338,28 @@ Resources:
           Projection: {ProjectionType: KEYS_ONLY}
       TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
       PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
-      SSESpecification:
-        SSEEnabled: true
-        SSEType: KMS
-        KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      SSESpecification: *table-encryption
 
   # Connector tasks, ledgers, idempotency keys and history.
   TasksTable:
     Type: AWS::DynamoDB::Table
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
-    Properties:
-      BillingMode: PAY_PER_REQUEST
-      AttributeDefinitions:
-        - {AttributeName: pk, AttributeType: S}
-        - {AttributeName: sk, AttributeType: S}
-        - {AttributeName: dueShard, AttributeType: S}
-        - {AttributeName: dueAt, AttributeType: S}
-        - {AttributeName: status, AttributeType: S}
-        - {AttributeName: created, AttributeType: S}
-        - {AttributeName: inbox, AttributeType: S}
-        - {AttributeName: customer, AttributeType: S}
-      KeySchema:
-        - {AttributeName: pk, KeyType: HASH}
-        - {AttributeName: sk, KeyType: RANGE}
-      GlobalSecondaryIndexes:
-        - IndexName: due
-          KeySchema:
-            - {AttributeName: dueShard, KeyType: HASH}
-            - {AttributeName: dueAt, KeyType: RANGE}
-          Projection: {ProjectionType: KEYS_ONLY}
-        - IndexName: status
-          KeySchema:
-            - {AttributeName: status, KeyType: HASH}
-            - {AttributeName: created, KeyType: RANGE}
-          Projection: {ProjectionType: KEYS_ONLY}
-        - IndexName: inbox
-          KeySchema:
-            - {AttributeName: inbox, KeyType: HASH}
-            - {AttributeName: created, KeyType: RANGE}
-          Projection: {ProjectionType: KEYS_ONLY}
-        - IndexName: customer
-          KeySchema:
-            - {AttributeName: customer, KeyType: HASH}
-            - {AttributeName: created, KeyType: RANGE}
-          Projection: {ProjectionType: KEYS_ONLY}
-      TimeToLiveSpecification: {AttributeName: ttl, Enabled: true}
-      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
-      SSESpecification:
-        SSEEnabled: true
-        SSEType: KMS
-        KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+    Properties: *request-table
 
   # The refund agent's claim on each task. A claim never expires: it is what makes a resend safe.
   ExecutionsTable:
     Type: AWS::DynamoDB::Table
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
-    Properties:
-      BillingMode: PAY_PER_REQUEST
-      AttributeDefinitions:
-        - {AttributeName: pk, AttributeType: S}
-        - {AttributeName: sk, AttributeType: S}
-      KeySchema:
-        - {AttributeName: pk, KeyType: HASH}
-        - {AttributeName: sk, KeyType: RANGE}
-      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
-      SSESpecification:
-        SSEEnabled: true
-        SSEType: KMS
-        KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+    Properties: *plain-table
 
   # The running totals on which automatic approval rests. Only the step that signs one reaches them.
   TotalsTable:
     Type: AWS::DynamoDB::Table
     DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
-    Properties:
-      BillingMode: PAY_PER_REQUEST
-      AttributeDefinitions:
-        - {AttributeName: pk, AttributeType: S}
-        - {AttributeName: sk, AttributeType: S}
-      KeySchema:
-        - {AttributeName: pk, KeyType: HASH}
-        - {AttributeName: sk, KeyType: RANGE}
-      PointInTimeRecoverySpecification: {PointInTimeRecoveryEnabled: true}
-      SSESpecification:
-        SSEEnabled: true
-        SSEType: KMS
-        KMSMasterKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+    Properties: *plain-table
 
   # ------------------------------------------------------------------------------------------------
   # Secrets
@@ -509,19 +441,13 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
+          - {Effect: Allow, Action: dynamodb:BatchGetItem, Resource: !GetAtt ControlTable.Arn}
           - Effect: Allow
-            Action: dynamodb:BatchGetItem
-            Resource: !GetAtt ControlTable.Arn
-          - Effect: Allow
-            Action:
-              - logs:CreateLogStream
-              - logs:PutLogEvents
+            Action: [logs:CreateLogStream, logs:PutLogEvents]
             Resource: !GetAtt LogGroup.Arn
           # X-Ray has no resource-level permissions.
           - Effect: Allow
-            Action:
-              - xray:PutTelemetryRecords
-              - xray:PutTraceSegments
+            Action: [xray:PutTelemetryRecords, xray:PutTraceSegments]
             Resource: "*"
           - !If
             - HasKmsKey
@@ -559,11 +485,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action:
-              - dynamodb:BatchGetItem
-              - dynamodb:GetItem
-              - dynamodb:PutItem
-              - dynamodb:UpdateItem
+            Action: [dynamodb:BatchGetItem, dynamodb:GetItem, dynamodb:PutItem, dynamodb:UpdateItem]
             Resource: !GetAtt AdmissionTable.Arn
 
   DraftsPolicy:
@@ -574,10 +496,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action:
-              - dynamodb:GetItem
-              - dynamodb:PutItem
-              - dynamodb:Query
+            Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
             Resource: !GetAtt DraftsTable.Arn
           - Effect: Allow
             Action: dynamodb:Query
@@ -595,10 +514,7 @@ Resources:
         Version: "2012-10-17"
         Statement:
           - Effect: Allow
-            Action:
-              - dynamodb:GetItem
-              - dynamodb:PutItem
-              - dynamodb:Query
+            Action: [dynamodb:GetItem, dynamodb:PutItem, dynamodb:Query]
             Resource: !GetAtt TasksTable.Arn
           - Effect: Allow
             Action: dynamodb:Query
@@ -615,15 +531,11 @@ Resources:
       PolicyDocument:
         Version: "2012-10-17"
         Statement:
-          - Effect: Allow
-            Action: sns:Publish
-            Resource: !Ref EventsTopic
+          - {Effect: Allow, Action: sns:Publish, Resource: !Ref EventsTopic}
           - !If
             - HasKmsKey
             - Effect: Allow
-              Action:
-                - kms:Decrypt
-                - kms:GenerateDataKey
+              Action: [kms:Decrypt, kms:GenerateDataKey]
               Resource: !Ref KmsKeyArn
               Condition:
                 StringEquals:
@@ -666,422 +578,217 @@ Resources:
   #
   # A function has an environment variable for a table, secret or workflow only if its role may use
   # it. Timeouts nest, each leaving time to audit: tool 23 s, adapter 28 s, gateway 30 s.
+  #
+  # A tool is a function, a role and a line in AdapterRole. Roles that repeat the same properties
+  # are still separate roles, but a right added at the `&` goes to all of them.
   # ------------------------------------------------------------------------------------------------
 
   ToolFindOffersFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-find-offers}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-find-offers}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-find-offers
       Description: Searches the product catalogue.
-      Timeout: 23
       Role: !GetAtt ToolFindOffersRole.Arn
-      ReservedConcurrentExecutions:
+      ReservedConcurrentExecutions: &tool-reservation
         !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
+      Environment: &read-tool-environment
         Variables:
           ATF_ADMISSION_TABLE: !Ref AdmissionTable
           ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/find_offers}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/find_offers}}
 
   ToolFindOffersRole:
     Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
+    Properties: &read-tool-role
+      AssumeRolePolicyDocument: &assumed-by-lambda
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+      PermissionsBoundary: &boundary !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt TokenExchangeSecret.Id}
 
   ToolGetCustomerProductsFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-get-customer-products}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-get-customer-products}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-get-customer-products
       Description: Lists the customer's products.
-      Timeout: 23
       Role: !GetAtt ToolGetCustomerProductsRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
-        Variables:
-          ATF_ADMISSION_TABLE: !Ref AdmissionTable
-          ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_customer_products}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_customer_products}}
 
-  ToolGetCustomerProductsRole:
-    Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
-      Policies:
-        - PolicyName: own
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
+  ToolGetCustomerProductsRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
 
   ToolGetServiceStatusFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-get-service-status}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-get-service-status}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-get-service-status
       Description: Shows a product beside its services.
-      Timeout: 23
       Role: !GetAtt ToolGetServiceStatusRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
-        Variables:
-          ATF_ADMISSION_TABLE: !Ref AdmissionTable
-          ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_service_status}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_service_status}}
 
-  ToolGetServiceStatusRole:
-    Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
-      Policies:
-        - PolicyName: own
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
+  ToolGetServiceStatusRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
 
   ToolListOrdersFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-list-orders}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-list-orders}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-list-orders
       Description: Lists the customer's orders.
-      Timeout: 23
       Role: !GetAtt ToolListOrdersRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
-        Variables:
-          ATF_ADMISSION_TABLE: !Ref AdmissionTable
-          ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/list_orders}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/list_orders}}
 
-  ToolListOrdersRole:
-    Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
-      Policies:
-        - PolicyName: own
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
+  ToolListOrdersRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
 
   ToolGetOrderStatusFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-get-order-status}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-get-order-status}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-get-order-status
       Description: Shows an order across ordering and inventory.
-      Timeout: 23
       Role: !GetAtt ToolGetOrderStatusRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
-        Variables:
-          ATF_ADMISSION_TABLE: !Ref AdmissionTable
-          ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_order_status}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_order_status}}
 
-  ToolGetOrderStatusRole:
-    Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
-      Policies:
-        - PolicyName: own
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
+  ToolGetOrderStatusRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
 
   ToolCheckAvailabilityFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-check-availability}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-check-availability}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-check-availability
       Description: Checks whether a service reaches an address.
-      Timeout: 23
       Role: !GetAtt ToolCheckAvailabilityRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: &qualifying-tool-environment
         Variables:
           ATF_ADMISSION_TABLE: !Ref AdmissionTable
           ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
           ATF_QUALIFICATION_WORKFLOW: !Ref QualificationWorkflow
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/check_availability}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/check_availability}}
 
   ToolCheckAvailabilityRole:
     Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+    Properties: &qualifying-tool-role
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
-              - Effect: Allow
-                Action: states:StartExecution
-                Resource: !Ref QualificationWorkflow
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt TokenExchangeSecret.Id}
+              - {Effect: Allow, Action: states:StartExecution, Resource: !Ref QualificationWorkflow}
 
   ToolCheckEligibilityFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-check-eligibility}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-check-eligibility}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-check-eligibility
       Description: Checks whether the customer may have an offer.
-      Timeout: 23
       Role: !GetAtt ToolCheckEligibilityRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
-        Variables:
-          ATF_ADMISSION_TABLE: !Ref AdmissionTable
-          ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
-          ATF_QUALIFICATION_WORKFLOW: !Ref QualificationWorkflow
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *qualifying-tool-environment
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/check_eligibility}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/check_eligibility}}
 
-  ToolCheckEligibilityRole:
-    Type: AWS::IAM::Role
-    Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
-      Policies:
-        - PolicyName: own
-          PolicyDocument:
-            Version: "2012-10-17"
-            Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
-              - Effect: Allow
-                Action: states:StartExecution
-                Resource: !Ref QualificationWorkflow
+  ToolCheckEligibilityRole: {Type: AWS::IAM::Role, Properties: *qualifying-tool-role}
 
   ToolDraftOrderFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-draft-order}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-draft-order}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-draft-order
       Description: Drafts an order for a person to approve.
-      Timeout: 23
       Role: !GetAtt ToolDraftOrderRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
-      Environment:
-        Variables:
-          ATF_ADMISSION_TABLE: !Ref AdmissionTable
-          ATF_SECRET_TOKEN_EXCHANGE: !GetAtt TokenExchangeSecret.Id
-          ATF_QUALIFICATION_WORKFLOW: !Ref QualificationWorkflow
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *qualifying-tool-environment
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/draft_order}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/draft_order}}
 
   ToolDraftOrderRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt TokenExchangeSecret.Id
-              - Effect: Allow
-                Action: states:StartExecution
-                Resource: !Ref QualificationWorkflow
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource: !GetAtt DraftIntakeFunction.Arn
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt TokenExchangeSecret.Id}
+              - {Effect: Allow, Action: states:StartExecution, Resource: !Ref QualificationWorkflow}
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt DraftIntakeFunction.Arn}
 
   ToolRequestRefundFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-request-refund}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-request-refund}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-request-refund
       Description: Hands a refund request to the connector.
-      Timeout: 23
       Role: !GetAtt ToolRequestRefundRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
+      ReservedConcurrentExecutions: *tool-reservation
       Environment:
         Variables:
           ATF_ADMISSION_TABLE: !Ref AdmissionTable
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/request_refund}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/request_refund}}
 
   ToolRequestRefundRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource: !GetAtt ConnectorFunction.Arn
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt ConnectorFunction.Arn}
 
   ToolGetRequestStatusFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: tool-get-request-status}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-get-request-status}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-get-request-status
       Description: Gives the status of a draft or a refund.
-      Timeout: 23
       Role: !GetAtt ToolGetRequestStatusRole.Arn
-      ReservedConcurrentExecutions:
-        !If [HasToolReservation, !Ref ToolReservedConcurrency, !Ref AWS::NoValue]
+      ReservedConcurrentExecutions: *tool-reservation
       Environment:
         Variables:
           ATF_ADMISSION_TABLE: !Ref AdmissionTable
       Events:
-        Call:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_request_status}
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_request_status}}
 
   ToolGetRequestStatusRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -1089,15 +796,11 @@ Resources:
             Statement:
               - Effect: Allow
                 Action: lambda:InvokeFunction
-                Resource:
-                  - !GetAtt ConnectorFunction.Arn
-                  - !GetAtt DraftIntakeFunction.Arn
+                Resource: [!GetAtt ConnectorFunction.Arn, !GetAtt DraftIntakeFunction.Arn]
 
   QualificationPollerFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: qualification-poller}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: qualification-poller}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-qualification-poller
       Description: Steps of the qualification workflow.
@@ -1111,22 +814,15 @@ Resources:
   QualificationPollerRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: secretsmanager:GetSecretValue
-                Resource: !GetAtt UpstreamReadSecret.Id
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt UpstreamReadSecret.Id}
 
   # ------------------------------------------------------------------------------------------------
   # Adapter
@@ -1136,9 +832,7 @@ Resources:
 
   AdapterFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: adapter}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: adapter}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-adapter
       Description: MCP, function calling and discovery.
@@ -1148,51 +842,26 @@ Resources:
         Variables:
           ATF_ADMISSION_TABLE: !Ref AdmissionTable
       Events:
-        McpPost:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /mcp}
-        McpGet:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /mcp}
-        McpDelete:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: DELETE, Path: /mcp}
-        Catalogue:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /tools}
-        UnknownTool:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: "/tools/{name}"}
-        ToolCalls:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tool-calls}
-        OpenApi:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /openapi.json}
+        McpPost: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /mcp}}
+        McpGet: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /mcp}}
+        McpDelete: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: DELETE, Path: /mcp}}
+        Catalogue: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /tools}}
+        UnknownTool: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: "/tools/{name}"}}
+        ToolCalls: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tool-calls}}
+        OpenApi: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /openapi.json}}
         ResourceMetadata:
           Type: HttpApi
-          Properties:
-            ApiId: !Ref AgentApi
-            Method: GET
-            Path: /.well-known/oauth-protected-resource
+          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/oauth-protected-resource}
         McpResourceMetadata:
           Type: HttpApi
-          Properties:
-            ApiId: !Ref AgentApi
-            Method: GET
-            Path: /.well-known/oauth-protected-resource/mcp
+          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/oauth-protected-resource/mcp}
 
   AdapterRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -1221,9 +890,7 @@ Resources:
 
   DraftIntakeFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: draft-intake}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: draft-intake}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-draft-intake
       Description: Creates order drafts and gives their status.
@@ -1237,28 +904,19 @@ Resources:
   DraftIntakeRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref DraftsPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref DraftsPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: states:StartExecution
-                Resource: !Ref OrderWorkflow
+              - {Effect: Allow, Action: states:StartExecution, Resource: !Ref OrderWorkflow}
 
   ConsoleFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: console}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: console}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-console
       Description: Where people approve, reject and resolve requests.
@@ -1274,39 +932,19 @@ Resources:
           ATF_ORDER_WORKFLOW: !Ref OrderWorkflow
           ATF_REFUND_WORKFLOW: !Ref RefundWorkflow
       Events:
-        Inbox:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /}
-        Request:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: "/requests/{id}"}
-        Decision:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/requests/{id}/decision"}
+        Inbox: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /}}
+        Request: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: "/requests/{id}"}}
+        Decision: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/requests/{id}/decision"}}
         Resolution:
           Type: HttpApi
           Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/requests/{id}/resolution"}
-        SignIn:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/sign-in}
-        Callback:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/callback}
-        SignOut:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: /auth/sign-out}
-        SignedOut:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/signed-out}
-        Static:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: "/static/{file}"}
-        ApiRequests:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /api/requests}
-        ApiRequest:
-          Type: HttpApi
-          Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: "/api/requests/{id}"}
+        SignIn: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/sign-in}}
+        Callback: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/callback}}
+        SignOut: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: /auth/sign-out}}
+        SignedOut: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/signed-out}}
+        Static: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: "/static/{file}"}}
+        ApiRequests: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /api/requests}}
+        ApiRequest: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: "/api/requests/{id}"}}
         ApiDecision:
           Type: HttpApi
           Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/api/requests/{id}/decision"}
@@ -1317,15 +955,9 @@ Resources:
   ConsoleRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref DraftsPolicy
-        - !Ref TasksPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref DraftsPolicy, !Ref TasksPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -1338,18 +970,12 @@ Resources:
                   - !GetAtt CookieKeySecret.Id
                   - !GetAtt ApprovalKeySecret.Id
               - Effect: Allow
-                Action:
-                  - states:SendTaskSuccess
-                  - states:StartExecution
-                Resource:
-                  - !Ref OrderWorkflow
-                  - !Ref RefundWorkflow
+                Action: [states:SendTaskSuccess, states:StartExecution]
+                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow]
 
   OrderStepsFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: order-steps}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: order-steps}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-order-steps
       Description: Steps of the order approval workflow.
@@ -1370,11 +996,8 @@ Resources:
   OrderStepsRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
       ManagedPolicyArns:
         - !Ref FunctionPolicy
         - !Ref AdmissionPolicy
@@ -1392,16 +1015,12 @@ Resources:
                   - !GetAtt ApprovalKeySecret.Id
                   - !GetAtt OrderingSecret.Id
               - Effect: Allow
-                Action:
-                  - states:SendTaskSuccess
-                  - states:StartExecution
+                Action: [states:SendTaskSuccess, states:StartExecution]
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-order-approval
 
   SweeperFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: sweeper}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: sweeper}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-sweeper
       Description: Restarts overdue work whose workflow is gone.
@@ -1419,18 +1038,13 @@ Resources:
       # The next run is the retry.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Events:
-        EveryMinute:
-          Type: Schedule
-          Properties: {Schedule: rate(1 minute)}
+        EveryMinute: {Type: Schedule, Properties: {Schedule: rate(1 minute)}}
 
   SweeperRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
       ManagedPolicyArns:
         - !Ref FunctionPolicy
         - !Ref AdmissionPolicy
@@ -1445,16 +1059,10 @@ Resources:
               - Effect: Allow
                 Action: dynamodb:Query
                 Resource: !Sub ${AdmissionTable.Arn}/index/due
+              - {Effect: Allow, Action: states:StartExecution, Resource: !Ref QualificationWorkflow}
               - Effect: Allow
-                Action: states:StartExecution
-                Resource: !Ref QualificationWorkflow
-              - Effect: Allow
-                Action:
-                  - states:SendTaskSuccess
-                  - states:StartExecution
-                Resource:
-                  - !Ref OrderWorkflow
-                  - !Ref RefundWorkflow
+                Action: [states:SendTaskSuccess, states:StartExecution]
+                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow]
               - Effect: Allow
                 Action: states:DescribeExecution
                 Resource:
@@ -1471,9 +1079,7 @@ Resources:
 
   ConnectorFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: connector}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: connector}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-connector
       Description: Takes tasks from one agent for another.
@@ -1488,46 +1094,25 @@ Resources:
           ATF_SECRET_READ_GRANT_KEY: !GetAtt ReadGrantKeySecret.Id
           ATF_REFUND_WORKFLOW: !Ref RefundWorkflow
       Events:
-        Messages:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /connector/messages}
-        Task:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: "/connector/tasks/{id}"}
+        Messages: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /connector/messages}}
+        Task: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: "/connector/tasks/{id}"}}
         Acknowledge:
           Type: HttpApi
           Properties: {ApiId: !Ref AgentApi, Method: POST, Path: "/connector/tasks/{id}/ack"}
-        Capabilities:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /connector/capabilities}
-        A2a:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /a2a}
-        AgentCard:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/agent-card.json}
-        GrantKeys:
-          Type: HttpApi
-          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/jwks.json}
+        Capabilities: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /connector/capabilities}}
+        A2a: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /a2a}}
+        AgentCard: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/agent-card.json}}
+        GrantKeys: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/jwks.json}}
         EnvelopeSchema:
           Type: HttpApi
-          Properties:
-            ApiId: !Ref AgentApi
-            Method: GET
-            Path: /.well-known/connector-envelope.json
+          Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/connector-envelope.json}
 
   ConnectorRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
-        - !Ref TasksPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy, !Ref TasksPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
@@ -1540,25 +1125,17 @@ Resources:
                   - !GetAtt UpstreamReadSecret.Id
                   - !GetAtt ReadGrantKeySecret.Id
               - Effect: Allow
-                Action:
-                  - states:SendTaskSuccess
-                  - states:StartExecution
+                Action: [states:SendTaskSuccess, states:StartExecution]
                 Resource: !Ref RefundWorkflow
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource: !GetAtt RefundAgentFunction.Arn
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt RefundAgentFunction.Arn}
               - !If
                 - HasExecutors
-                - Effect: Allow
-                  Action: lambda:InvokeFunction
-                  Resource: !Ref ExecutorFunctionArns
+                - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !Ref ExecutorFunctionArns}
                 - !Ref AWS::NoValue
 
   RefundStepsFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: refund-steps}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: refund-steps}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-refund-steps
       Description: Steps of the refund workflow.
@@ -1581,11 +1158,8 @@ Resources:
   RefundStepsRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
       ManagedPolicyArns:
         - !Ref FunctionPolicy
         - !Ref AdmissionPolicy
@@ -1597,9 +1171,7 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action:
-                  - dynamodb:GetItem
-                  - dynamodb:PutItem
+                Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt TotalsTable.Arn
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
@@ -1609,25 +1181,17 @@ Resources:
                   - !GetAtt ReadGrantKeySecret.Id
                   - !GetAtt RefundGrantKeySecret.Id
               - Effect: Allow
-                Action:
-                  - states:SendTaskSuccess
-                  - states:StartExecution
+                Action: [states:SendTaskSuccess, states:StartExecution]
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-refund
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource: !GetAtt RefundAgentFunction.Arn
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt RefundAgentFunction.Arn}
               - !If
                 - HasExecutors
-                - Effect: Allow
-                  Action: lambda:InvokeFunction
-                  Resource: !Ref ExecutorFunctionArns
+                - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !Ref ExecutorFunctionArns}
                 - !Ref AWS::NoValue
 
   RefundAgentFunction:
     Type: AWS::Serverless::Function
-    Metadata:
-      BuildMethod: rust-cargolambda
-      BuildProperties: {Binary: refund-agent}
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: refund-agent}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-refund-agent
       Description: Decides whether a refund is due, and pays it once.
@@ -1643,29 +1207,20 @@ Resources:
   RefundAgentRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref FunctionPolicy
-        - !Ref AdmissionPolicy
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
               - Effect: Allow
-                Action:
-                  - dynamodb:GetItem
-                  - dynamodb:PutItem
+                Action: [dynamodb:GetItem, dynamodb:PutItem]
                 Resource: !GetAtt ExecutionsTable.Arn
               - Effect: Allow
                 Action: secretsmanager:GetSecretValue
-                Resource:
-                  - !GetAtt UpstreamReadSecret.Id
-                  - !GetAtt PaymentWriteSecret.Id
+                Resource: [!GetAtt UpstreamReadSecret.Id, !GetAtt PaymentWriteSecret.Id]
 
   # ------------------------------------------------------------------------------------------------
   # Workflows
@@ -1683,7 +1238,7 @@ Resources:
         FunctionArn: !GetAtt QualificationPollerFunction.Arn
       Role: !GetAtt QualificationWorkflowRole.Arn
       Tracing: {Enabled: true}
-      Logging:
+      Logging: &workflow-logging
         Level: ERROR
         IncludeExecutionData: false
         Destinations:
@@ -1692,21 +1247,18 @@ Resources:
   QualificationWorkflowRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
+      AssumeRolePolicyDocument: &assumed-by-step-functions
         Version: "2012-10-17"
         Statement:
           - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: states.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref WorkflowPolicy
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref WorkflowPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource: !GetAtt QualificationPollerFunction.Arn
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt QualificationPollerFunction.Arn}
 
   OrderWorkflow:
     Type: AWS::Serverless::StateMachine
@@ -1718,30 +1270,20 @@ Resources:
         FunctionArn: !GetAtt OrderStepsFunction.Arn
       Role: !GetAtt OrderWorkflowRole.Arn
       Tracing: {Enabled: true}
-      Logging:
-        Level: ERROR
-        IncludeExecutionData: false
-        Destinations:
-          - CloudWatchLogsLogGroup: {LogGroupArn: !GetAtt WorkflowLogGroup.Arn}
+      Logging: *workflow-logging
 
   OrderWorkflowRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: states.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref WorkflowPolicy
+      AssumeRolePolicyDocument: *assumed-by-step-functions
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref WorkflowPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource: !GetAtt OrderStepsFunction.Arn
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt OrderStepsFunction.Arn}
 
   RefundWorkflow:
     Type: AWS::Serverless::StateMachine
@@ -1753,30 +1295,20 @@ Resources:
         FunctionArn: !GetAtt RefundStepsFunction.Arn
       Role: !GetAtt RefundWorkflowRole.Arn
       Tracing: {Enabled: true}
-      Logging:
-        Level: ERROR
-        IncludeExecutionData: false
-        Destinations:
-          - CloudWatchLogsLogGroup: {LogGroupArn: !GetAtt WorkflowLogGroup.Arn}
+      Logging: *workflow-logging
 
   RefundWorkflowRole:
     Type: AWS::IAM::Role
     Properties:
-      AssumeRolePolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: states.amazonaws.com}}
-      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
-      ManagedPolicyArns:
-        - !Ref WorkflowPolicy
+      AssumeRolePolicyDocument: *assumed-by-step-functions
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref WorkflowPolicy]
       Policies:
         - PolicyName: own
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - Effect: Allow
-                Action: lambda:InvokeFunction
-                Resource: !GetAtt RefundStepsFunction.Arn
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt RefundStepsFunction.Arn}
 
   # ------------------------------------------------------------------------------------------------
   # Logs and notifications
@@ -1850,9 +1382,7 @@ Resources:
         Statement:
           - Effect: Allow
             Principal: {Service: cloudwatch.amazonaws.com}
-            Action:
-              - kms:Decrypt
-              - kms:GenerateDataKey
+            Action: [kms:Decrypt, kms:GenerateDataKey]
             Resource: "*"
           - Effect: Allow
             Principal:
@@ -2135,42 +1665,24 @@ Outputs:
     Condition: HasConsoleDomain
     Description: Hosted zone of that target, for a Route 53 alias record.
     Value: !GetAtt ConsoleDomain.RegionalHostedZoneId
-  ControlTableName:
-    Value: !Ref ControlTable
-  AdmissionTableName:
-    Value: !Ref AdmissionTable
-  DraftsTableName:
-    Value: !Ref DraftsTable
-  TasksTableName:
-    Value: !Ref TasksTable
-  ExecutionsTableName:
-    Value: !Ref ExecutionsTable
-  TotalsTableName:
-    Value: !Ref TotalsTable
-  TokenExchangeSecretArn:
-    Value: !GetAtt TokenExchangeSecret.Id
-  UpstreamReadSecretArn:
-    Value: !GetAtt UpstreamReadSecret.Id
-  OrderingSecretArn:
-    Value: !GetAtt OrderingSecret.Id
-  PaymentWriteSecretArn:
-    Value: !GetAtt PaymentWriteSecret.Id
-  OidcClientSecretArn:
-    Value: !GetAtt OidcClientSecret.Id
-  CookieKeySecretArn:
-    Value: !GetAtt CookieKeySecret.Id
-  ApprovalKeySecretArn:
-    Value: !GetAtt ApprovalKeySecret.Id
-  ReadGrantKeySecretArn:
-    Value: !GetAtt ReadGrantKeySecret.Id
-  RefundGrantKeySecretArn:
-    Value: !GetAtt RefundGrantKeySecret.Id
-  QualificationWorkflowArn:
-    Value: !Ref QualificationWorkflow
-  OrderWorkflowArn:
-    Value: !Ref OrderWorkflow
-  RefundWorkflowArn:
-    Value: !Ref RefundWorkflow
+  ControlTableName: {Value: !Ref ControlTable}
+  AdmissionTableName: {Value: !Ref AdmissionTable}
+  DraftsTableName: {Value: !Ref DraftsTable}
+  TasksTableName: {Value: !Ref TasksTable}
+  ExecutionsTableName: {Value: !Ref ExecutionsTable}
+  TotalsTableName: {Value: !Ref TotalsTable}
+  TokenExchangeSecretArn: {Value: !GetAtt TokenExchangeSecret.Id}
+  UpstreamReadSecretArn: {Value: !GetAtt UpstreamReadSecret.Id}
+  OrderingSecretArn: {Value: !GetAtt OrderingSecret.Id}
+  PaymentWriteSecretArn: {Value: !GetAtt PaymentWriteSecret.Id}
+  OidcClientSecretArn: {Value: !GetAtt OidcClientSecret.Id}
+  CookieKeySecretArn: {Value: !GetAtt CookieKeySecret.Id}
+  ApprovalKeySecretArn: {Value: !GetAtt ApprovalKeySecret.Id}
+  ReadGrantKeySecretArn: {Value: !GetAtt ReadGrantKeySecret.Id}
+  RefundGrantKeySecretArn: {Value: !GetAtt RefundGrantKeySecret.Id}
+  QualificationWorkflowArn: {Value: !Ref QualificationWorkflow}
+  OrderWorkflowArn: {Value: !Ref OrderWorkflow}
+  RefundWorkflowArn: {Value: !Ref RefundWorkflow}
   LogGroupName:
     Description: The logs and audit records of every function.
     Value: !Ref LogGroup
@@ -2180,5 +1692,4 @@ Outputs:
   AlarmsTopicArn:
     Description: Subscribe whoever is on call.
     Value: !Ref AlarmsTopic
-  DashboardName:
-    Value: !Ref Dashboard
+  DashboardName: {Value: !Ref Dashboard}

@@ -4,8 +4,19 @@ use serde_json::{Value, json};
 use serde_norway::Value as Yaml;
 use std::sync::LazyLock;
 
+/// Aliases are written out, and a function without a timeout has the one from `Globals`.
 pub static TEMPLATE: LazyLock<Value> = LazyLock::new(|| {
-    from_yaml(&std::fs::read_to_string(crate::root().join("template.yaml")).unwrap())
+    let source = std::fs::read_to_string(crate::root().join("template.yaml")).unwrap();
+    let mut template = from_yaml(&source);
+    let timeout = template["Globals"]["Function"]["Timeout"].clone();
+    for resource in template["Resources"].as_object_mut().unwrap().values_mut() {
+        if resource["Type"] == "AWS::Serverless::Function"
+            && resource["Properties"]["Timeout"].is_null()
+        {
+            resource["Properties"]["Timeout"] = timeout.clone();
+        }
+    }
+    template
 });
 
 pub fn from_yaml(text: &str) -> Value {
