@@ -168,10 +168,19 @@ fn each_table_is_reached_only_by_its_zone_and_nothing_can_be_deleted() {
 
 #[test]
 fn every_function_has_a_role_of_its_own_and_a_binary() {
-    let roles: BTreeSet<_> = functions()
-        .map(|(_, function)| function["Role"].to_string())
-        .collect();
-    assert_eq!(roles.len(), functions().count());
+    let mut roles = BTreeSet::new();
+    for (binary, function) in functions() {
+        assert!(!rights(function).is_empty(), "{binary} has no role");
+        assert!(
+            roles.insert(function["Role"].to_string()),
+            "{binary} shares its role"
+        );
+        assert_eq!(
+            text(&function["FunctionName"]["Sub"]).strip_prefix("${AWS::StackName}-"),
+            Some(binary),
+            "a function is named after its binary"
+        );
+    }
     let crates = std::fs::read_dir(root().join("functions"))
         .unwrap()
         .map(|entry| entry.unwrap().path().join("src/bin"));
