@@ -273,8 +273,8 @@ fn a_lease_outlasts_the_function_that_holds_it() {
             .as_u64()
             .unwrap() as u32
     };
-    assert!(atf_approvals::submission::LEASE_SECONDS > timeout("order-steps"));
-    assert!(atf_connector::steps::DOUBT_SECONDS > timeout("refund-agent"));
+    assert!(atf_engine::LEASE_SECONDS > timeout("order-steps").max(timeout("refund-steps")));
+    assert!(atf_proposals::refund::DOUBT_SECONDS > timeout("refund-agent"));
     assert!(
         TOOLS
             .iter()

@@ -1,15 +1,14 @@
 //! A2A 1.0 over JSON-RPC, as an adapter over the envelope.
 
-use crate::following::may_follow;
-use crate::{Connector, contract, replies};
+use crate::{connector::Connector, replies, tasks::may_follow};
 use ::a2a::*;
 use atf_admission::Authenticated;
 use atf_domain::config::Config;
 use atf_domain::{Category, Failure, text::fold};
+use atf_engine::{Filter, Record};
 use atf_platform::{RequestExt, Response, ResponseExt};
 use atf_proposals::envelope::{self, MessageType};
-use atf_proposals::task::{self, TaskStatus as Status};
-use atf_proposals::{Book, Record, Shelf};
+use atf_proposals::{contract, refund::KIND, task::TaskStatus as Status};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -45,7 +44,7 @@ pub(crate) fn card(config: &Config) -> Result<AgentCard, Failure> {
         },
         "securityRequirements": [{"bearer": [], "userContext": []}, {"bearer": []}],
     });
-    serde_json::from_value(card).map_err(Failure::fault)
+    serde_json::from_value(card).map_err(Failure::bug)
 }
 
 enum Refusal {
@@ -116,7 +115,7 @@ impl Connector {
             }
             task => task.map_err(Refusal::Ours),
         };
-        let shown = |task: &Record<task::Task>| self.a2a_task(task, call.config());
+        let shown = |task: &Record| self.a2a_task(task, call.config());
         match rpc.method.as_str() {
             "SendMessage" => {
                 let sent: SendMessageRequest = parameters(rpc.params)?;
@@ -131,18 +130,18 @@ impl Connector {
                 call.trace().append("messages", message.outline("received"));
                 result(&SendMessageResponse::Task(shown(
                     &self.request(call, &message).await?,
-                )))
+                )?))
             }
             "GetTask" => result(&shown(
                 &found(&parameters::<GetTaskRequest>(rpc.params)?.id).await?,
-            )),
+            )?),
             "CancelTask" => {
                 let task = found(&parameters::<CancelTaskRequest>(rpc.params)?.id).await?;
-                match crate::cancel(&self.book, &task, call.trace()).await {
+                match self.cancel(&task, call.trace()).await {
                     Err(late) if late.category == Category::Conflict => {
                         Err(A2AError::task_not_cancelable(&task.id).into())
                     }
-                    cancelled => result(&shown(&cancelled?)),
+                    cancelled => result(&shown(&cancelled?)?),
                 }
             }
             "ListTasks" => result(&self.list_tasks(call, parameters(rpc.params)?).await?),
@@ -161,14 +160,13 @@ impl Connector {
         call: &Arc<Authenticated>,
         wanted: ListTasksRequest,
     ) -> Result<ListTasksResponse, Failure> {
-        let records = self
-            .book
-            .list(Shelf::OfCustomer(call.customer()?), None, LISTED)
-            .await?;
-        let own = records.iter().filter(|task| may_follow(call, task));
-        let mut matching: Vec<_> = own
-            .map(|task| (Book::position(task), self.a2a_task(task, call.config())))
-            .collect();
+        let filter = [(&KIND, Filter::OfCustomer(call.customer()?))];
+        let mut matching = Vec::new();
+        for task in self.tasks.list(&filter, None, LISTED).await? {
+            if may_follow(call, &task) {
+                matching.push((task.position(), self.a2a_task(&task, call.config())?));
+            }
+        }
         matching.retain(|(_, task)| {
             wanted
                 .context_id
@@ -213,15 +211,15 @@ impl Connector {
         })
     }
 
-    fn a2a_task(&self, task: &Record<task::Task>, config: &Config) -> Task {
-        let now = self.book.now();
-        let reply = replies::message(task, MessageType::Progress, config, now);
-        let state = match task.shown(now) {
+    fn a2a_task(&self, task: &Record, config: &Config) -> Result<Task, Failure> {
+        let now = self.tasks.now();
+        let reply = replies::message(task, MessageType::Progress, config, now)?;
+        let state = match task.shown(now).into() {
             Status::Authenticating | Status::Authorizing | Status::Accepted => TaskState::Submitted,
             Status::AwaitingApproval => TaskState::AuthRequired,
             Status::Executing | Status::Validating => TaskState::Working,
             // Whether money moved is unknown, and FAILED would invite a second request.
-            Status::Escalated if task.content.moves_money() => TaskState::Working,
+            Status::Escalated if task.action().is_some() => TaskState::Working,
             Status::Completed | Status::Closed => TaskState::Completed,
             Status::Rejected => TaskState::Rejected,
             Status::Cancelled => TaskState::Canceled,
@@ -233,10 +231,7 @@ impl Connector {
         if let Some(fields) = detail.as_object_mut() {
             fields.retain(|_, value| !value.is_null());
         }
-        let notice = task
-            .content
-            .moves_money()
-            .then(|| Part::text(task.notice(now)));
+        let notice = task.action().map(|_| Part::text(task.notice(now)));
         let mut message = Message::new(
             Role::Agent,
             notice.into_iter().chain([Part::data(detail)]).collect(),
@@ -251,7 +246,7 @@ impl Connector {
             metadata: None,
             extensions: None,
         };
-        Task {
+        Ok(Task {
             id: task.id.clone(),
             context_id: reply.correlation_id,
             status: TaskStatus {
@@ -262,7 +257,7 @@ impl Connector {
             artifacts: reply.result.map(|result| vec![artifact(result)]),
             history: None,
             metadata: Some([("task_id".to_owned(), json!(reply.task_id))].into()),
-        }
+        })
     }
 }
 
@@ -345,5 +340,5 @@ fn parameters<T: DeserializeOwned>(given: Option<Value>) -> Result<T, A2AError> 
 }
 
 fn result(value: &impl Serialize) -> Result<Value, Refusal> {
-    Ok(serde_json::to_value(value).map_err(Failure::fault)?)
+    Ok(serde_json::to_value(value).map_err(Failure::bug)?)
 }

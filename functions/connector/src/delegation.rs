@@ -1,18 +1,19 @@
 //! An executor's side: its later messages, and the tasks that it hands on. It speaks with its own
 //! token and the grant that it was sent, and lineage comes from stored parents alone.
 
-use crate::basis::Basis;
-use crate::opening::ends_at;
-use crate::requests::{requisition, route_of};
-use crate::{Connector, contract, steps};
+use crate::connector::Connector;
+use crate::requests::{new_task, route_of};
 use atf_admission::policy::Scopes;
 use atf_domain::config::{Config, PROCESS_REFUND};
 use atf_domain::{Category, Failure, Origin, text::fold};
+use atf_engine::{Record, Status};
+use atf_platform::clock::seconds;
 use atf_platform::{Snapshot, Trace};
-use atf_proposals::Record;
+use atf_proposals::contract;
 use atf_proposals::envelope::Message;
 use atf_proposals::grant::Grant;
-use atf_proposals::task::{Report, Task, TaskStatus};
+use atf_proposals::question::{delegated, delegated_mut};
+use atf_proposals::task::Report;
 use std::sync::Arc;
 
 pub(crate) struct Executor<'a> {
@@ -30,7 +31,7 @@ impl Connector {
         executor: &Executor<'_>,
         id: &str,
         message: &Message,
-    ) -> Result<Record<Task>, Failure> {
+    ) -> Result<Record, Failure> {
         let denied = || {
             Failure::forbidden(
                 "Only a task's executor may send this, with the grant that it was given.",
@@ -38,7 +39,7 @@ impl Connector {
         };
         let keys = self.platform.grant_keys().await?;
         let grant = message.grant.as_deref();
-        let grant = grant.and_then(|token| Grant::verify(token, &executor.name, &keys));
+        let grant = grant.and_then(|token| <Grant>::verify(token, &executor.name, &keys));
         let is_sender = message
             .sender_id
             .as_ref()
@@ -47,30 +48,31 @@ impl Connector {
             return Err(denied());
         }
         let task = self
-            .book
+            .tasks
             .load(id)
             .await?
-            .filter(|task| task.content.recipient == executor.name)
+            .filter(|task| delegated(task).is_ok_and(|it| it.recipient == executor.name))
             .ok_or_else(denied)?;
-        executor.trace.adopt(&task.origin().correlation_id);
+        executor.trace.adopt(&task.origin.correlation_id);
         Ok(task)
     }
 
-    pub(crate) async fn hear(
+    pub(crate) async fn receive(
         &self,
         executor: &Executor<'_>,
         message: &Message,
-    ) -> Result<Record<Task>, Failure> {
+    ) -> Result<Record, Failure> {
         let before = self.assigned(executor, &message.task_id, message).await?;
-        let task = self.book.update(&before.id, |task, now| {
-            steps::hear(task, message, now);
+        let task = self.tasks.update(&before.id, |task, now| {
+            let (content, task) = delegated_mut(task)?;
+            content.receive(task, message, now);
             Ok(())
         });
         let task = task.await?;
         if task.execution() != before.execution() {
-            self.book.start(&task).await;
+            self.tasks.start(&task).await;
         }
-        steps::describe(&task, before.status(), executor.trace);
+        task.describe(before.status(), executor.trace);
         Ok(task)
     }
 
@@ -78,7 +80,7 @@ impl Connector {
         &self,
         executor: &Executor<'_>,
         message: &Message,
-    ) -> Result<Record<Task>, Failure> {
+    ) -> Result<Record, Failure> {
         let parent = self
             .assigned(
                 executor,
@@ -87,14 +89,15 @@ impl Connector {
             )
             .await?;
         executor.trace.note("parentTaskId", &parent.id);
-        let child = self.open_child(executor, &parent, message).await;
+        let child = self.create_child(executor, &parent, message).await;
         if let Err(blocked) = &child
             && blocked.category == Category::NotPermitted
         {
             let report = Report::Invalid(format!("A delegation was blocked. {}", blocked.message));
-            let ended = self.book.update(&parent.id, |parent, _| {
-                if parent.status() == TaskStatus::Executing {
-                    parent.progress.report.get_or_insert_with(|| report.clone());
+            let ended = self.tasks.update(&parent.id, |parent, now| {
+                let (content, parent) = delegated_mut(parent)?;
+                if parent.status() == Status::Sending {
+                    content.take(parent, report.clone(), now);
                 }
                 Ok(())
             });
@@ -109,21 +112,17 @@ impl Connector {
         .await
     }
 
-    async fn open_child(
+    async fn create_child(
         &self,
         executor: &Executor<'_>,
-        parent: &Record<Task>,
+        parent: &Record,
         message: &Message,
-    ) -> Result<Record<Task>, Failure> {
-        let config = &executor.snapshot.config;
-        let requesters = [
-            parent.content.requesters.clone(),
-            vec![executor.name.clone()],
-        ]
-        .concat();
+    ) -> Result<Record, Failure> {
+        let (config, task) = (&executor.snapshot.config, delegated(parent)?);
+        let requesters = [task.requesters.clone(), vec![executor.name.clone()]].concat();
         check_chain(config, &requesters, message)?;
         let (intent, route) = route_of(config, message, &executor.name)?;
-        let held = |scope| executor.scopes.contains(scope) && parent.content.scopes.contains(scope);
+        let held = |scope| executor.scopes.contains(scope) && task.scopes.contains(scope);
         if intent == PROCESS_REFUND || !route.scopes.iter().all(held) {
             return Err(Failure::forbidden(
                 "It needs more authority than the parent task has to give.",
@@ -132,10 +131,10 @@ impl Connector {
 
         let origin = Origin {
             agent: executor.name.clone(),
-            ..parent.origin().clone()
+            ..parent.origin.clone()
         };
-        let (mut child, asked) = requisition(message, origin, (intent, route), config)?;
-        let parent_order = parent.content.argument("order_id");
+        let (mut child, asked) = new_task(message, origin, (intent, route), config)?;
+        let parent_order = task.argument("order_id");
         if asked
             .is_some_and(|asked| !parent_order.is_empty() && asked.order.as_str() != parent_order)
         {
@@ -144,11 +143,19 @@ impl Connector {
             ));
         }
         child.task.requesters = requesters;
-        child.task.ancestors = [parent.content.ancestors.clone(), vec![parent.id.clone()]].concat();
-        child.task.scopes = &parent.content.scopes & &executor.scopes;
+        child.task.ancestors = [task.ancestors.clone(), vec![parent.id.clone()]].concat();
+        child.task.scopes = &task.scopes & &executor.scopes;
         child.idempotency_key = format!("{} {}", parent.id, child.idempotency_key);
         child.expires_at = child.expires_at.min(ends_at(parent, config));
-        child.open(&self.book, config, &Basis::NoMoney).await
+        child.create(&self.tasks, config, None).await
+    }
+}
+
+/// When a task's execution is given up.
+fn ends_at(task: &Record, config: &Config) -> atf_domain::Time {
+    match task.action().and(task.progress.first_sent_at) {
+        Some(sent) => sent + seconds(task.rules(config).reconcile_seconds),
+        None => task.expires_at,
     }
 }
 

@@ -2,24 +2,28 @@
 
 use atf_domain::config::Config;
 use atf_domain::{Category, Failure, Time};
+use atf_engine::{Content, Record, Status};
 use atf_proposals::envelope::{Message, MessageType, refund_result};
-use atf_proposals::task::{Task, TaskStatus};
-use atf_proposals::{Kind, Record};
+use atf_proposals::{question::delegated, refund::Refund, task::TaskStatus};
 use atf_registry::tools::parts::Standing;
 
 use TaskStatus::*;
 
 /// `unfinished` is the type to use while there is no outcome.
 pub(crate) fn message(
-    task: &Record<Task>,
+    task: &Record,
     unfinished: MessageType,
     config: &Config,
     now: Time,
-) -> Message {
-    let status = if task.is_overdue(now) {
+) -> Result<Message, Failure> {
+    let (content, is_overdue) = (
+        delegated(task)?,
+        task.status() == Status::Waiting && now >= task.expires_at,
+    );
+    let status = if is_overdue {
         Expired
     } else {
-        task.status()
+        task.status().into()
     };
     let (message_type, category) = match status {
         Completed | Closed => (MessageType::Response, None),
@@ -37,56 +41,53 @@ pub(crate) fn message(
             (unfinished, None)
         }
     };
-    let origin = task.origin();
+    let origin = &task.origin;
     let error = category.map(|usual| {
-        let category = task
-            .progress
+        let category = content
+            .dispatch
             .error
             .filter(|_| status != Escalated)
             .unwrap_or(usual);
-        let what = if task.content.moves_money() {
-            task.notice(now)
-        } else {
-            "The task has no result."
-        };
+        let what = task.notice(now);
         let why = task
             .reason
             .as_ref()
-            .filter(|_| !task.is_overdue(now))
+            .filter(|_| !is_overdue)
             .map_or("", |reason| reason.as_str());
         Failure::new(category, format!("{what} {why}").trim_end()).body(&origin.correlation_id)
     });
-    let result = task
-        .progress
-        .refund
-        .as_ref()
-        .map(refund_result)
-        .or_else(|| task.progress.result.clone());
-    Message {
-        sender_id: Some(task.content.recipient.clone()),
+    let paid = task
+        .get()
+        .and_then(|it: &Refund| it.settlement.refund.as_ref());
+    let result = paid.map(refund_result).or(content.dispatch.result.clone());
+    Ok(Message {
+        sender_id: Some(content.recipient.clone()),
         recipient_id: Some(origin.agent.clone()),
         status: Some(status),
         error,
         request_id: Some(task.id.clone()),
         approval_url: (status == AwaitingApproval).then(|| config.urls.request_page(&task.id)),
-        ..Message::new(message_type, &origin.correlation_id, &task.content.alias)
+        ..Message::new(message_type, &origin.correlation_id, &content.alias)
             .with_result(result.unwrap_or_default())
-    }
+    })
 }
 
-pub(crate) fn standing(task: &Record<Task>, config: &Config, now: Time) -> Standing {
-    let (status, refund) = (task.shown(now), task.progress.refund.as_ref());
-    let waiting = status == AwaitingApproval;
-    Standing {
+pub(crate) fn standing(task: &Record, config: &Config, now: Time) -> Result<Standing, Failure> {
+    let content: &Refund = task.get().ok_or_else(|| Failure::not_found("request"))?;
+    let (waiting, refund) = (
+        task.shown(now) == Status::Waiting,
+        content.settlement.refund.as_ref(),
+    );
+    Ok(Standing {
         request_id: task.id.clone(),
-        status: status.to_string().to_lowercase(),
+        status: task.shown_name(now),
         notice: task.notice(now).into(),
-        summary: task.content.summary(),
+        summary: content.summary(),
         approval_url: waiting.then(|| config.urls.request_page(&task.id)),
         expires_at: waiting.then_some(task.expires_at),
         order_id: None,
         refund_id: refund.map(|refund| refund.id.clone()),
-        amount: refund.map(|refund| refund.amount).or(task.content.amount()),
+        amount: refund.map(|refund| refund.amount).or(content.amount()),
         reason: task.reason.clone(),
-    }
+    })
 }

@@ -1,22 +1,22 @@
 //! A requester's side: asking, and waiting for the outcome. The envelope, A2A and the
 //! refund tool all come through here.
 
-use crate::Connector;
-use crate::basis::Basis;
-use crate::contract::{self, Asked, required};
-use crate::opening::Requisition;
-use crate::outside::Wire;
-use crate::reservation::above_ceiling;
-use crate::steps::Steps;
+use crate::connector::Connector;
+use crate::creation::NewTask;
 use atf_admission::{Admitted, Authenticated};
 use atf_domain::config::{Config, PROCESS_REFUND, Route};
 use atf_domain::{Failure, Origin, text::fold};
+use atf_engine::{Phase, Record, Status, Step};
 use atf_platform::clock::seconds;
 use atf_platform::control::Switch;
 use atf_platform::workflow::Next;
 use atf_platform::{Metric, Snapshot, Trace};
+use atf_proposals::contract::{self, Asked, required};
+use atf_proposals::envelope::Message;
+use atf_proposals::question::{self, Question, delegated};
+use atf_proposals::refund::{Basis, above_ceiling};
 use atf_proposals::task::{Task, TaskStatus};
-use atf_proposals::{Notices, Phase, Record, envelope::Message, grant::Power};
+use atf_upstream::{Owned, tmf::orders::Order};
 use serde_json::json;
 use std::sync::Arc;
 use std::time::Duration;
@@ -58,12 +58,12 @@ pub(crate) fn route_of<'a>(
 }
 
 /// A root task as a message describes it.
-pub(crate) fn requisition(
+pub(crate) fn new_task(
     message: &Message,
     origin: Origin,
     (intent, route): (&str, &Route),
     config: &Config,
-) -> Result<(Requisition, Option<Asked>), Failure> {
+) -> Result<(NewTask, Option<Asked>), Failure> {
     let (arguments, asked) = contract::task(intent, route, required("task", &message.task)?)?;
     let lifetime = if intent == PROCESS_REFUND {
         config.refunds.expiry_seconds
@@ -72,17 +72,13 @@ pub(crate) fn requisition(
     };
     let task = Task {
         requesters: vec![origin.agent.clone()],
-        origin,
         intent: intent.into(),
         recipient: route.recipient.clone(),
         alias: message.task_id.clone(),
         message_id: message.message_id.clone(),
         run_id: message.agent_run_id.clone(),
         arguments,
-        scopes: Default::default(),
-        ancestors: Vec::new(),
-        terms: None,
-        by_hand: None,
+        ..Task::default()
     };
     let idempotency_key = message
         .idempotency_key
@@ -90,7 +86,8 @@ pub(crate) fn requisition(
         .unwrap_or_else(|| format!("{intent} {}", message.task_id));
     let expires_at = atf_platform::clock::now() + seconds(lifetime);
     Ok((
-        Requisition {
+        NewTask {
+            origin,
             task,
             idempotency_key,
             expires_at,
@@ -104,143 +101,119 @@ impl Connector {
         &self,
         call: &Arc<Authenticated>,
         message: &Message,
-    ) -> Result<Record<Task>, Failure> {
+    ) -> Result<Record, Failure> {
         let (config, caller, trace) = (call.config(), call.caller(), call.trace());
         trace.append("lifecycle", json!({"status": TaskStatus::Authorizing}));
         let route = route_of(config, message, caller.agent());
         let (intent, route) = self.admission.screen(call, route).await?;
         let validate = || {
-            let asked = requisition(message, call.origin()?, (intent, route), config)?;
+            let asked = new_task(message, call.origin()?, (intent, route), config)?;
             Ok((asked, contract::patience(message)?))
         };
-        let (admitted, ((mut requisition, asked), wait)) =
+        let (admitted, ((mut new_task, asked), wait)) =
             self.admission.admit_task(call, intent, validate).await?;
         let admitted = &admitted;
         let scopes = config.connector.routes.values().flat_map(|it| &it.scopes);
-        requisition.task.scopes = scopes.filter(|it| caller.holds(it)).cloned().collect();
+        new_task.task.scopes = scopes.filter(|it| caller.holds(it)).cloned().collect();
 
-        let task = match requisition.earlier(&self.book).await? {
-            Some(task) => task,
-            None => {
-                let basis = match asked {
-                    Some(asked) => {
-                        let moves_money = requisition.task.moves_money();
-                        self.basis(admitted, &asked, moves_money).await?
-                    }
-                    None => Basis::NoMoney,
-                };
+        let task = match (new_task.earlier(&self.tasks).await?, asked) {
+            (Some(task), _) => task,
+            (None, Some(asked)) if intent == PROCESS_REFUND => {
+                let basis = self.basis(admitted, &asked).await?;
                 if matches!(basis, Basis::ByHand { .. }) {
                     trace.count(Metric::Escalations);
                 }
-                requisition.open(&self.book, config, &basis).await?
+                new_task.create(&self.tasks, config, Some(&basis)).await?
+            }
+            (None, asked) => {
+                if let Some(asked) = asked {
+                    self.own_order(admitted, &asked).await?;
+                }
+                new_task.create(&self.tasks, config, None).await?
             }
         };
         self.see_through(task, wait, admitted.snapshot(), trace)
             .await
     }
 
-    /// The order is read as the user, so it is theirs. Payments are read as the facade.
-    async fn basis(
-        &self,
-        admitted: &Admitted,
-        asked: &Asked,
-        moves_money: bool,
-    ) -> Result<Basis, Failure> {
-        let snapshot = admitted.snapshot();
-        if moves_money {
-            let agent = snapshot.config.agents.get(admitted.caller().agent());
-            let mut ceilings = agent.into_iter().flat_map(|agent| &agent.refund_ceiling);
-            let could_fit = ceilings.any(|(currency, limit)| {
-                asked.currency.is_none_or(|c| c == *currency)
-                    && asked.amount.is_none_or(|a| a <= *limit)
-            });
-            if !could_fit {
-                return Err(above_ceiling());
-            }
-            if snapshot.switches.is_off(&Switch::Refunds) {
-                return Err(Failure::unavailable(
-                    "The operator has paused refunds. Try again later.",
-                    300,
-                ));
-            }
+    /// The order is read as the user, so it is theirs.
+    async fn own_order(&self, admitted: &Admitted, asked: &Asked) -> Result<Owned<Order>, Failure> {
+        let order = self.upstream.for_caller(admitted).order(&asked.order).await;
+        order?.ok_or_else(|| Failure::not_found("order"))
+    }
+
+    /// Payments are read as the facade.
+    async fn basis(&self, admitted: &Admitted, asked: &Asked) -> Result<Basis, Failure> {
+        let (snapshot, trace) = (admitted.snapshot(), admitted.trace());
+        let agent = snapshot.config.agents.get(admitted.caller().agent());
+        let mut ceilings = agent.into_iter().flat_map(|agent| &agent.refund_ceiling);
+        let could_fit = ceilings.any(|(currency, limit)| {
+            asked.currency.is_none_or(|c| c == *currency)
+                && asked.amount.is_none_or(|a| a <= *limit)
+        });
+        if !could_fit {
+            return Err(above_ceiling());
         }
-        let order = self
+        if snapshot.switches.is_off(&Switch::Refunds) {
+            return Err(Failure::unavailable(
+                "The operator has paused refunds. Try again later.",
+                300,
+            ));
+        }
+        let order = self.own_order(admitted, asked).await?;
+        let gateway = self
             .upstream
-            .for_caller(admitted)
-            .order(&asked.order)
-            .await?;
-        let order = order.ok_or_else(|| Failure::not_found("order"))?;
-        if !moves_money {
-            return Ok(Basis::NoMoney);
-        }
-        let gateway =
-            self.upstream
-                .for_service(snapshot, admitted.trace(), Some(admitted.customer()?));
-        Basis::read(&gateway, &order, asked, self.book.now()).await
+            .for_service(snapshot, trace, Some(admitted.customer()?));
+        Basis::read(&gateway, &order, asked, self.tasks.now()).await
     }
 
     /// Sets a task going, and gives it as it stands when it comes to rest or the wait is over.
     pub(crate) async fn see_through(
         &self,
-        task: Record<Task>,
+        task: Record,
         wait: Duration,
         snapshot: &Arc<Snapshot>,
         trace: &Trace,
-    ) -> Result<Record<Task>, Failure> {
+    ) -> Result<Record, Failure> {
         let until =
             tokio::time::Instant::now() + wait.min(trace.remaining().saturating_sub(RESERVE));
         let (id, from) = (task.id.clone(), task.status());
-        let task = match task.content.moves_money() {
-            true => task,
-            false => self.run_inline(task, until, snapshot, trace).await?,
+        let task = match task.get::<Question>() {
+            None => task,
+            Some(_) => self.run_inline(task, until, snapshot, trace).await?,
         };
-        self.book.start(&task).await;
+        self.tasks.start(&task).await;
         let (mut task, mut pause) = (task, Duration::from_millis(50));
         while task.phase() == Phase::Running && tokio::time::Instant::now() + pause < until {
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(400));
-            task = self.book.get(&id).await?;
+            task = self.tasks.get(&id).await?;
         }
-        crate::steps::describe(&task, from, trace);
+        task.describe(from, trace);
         Ok(task)
     }
 
-    /// A task without side effects needs no workflow if its executor answers within the wait.
+    /// A question needs no workflow if its executor answers within the wait.
     async fn run_inline(
         &self,
-        mut task: Record<Task>,
+        mut task: Record,
         until: tokio::time::Instant,
         snapshot: &Arc<Snapshot>,
         trace: &Trace,
-    ) -> Result<Record<Task>, Failure> {
+    ) -> Result<Record, Failure> {
         // Giving up in the middle of a send wastes it, so a short wait is left to the workflow.
         if tokio::time::Instant::now() + SHORTEST_INLINE > until {
             return Ok(task);
         }
-        let platform = self.platform;
-        let steps = Steps {
-            book: &self.book,
-            outside: &Wire {
-                platform,
-                snapshot,
-                trace,
-                power: Power::Read,
-            },
-            gateway: &self.upstream.for_service(snapshot, trace, None),
-            treasury: None,
-            notices: Notices {
-                events: platform,
-                urls: &snapshot.config.urls,
-            },
-            trace,
-        };
+        let upstream = self.upstream.for_service(snapshot, trace, None);
+        let step = Step::new(&self.tasks, &task, &upstream, self.platform, trace)?;
         let (id, mut next) = (task.id.clone(), Next::Continue);
         while next == Next::Continue
-            && (task.status() == TaskStatus::Accepted || task.progress.report.is_some())
+            && (task.status() == Status::Approved || delegated(&task)?.dispatch.report.is_some())
         {
-            let advanced = tokio::time::timeout_at(until, steps.advance(task)).await;
+            let advanced = tokio::time::timeout_at(until, question::advance(&step, task)).await;
             next = advanced.unwrap_or(Ok(Next::Done))?;
-            task = self.book.get(&id).await?;
+            task = self.tasks.get(&id).await?;
         }
         Ok(task)
     }

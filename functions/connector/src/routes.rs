@@ -1,13 +1,15 @@
 //! The connector's HTTP routes.
 
+use crate::connector::Connector;
 use crate::delegation::Executor;
-use crate::{Connector, a2a, contract, replies};
+use crate::{a2a, replies};
 use atf_admission::{Authenticated, CONNECTOR, policy::authorize_task};
 use atf_domain::config::PROCESS_REFUND;
 use atf_domain::text::{fold, visible_line};
 use atf_domain::{Category, Failure};
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
+use atf_proposals::contract;
 use atf_proposals::envelope::{Constraints, Message, MessageType, VERSION};
 use atf_proposals::task::TaskStatus;
 use atf_registry::tools::get_request_status::{self, GetRequestStatus, STATUS_ROUTE};
@@ -66,7 +68,7 @@ impl Connector {
             "GET /connector/capabilities" => return Response::json(&capabilities(call)),
             "GET /connector/tasks/{id}" => self.own_task(call, id).await?,
             "POST /connector/tasks/{id}/ack" => {
-                crate::following::acknowledge(&self.book, &self.own_task(call, id).await?).await?
+                self.acknowledge(&self.own_task(call, id).await?).await?
             }
             _ => return Err(Failure::not_found("route")),
         };
@@ -74,8 +76,8 @@ impl Connector {
             &task,
             MessageType::Progress,
             call.config(),
-            self.book.now(),
-        ))
+            self.tasks.now(),
+        )?)
     }
 
     /// Whatever happens, the answer is an envelope that echoes the sender's ids.
@@ -136,18 +138,13 @@ impl Connector {
         {
             self.admission.charge(call, CONNECTOR).await?;
             let id = message.request_id.as_ref().unwrap_or(&message.task_id);
-            crate::cancel(&self.book, &self.own_task(call, id).await?, trace).await?
+            self.cancel(&self.own_task(call, id).await?, trace).await?
         } else {
             self.admission.charge_invalid(call).await?;
             let refusal = Failure::forbidden("This message is not this agent's to send.");
             return Err(refusal.about("sender_id"));
         };
-        Ok(replies::message(
-            &task,
-            MessageType::Accept,
-            call.config(),
-            self.book.now(),
-        ))
+        replies::message(&task, MessageType::Accept, call.config(), self.tasks.now())
     }
 
     async fn answer_executor(&self, request: &Request, trace: &Trace) -> Result<Message, Failure> {
@@ -165,16 +162,16 @@ impl Connector {
         };
         if message.message_type == MessageType::Request {
             let child = self.delegate(&executor, &message).await?;
-            return Ok(replies::message(
+            return replies::message(
                 &child,
                 MessageType::Accept,
                 &snapshot.config,
-                self.book.now(),
-            ));
+                self.tasks.now(),
+            );
         }
-        let task = self.hear(&executor, &message).await?;
+        let task = self.receive(&executor, &message).await?;
         Ok(Message {
-            status: Some(task.status()),
+            status: Some(task.status().into()),
             ..message.reply(MessageType::Accept)
         })
     }
@@ -224,19 +221,16 @@ impl Connector {
                 _ => failure,
             }
         })?;
-        Response::json(&replies::standing(&task, config, self.book.now()))
+        Response::json(&replies::standing(&task, config, self.tasks.now())?)
     }
 
     async fn status_tool(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
         let input: get_request_status::Input = arguments::typed(&call.request().json()?)?;
         let task = self
-            .book
+            .tasks
             .of_customer(input.request_id.as_str(), call.customer()?)
             .await?;
-        if !task.content.moves_money() {
-            return Err(Failure::not_found("request"));
-        }
-        Response::json(&replies::standing(&task, call.config(), self.book.now()))
+        Response::json(&replies::standing(&task, call.config(), self.tasks.now())?)
     }
 }
 

@@ -3,18 +3,17 @@
 
 use crate::eligibility::Position;
 use atf_domain::config::Refunds;
-use atf_domain::money::parse_amount;
 use atf_domain::payment::Captured;
 use atf_domain::refund::{Payment, Refund};
 use atf_domain::states::PaymentStatus;
-use atf_domain::{Failure, Id, Money, Time};
+use atf_domain::{Failure, Money, Time};
 use atf_platform::crypto::random_id;
 use atf_platform::store::{self, Key, Store, Write};
 use atf_proposals::envelope::{Message, MessageType, refund_result};
-use atf_proposals::grant::Grant;
+use atf_proposals::grant::{Grant, RefundTask};
 use atf_upstream::{Delivery, Session};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 #[derive(Serialize, Deserialize)]
 pub struct Claim {
@@ -34,10 +33,14 @@ pub struct Execution<'a> {
 }
 
 impl Execution<'_> {
-    pub async fn check(&self, message: &Message, grant: &Grant) -> Result<Message, Failure> {
+    pub async fn check(
+        &self,
+        message: &Message,
+        grant: &Grant<RefundTask>,
+    ) -> Result<Message, Failure> {
         let position = self.position(grant).await?;
         let remaining = position.remaining();
-        let assessed = position.assess(amount(grant, remaining), self.rules(), self.now);
+        let assessed = position.assess(amount(&grant.task, remaining), self.rules(), self.now);
         Ok(message.reply(MessageType::Response).with_result(json!({
             "eligible": assessed.is_ok(),
             "reason": assessed.err().or(position.caveat()).unwrap_or("The order can be refunded."),
@@ -46,7 +49,11 @@ impl Execution<'_> {
         })))
     }
 
-    pub async fn refund(&self, message: &Message, grant: &Grant) -> Result<Message, Failure> {
+    pub async fn refund(
+        &self,
+        message: &Message,
+        grant: &Grant<RefundTask>,
+    ) -> Result<Message, Failure> {
         let key = Key::single(&grant.sub);
         let (earlier, version) = store::load::<Claim>(self.claims, &key).await?;
         match earlier.filter(|claim| claim.attempt.is_some()) {
@@ -58,8 +65,8 @@ impl Execution<'_> {
             None => {}
         }
 
-        let amount =
-            amount(grant, None).ok_or_else(|| Failure::malformed("The grant names no amount."))?;
+        let amount = amount(&grant.task, None)
+            .ok_or_else(|| Failure::malformed("The grant names no amount."))?;
         let position = self.position(grant).await?;
         let paid = position
             .assess(Some(amount), self.rules(), self.now)
@@ -125,8 +132,8 @@ impl Execution<'_> {
         &self.gateway.snapshot().config.refunds
     }
 
-    async fn position(&self, grant: &Grant) -> Result<Position, Failure> {
-        let order = self.gateway.order(&order(grant)?).await?;
+    async fn position(&self, grant: &Grant<RefundTask>) -> Result<Position, Failure> {
+        let order = self.gateway.order(&grant.task.order_id).await?;
         let order = order.ok_or_else(|| Failure::not_found("order"))?;
         Ok(match self.gateway.payment_of(&order).await? {
             Captured::None => Position::Without("The order has no captured payment.".into()),
@@ -158,21 +165,10 @@ fn declined(message: &Message, why: &str) -> Message {
     message.reply(MessageType::Failure).with_error(&failure)
 }
 
-fn text<'a>(grant: &'a Grant, name: &str) -> Option<&'a str> {
-    grant.task.get(name).and_then(Value::as_str)
-}
-
-fn order(grant: &Grant) -> Result<Id, Failure> {
-    let id = text(grant, "order_id").and_then(|id| id.parse().ok());
-    id.ok_or_else(|| Failure::malformed("The grant names no order."))
-}
-
-/// What the grant leaves out is taken from `all`.
-fn amount(grant: &Grant, all: Option<Money>) -> Option<Money> {
-    let amount = text(grant, "amount").and_then(|amount| parse_amount(amount).ok());
-    let currency = text(grant, "currency").and_then(|code| code.parse().ok());
+/// What the task leaves out is taken from `all`.
+fn amount(task: &RefundTask, all: Option<Money>) -> Option<Money> {
     Some(Money::new(
-        amount.or(all.map(Money::amount))?,
-        currency.or(all.map(Money::currency))?,
+        task.amount.or(all.map(Money::amount))?,
+        task.currency.or(all.map(Money::currency))?,
     ))
 }

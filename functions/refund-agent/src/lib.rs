@@ -11,9 +11,10 @@ use atf_platform::{
     Platform, RequestExt, Response, ResponseExt, Snapshot, Table, Trace, clock, serve,
 };
 use atf_proposals::envelope::{Message, MessageType, VERSION};
-use atf_proposals::grant::{Grant, Power};
+use atf_proposals::grant::{Grant, Permission, RefundTask};
 use atf_upstream::Upstream;
 use execution::Execution;
+use serde::Deserialize;
 use std::process::ExitCode;
 
 pub fn serve() -> ExitCode {
@@ -38,6 +39,7 @@ pub fn serve() -> ExitCode {
 /// An error here means that nothing was posted, or that the claim stands and guards a resend.
 pub fn refusal(message: &Message, failure: &Failure) -> Message {
     match failure.category {
+        _ if failure.is_bug() => message.reply(MessageType::Failure).with_error(failure),
         Category::TemporarilyUnavailable | Category::UpstreamError => message
             .reply(MessageType::Failure)
             .with_error(&Failure::unavailable(&failure.message, 2)),
@@ -71,12 +73,12 @@ async fn answer(
     }
 }
 
-fn granted(message: &Message, snapshot: &Snapshot) -> Option<Grant> {
+fn granted(message: &Message, snapshot: &Snapshot) -> Option<Grant<RefundTask>> {
     let intent = message.intent.as_deref()?;
     // A grant for an operator's own executor must not work here as well.
     let routes = &snapshot.config.connector.routes;
     let route = routes.get(intent).filter(|route| route.is_own())?;
-    let (grant, power) = Grant::verify(
+    let (grant, permission) = Grant::<RefundTask>::verify(
         message.grant.as_deref()?,
         &route.recipient,
         &snapshot.grant_keys,
@@ -84,11 +86,11 @@ fn granted(message: &Message, snapshot: &Snapshot) -> Option<Grant> {
     let fits = (message.protocol_version.as_str(), message.message_type)
         == (VERSION, MessageType::Request)
         && (grant.sub == message.task_id && grant.intent == intent)
-        && Some(&grant.task) == message.task.as_ref()
+        && RefundTask::deserialize(message.task.as_ref()?).is_ok_and(|task| task == grant.task)
         && clock::now().timestamp() < grant.exp
         && matches!(
-            (intent, power),
-            (PROCESS_REFUND, Power::Refund) | (CHECK_REFUND_ELIGIBILITY, _)
+            (intent, permission),
+            (PROCESS_REFUND, Permission::Refund) | (CHECK_REFUND_ELIGIBILITY, _)
         );
     fits.then_some(grant)
 }

@@ -4,7 +4,7 @@ use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output, table};
 use anyhow::{Result, bail};
 use atf_domain::Id;
-use atf_proposals::{Book, Kind, Record, draft::Draft, history, task::Task};
+use atf_engine::{Repository, State, history};
 use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -21,17 +21,13 @@ pub enum Command {
 impl Command {
     pub async fn run(self, target: &Target, out: Output) -> Result<()> {
         let (Self::Verify { ids }, stack) = (self, target.open().await?);
+        let requests = Repository::open(stack.platform, atf_proposals::kinds())?;
         let ids = match ids.is_empty() {
-            true => every_request(&stack).await?,
+            true => every_request(&stack, &requests).await?,
             false => ids.iter().map(ToString::to_string).collect(),
         };
-        let (drafts, tasks) = (Book::drafts(stack.platform)?, Book::tasks(stack.platform)?);
         let check = async |id: &String| {
-            let problem = if id.starts_with(Task::PREFIX) {
-                problem(&tasks, id).await
-            } else {
-                problem(&drafts, id).await
-            };
+            let problem = problem(&requests, id).await;
             anyhow::Ok(problem?.map(|problem| json!({"id": id, "problem": problem})))
         };
         let found: Vec<_> = stream::iter(&ids)
@@ -56,16 +52,19 @@ impl Command {
     }
 }
 
-async fn problem<K: Kind>(book: &Book<K>, id: &str) -> Result<Option<String>> {
+async fn problem(requests: &Repository, id: &str) -> Result<Option<String>> {
+    let Some(kind) = requests.kinds().find(|kind| kind.owns(id)) else {
+        return Ok(Some("the record is missing".into()));
+    };
+    let store = requests.store(kind)?;
     loop {
-        let stored = book.store.get(&Book::<K>::key(id)).await?;
-        let entries = book.store.range(id, history::PREFIX).await?;
+        let stored = store.get(&State::key(id)).await?;
+        let entries = store.range(id, history::PREFIX).await?;
         let Some(stored) = stored else {
             return Ok(Some("the record is missing".into()));
         };
         // A request that moved between the two reads is read again, not reported.
-        if book
-            .store
+        if store
             .get(&stored.key)
             .await?
             .is_none_or(|again| again.version != stored.version)
@@ -76,8 +75,10 @@ async fn problem<K: Kind>(book: &Book<K>, id: &str) -> Result<Option<String>> {
             .iter()
             .map(|entry| entry.parse())
             .collect::<Result<Vec<_>, _>>();
-        return Ok(match (Record::<K>::read(&stored), entries) {
-            (Ok(record), Ok(entries)) => history::verify(&record, &entries)
+        return Ok(match (requests.read(&stored), entries) {
+            (Ok(None), _) => Some("it is of no known kind".into()),
+            (Ok(Some(record)), Ok(entries)) => record
+                .verify(&entries)
                 .err()
                 .map(|broken| broken.to_string()),
             (Err(unreadable), _) | (_, Err(unreadable)) => Some(unreadable.cause().into()),
@@ -86,23 +87,23 @@ async fn problem<K: Kind>(book: &Book<K>, id: &str) -> Result<Option<String>> {
 }
 
 /// By a scan and not an index, so that a history whose record was deleted is found too.
-async fn every_request(stack: &Stack) -> Result<BTreeSet<String>> {
+async fn every_request(stack: &Stack, requests: &Repository) -> Result<BTreeSet<String>> {
     let client = aws_sdk_dynamodb::Client::new(&stack.sdk);
     let mut ids = BTreeSet::new();
-    for (table, prefix) in [
-        ("DraftsTableName", Draft::PREFIX),
-        ("TasksTableName", Task::PREFIX),
-    ] {
+    let tables = requests
+        .kinds()
+        .map(|kind| format!("{}TableName", kind.table));
+    for table in tables.collect::<BTreeSet<_>>() {
         let scan = client
             .scan()
-            .table_name(stack.output(table)?)
+            .table_name(stack.output(&table)?)
             .projection_expression("pk");
         let mut items = scan.into_paginator().items().send();
         while let Some(item) = items.try_next().await? {
             ids.extend(
                 item.get("pk")
                     .and_then(|key| key.as_s().ok())
-                    .filter(|id| id.starts_with(prefix))
+                    .filter(|id| requests.kinds().any(|kind| id.starts_with(kind.prefix)))
                     .cloned(),
             );
         }

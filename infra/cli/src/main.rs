@@ -58,7 +58,7 @@ enum Command {
     Enable(switches::Change),
     /// Show what is switched off, and who changed what
     Switches,
-    /// List and show order drafts and refunds
+    /// List and show requests of every kind
     #[command(subcommand)]
     Requests(requests::Command),
     /// Print one timeline for a correlation id or a request id

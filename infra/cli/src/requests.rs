@@ -4,21 +4,20 @@ use crate::deployment::Target;
 use crate::output::{Negative, Output, plain, table};
 use anyhow::{Result, bail};
 use atf_domain::{CustomerId, Id, text::fold};
-use atf_proposals::{Book, Kind, Record, Shelf, task::Task};
-use futures::future::try_join_all;
+use atf_engine::{Filter, Kind, Record, Repository, Status};
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List requests, newest first
-    List(Filter),
+    List(Selection),
     /// Show one request with its history
     Show { id: Id },
 }
 
 #[derive(clap::Args)]
-pub struct Filter {
+pub struct Selection {
     /// Such as awaiting_approval, needs_review or escalated
     #[arg(long)]
     status: Option<String>,
@@ -32,72 +31,63 @@ pub struct Filter {
 impl Command {
     pub async fn run(self, target: &Target, out: Output) -> Result<()> {
         let platform = target.open().await?.platform;
-        let (drafts, tasks) = (Book::drafts(platform)?, Book::tasks(platform)?);
+        let requests = Repository::open(platform, atf_proposals::kinds())?;
         match self {
-            Self::Show { id } if id.as_str().starts_with(Task::PREFIX) => {
-                show(&tasks, id.as_str(), out).await
-            }
-            Self::Show { id } => show(&drafts, id.as_str(), out).await,
-            Self::List(filter) => {
-                let (drafts, tasks) = tokio::try_join!(filter.rows(&drafts), filter.rows(&tasks))?;
-                if drafts.is_none() && tasks.is_none() {
-                    bail!(Negative(
-                        "no request has such a status; try awaiting_approval".into()
-                    ));
-                }
-                let mut rows: Vec<_> = drafts.into_iter().chain(tasks).flatten().collect();
-                rows.sort_by_key(|row| std::cmp::Reverse(row.get("created").map(plain)));
-                rows.truncate(filter.limit.into());
-                out.rows(
-                    &["id", "status", "created", "customer", "agent", "summary"],
-                    &rows,
-                )
-            }
+            Self::Show { id } => show(&requests, id.as_str(), out).await,
+            Self::List(selection) => out.rows(
+                &["id", "status", "created", "customer", "agent", "summary"],
+                &selection.rows(&requests).await?,
+            ),
         }
     }
 }
 
-impl Filter {
-    /// `None` if this kind of request has no such status.
-    async fn rows<K: Kind>(&self, book: &Book<K>) -> Result<Option<Vec<Value>>> {
-        let named = |status: K::Status| {
+impl Selection {
+    async fn rows(&self, requests: &Repository) -> Result<Vec<Value>> {
+        let is_wanted = |kind: &Kind, status: Status| {
+            let outcome = if status == Status::Closed {
+                Status::Done
+            } else {
+                status
+            };
+            let names = [status, outcome].map(|it| fold((kind.status_name)(it)));
             self.status
                 .as_ref()
-                .is_none_or(|name| fold(name) == fold(&status.to_string()))
+                .is_none_or(|name| names.contains(&fold(name)))
         };
-        let statuses: Vec<_> = K::Status::iter()
-            .filter(|s| named(*s) || named(K::outcome(*s)))
-            .collect();
         let customer = self.customer.clone().map(CustomerId);
-        let shelves = match &customer {
-            Some(customer) => vec![Shelf::OfCustomer(customer)],
-            None => statuses.iter().copied().map(Shelf::InStatus).collect(),
-        };
-        let lists = try_join_all(
-            shelves
-                .into_iter()
-                .map(|shelf| book.list(shelf, None, self.limit.into())),
-        )
-        .await?;
-        let rows = lists
-            .iter()
-            .flatten()
-            .filter(|record| statuses.contains(&record.status()))
-            .map(row);
-        Ok((!statuses.is_empty()).then(|| rows.collect()))
+        let mut filters = Vec::new();
+        for kind in requests.kinds() {
+            for status in Status::iter().filter(|status| is_wanted(kind, *status)) {
+                filters.push((
+                    kind,
+                    customer
+                        .as_ref()
+                        .map_or(Filter::InStatus(status), Filter::OfCustomer),
+                ));
+            }
+        }
+        if filters.is_empty() {
+            bail!(Negative(
+                "no request has such a status; try awaiting_approval".into()
+            ));
+        }
+        let records = requests.list(&filters, None, self.limit.into()).await?;
+        let wanted = records.iter().filter(|it| is_wanted(it.kind, it.status()));
+        Ok(wanted.map(row).collect())
     }
 }
 
-fn row<K: Kind>(record: &Record<K>) -> Value {
-    let origin = record.origin();
+fn row(record: &Record) -> Value {
+    let origin = &record.origin;
     json!({
         "id": record.id,
-        "status": record.status().to_string().to_lowercase(),
+        "status": record.status_name().to_lowercase(),
         "created": atf_platform::clock::sortable(record.created_at),
         "customer": origin.customer,
         "agent": origin.agent,
         "user": origin.user.label(),
-        "summary": record.content.summary(),
+        "summary": record.content().summary(),
         "reason": record.reason,
         "digest": record.digest,
         "correlationId": origin.correlation_id,
@@ -105,13 +95,13 @@ fn row<K: Kind>(record: &Record<K>) -> Value {
     })
 }
 
-async fn show<K: Kind>(book: &Book<K>, id: &str, out: Output) -> Result<()> {
-    let record = book
+async fn show(requests: &Repository, id: &str, out: Output) -> Result<()> {
+    let record = requests
         .load(id)
         .await?
         .ok_or_else(|| Negative(format!("there is no request {id}")))?;
-    let history: Vec<_> = book
-        .history(id)
+    let history: Vec<_> = requests
+        .history(&record)
         .await?
         .iter()
         .map(|entry| json!(entry))
@@ -121,9 +111,12 @@ async fn show<K: Kind>(book: &Book<K>, id: &str, out: Output) -> Result<()> {
         .as_object()
         .cloned()
         .unwrap_or_default();
-    fields.extend(progress.into_iter().filter(|(name, _)| {
-        ["orderId", "refund", "sends", "reservation"].contains(&name.as_str())
-    }));
+    let says_something = |value: &Value| ![json!(false), json!([]), json!({})].contains(value);
+    fields.extend(
+        progress
+            .into_iter()
+            .filter(|(_, value)| says_something(value)),
+    );
     fields.retain(|_, value| !value.is_null());
     let lines: String = fields
         .iter()

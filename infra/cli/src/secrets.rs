@@ -9,7 +9,7 @@ use atf_platform::control::GrantKeys;
 use atf_platform::crypto::random_id;
 use atf_platform::secrets::Secret;
 use atf_platform::store::{self, Commit, Store, Write};
-use atf_proposals::grant::{Power, public_keys};
+use atf_proposals::grant::{Permission, public_keys};
 use serde_json::json;
 use std::io::IsTerminal;
 use strum::IntoEnumIterator;
@@ -89,11 +89,14 @@ fn from_standard_input() -> Result<String> {
 
 pub async fn grant_keys(stack: &Stack) -> Result<GrantKeys> {
     let mut keys = Vec::new();
-    for (secret, power) in [
-        (Secret::ReadGrantKey, Power::Read),
-        (Secret::RefundGrantKey, Power::Refund),
+    for (secret, permission) in [
+        (Secret::ReadGrantKey, Permission::Read),
+        (Secret::RefundGrantKey, Permission::Refund),
     ] {
-        keys.extend(public_keys(&stack.platform.key_ring(secret).await?, power)?);
+        keys.extend(public_keys(
+            &stack.platform.key_ring(secret).await?,
+            permission,
+        )?);
     }
     Ok(GrantKeys { keys })
 }

@@ -134,6 +134,10 @@ pub trait ResponseExt: Sized {
         Ok(Self::text("application/json", body))
     }
 
+    fn redirect(location: &str) -> Self {
+        Self::empty(303).with_header("location", location)
+    }
+
     fn failure(failure: &Failure, correlation_id: &str) -> Self {
         let body = json!({"error": failure.body(correlation_id)}).to_string();
         Self::text("application/json", body).failing_as(failure)

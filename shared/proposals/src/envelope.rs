@@ -1,5 +1,7 @@
 //! The connector's message, version 1. Requesters and executors both speak it.
 
+pub use atf_engine::EXECUTOR_ROUTE;
+
 use crate::task::TaskStatus;
 use atf_domain::refund::Refund;
 use atf_domain::{Failure, failure::ErrorBody, text::visible_line};
@@ -9,8 +11,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 pub const VERSION: &str = "v1";
-/// The route in the event that a Lambda executor receives.
-pub const EXECUTOR_ROUTE: &str = "POST /messages";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]

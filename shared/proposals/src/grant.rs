@@ -1,28 +1,55 @@
 //! The signed statement that lets an executor do one task. There are two keys, and only the one
 //! that the refund steps hold can move money.
 
-use atf_domain::{CustomerId, Failure, Id};
+#[allow(deprecated)]
+pub use crate::deprecated::Power;
+
+use atf_domain::{Currency, CustomerId, Decimal, Failure, Id};
 use atf_platform::control::GrantKeys;
 use atf_platform::crypto::{KeyRing, derive, sha256_hex};
-use atf_platform::secrets::SecretValue;
+use atf_platform::secrets::{Secret, SecretValue};
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 pub const LIFETIME_SECONDS: i64 = 120;
 
-/// Each key's id starts with its power's name.
+/// Each key's id starts with its permission's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
-pub enum Power {
+pub enum Permission {
     Read,
     Refund,
 }
 
+impl Permission {
+    pub(crate) fn secret(self) -> Secret {
+        match self {
+            Self::Read => Secret::ReadGrantKey,
+            Self::Refund => Secret::RefundGrantKey,
+        }
+    }
+}
+
+/// The task of both refund intents. A refund's has an amount and a currency.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Grant {
+#[serde(deny_unknown_fields)]
+pub struct RefundTask {
+    pub order_id: Id,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amount: Option<Decimal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub currency: Option<Currency>,
+    pub customer_id: CustomerId,
+}
+
+/// A route of the operator's own has a task of its own schema.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant<Task = Map<String, Value>> {
     pub iss: String,
     /// The executor.
     pub aud: String,
@@ -33,7 +60,7 @@ pub struct Grant {
     pub customer_id: CustomerId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub payment_id: Option<Id>,
-    pub task: Map<String, Value>,
+    pub task: Task,
 }
 
 struct Key {
@@ -42,18 +69,21 @@ struct Key {
 }
 
 impl Key {
-    fn derived(secret: &SecretValue, power: Power) -> Result<Self, Failure> {
+    fn derived(secret: &SecretValue, permission: Permission) -> Result<Self, Failure> {
         let seed = derive(secret, "grant");
-        let pair = Ed25519KeyPair::from_seed_unchecked(&seed).map_err(Failure::fault)?;
-        let id = format!("{power}-{:.16}", sha256_hex(pair.public_key().as_ref()));
+        let pair = Ed25519KeyPair::from_seed_unchecked(&seed).map_err(Failure::bug)?;
+        let id = format!(
+            "{permission}-{:.16}",
+            sha256_hex(pair.public_key().as_ref())
+        );
         Ok(Self { id, pair })
     }
 }
 
 /// The JWKs that verify what a key ring signs.
-pub fn public_keys(ring: &KeyRing, power: Power) -> Result<Vec<Value>, Failure> {
+pub fn public_keys(ring: &KeyRing, permission: Permission) -> Result<Vec<Value>, Failure> {
     let jwk = |secret| {
-        let Key { id, pair } = Key::derived(secret, power)?;
+        let Key { id, pair } = Key::derived(secret, permission)?;
         let x = BASE64_URL_SAFE_NO_PAD.encode(pair.public_key());
         Ok(json!({"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "use": "sig", "kid": id, "x": x}))
     };
@@ -68,38 +98,45 @@ fn published<'a>(keys: &'a GrantKeys, id: &str) -> Option<&'a str> {
     key.get("x")?.as_str()
 }
 
-impl Grant {
+impl<Task: Serialize> Grant<Task> {
     /// Signs with the newest key that is published, so a rotation breaks nothing.
-    pub fn sign(&self, ring: &KeyRing, power: Power, keys: &GrantKeys) -> Result<String, Failure> {
+    pub fn sign(
+        &self,
+        ring: &KeyRing,
+        permission: Permission,
+        keys: &GrantKeys,
+    ) -> Result<String, Failure> {
         let mut held = ring
             .keys()
-            .filter_map(|secret| Key::derived(secret, power).ok());
+            .filter_map(|secret| Key::derived(secret, permission).ok());
         let key = held
             .find(|key| published(keys, &key.id).is_some())
             .ok_or_else(|| {
                 Failure::fault("the grant key is not published; run `atf config apply`")
             })?;
-        let der = key.pair.to_pkcs8().map_err(Failure::fault)?;
+        let der = key.pair.to_pkcs8().map_err(Failure::bug)?;
         let mut header = Header::new(Algorithm::EdDSA);
         header.kid = Some(key.id);
         let key = EncodingKey::from_ed_der(der.as_ref());
-        jsonwebtoken::encode(&header, self, &key).map_err(Failure::fault)
+        jsonwebtoken::encode(&header, self, &key).map_err(Failure::bug)
     }
+}
 
+impl<Task: DeserializeOwned> Grant<Task> {
     /// The grant, if a published key signed it for this executor. Its reader checks `exp`.
-    pub fn verify(token: &str, executor: &str, keys: &GrantKeys) -> Option<(Self, Power)> {
+    pub fn verify(token: &str, executor: &str, keys: &GrantKeys) -> Option<(Self, Permission)> {
         let id = jsonwebtoken::decode_header(token).ok()?.kid?;
         let key = DecodingKey::from_ed_components(published(keys, &id)?).ok()?;
         let mut rules = Validation::new(Algorithm::EdDSA);
         rules.validate_exp = false;
         rules.set_audience(&[executor]);
         let grant = jsonwebtoken::decode(token, &key, &rules).ok()?.claims;
-        let power = if id.starts_with("refund-") {
-            Power::Refund
+        let permission = if id.starts_with("refund-") {
+            Permission::Refund
         } else {
-            Power::Read
+            Permission::Read
         };
-        Some((grant, power))
+        Some((grant, permission))
     }
 }
 
@@ -124,25 +161,25 @@ mod tests {
     fn a_grant_holds_for_its_executor_alone_and_shows_which_key_signed_it() {
         let ring = ring("one", None);
         let keys = GrantKeys {
-            keys: public_keys(&ring, Power::Read).unwrap(),
+            keys: public_keys(&ring, Permission::Read).unwrap(),
         };
-        let token = grant().sign(&ring, Power::Read, &keys).unwrap();
+        let token = grant().sign(&ring, Permission::Read, &keys).unwrap();
         assert_eq!(
             Grant::verify(&token, "executor", &keys),
-            Some((grant(), Power::Read))
+            Some((grant(), Permission::Read))
         );
-        assert_eq!(Grant::verify(&token, "another", &keys), None);
-        assert!(grant().sign(&ring, Power::Refund, &keys).is_err());
+        assert_eq!(<Grant>::verify(&token, "another", &keys), None);
+        assert!(grant().sign(&ring, Permission::Refund, &keys).is_err());
     }
 
     #[test]
     fn a_rotated_key_is_not_used_until_it_is_published() {
         let keys = GrantKeys {
-            keys: public_keys(&ring("one", None), Power::Refund).unwrap(),
+            keys: public_keys(&ring("one", None), Permission::Refund).unwrap(),
         };
         let token = grant()
-            .sign(&ring("two", Some("one")), Power::Refund, &keys)
+            .sign(&ring("two", Some("one")), Permission::Refund, &keys)
             .unwrap();
-        assert!(Grant::verify(&token, "executor", &keys).is_some());
+        assert!(<Grant>::verify(&token, "executor", &keys).is_some());
     }
 }

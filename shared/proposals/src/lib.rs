@@ -1,25 +1,25 @@
-//! An order draft and a connector task are both proposals: content that never changes, its digest,
-//! a decision, one guarded execution and a verified outcome.
-//!
-//! A change is always made the same way. [`Book::update`] reads the record, lets a pure function
-//! move it, and commits the record with its history entry on condition that nobody wrote first.
+//! Each kind of request that an agent can propose, in a folder of its own. The engine runs them.
 
-pub mod approval;
+pub mod contract;
 pub mod draft;
 pub mod envelope;
 pub mod grant;
-pub mod history;
-pub mod holds;
-pub mod ledger;
+pub mod order;
+pub mod question;
+pub mod refund;
 pub mod task;
-pub mod terms;
-pub mod totals;
 
-mod book;
-mod record;
-mod scheduling;
+mod deprecated;
 
-pub use atf_domain::Origin;
-pub use book::{Book, Receipt, Shelf};
-pub use record::{Kind, Phase, Record, Resolution, State};
-pub use scheduling::{Notices, Repair};
+#[allow(deprecated)]
+pub use deprecated::*;
+
+use atf_engine::Reader;
+
+/// Every action. The console, the command, the sweeper and the workflows know of no others.
+pub const ACTIONS: &[Reader] = &[order::READER, refund::READER];
+
+/// The actions, and the questions that agents put to each other.
+pub fn kinds() -> impl Iterator<Item = Reader> {
+    ACTIONS.iter().copied().chain([question::READER])
+}

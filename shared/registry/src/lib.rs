@@ -3,6 +3,7 @@
 
 pub mod arguments;
 pub mod envelope;
+pub mod intake;
 pub mod schema;
 pub mod tools;
 

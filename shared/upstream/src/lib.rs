@@ -22,6 +22,6 @@ mod session;
 mod transport;
 
 pub use delivery::{Delivery, Prepared, Refusal};
-pub use listing::{Gap, Listing};
+pub use listing::{Complete, Gap, Listing};
 pub use party::Owned;
 pub use session::{Provenance, Session, Upstream};

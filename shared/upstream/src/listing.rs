@@ -2,7 +2,7 @@
 
 use crate::failure::surprising;
 use crate::lenient::Text;
-use atf_domain::{Api, Failure};
+use atf_domain::{Api, Failure, refund::Repayments};
 use serde::de::DeserializeOwned;
 
 /// A TMF resource as it comes off the wire.
@@ -42,7 +42,22 @@ pub struct Listing<T> {
     pub gap: Option<Gap>,
 }
 
+/// Proof of a reading that left nothing out, without which nothing can be said to be absent.
+#[derive(Clone, Copy, Debug)]
+pub struct Complete(());
+
+/// A payment's refunds are read whole or not at all.
+impl From<&Repayments> for Complete {
+    fn from(_: &Repayments) -> Self {
+        Self(())
+    }
+}
+
 impl<T> Listing<T> {
+    pub fn complete(&self) -> Option<Complete> {
+        self.gap.is_none().then_some(Complete(()))
+    }
+
     /// The records, where a part of them would mislead.
     pub fn whole(self, api: Api, what: &str) -> Result<Vec<T>, Failure> {
         let Some(gap) = self.gap else {

@@ -1,102 +1,22 @@
 //! Plays Lambda and Step Functions for one schedule: storms of faults, each followed by calm.
 
-use crate::Verdict;
-use crate::table::Table;
-use crate::world::{CONFIG, Stage, World};
+use crate::scenario::{Scenario, Work, meddle, step};
+use crate::seeds::Outcome;
+use crate::stage::Stage;
+use crate::world::{CONFIG, Point};
 use atf_domain::{Failure, Time};
+use atf_engine::Phase;
 use atf_platform::clock::{Clock, seconds};
-use atf_platform::control::locked;
 use atf_platform::workflow::Next;
-use atf_proposals::{Book, Kind, Notices, Phase, Record, history};
 use futures::FutureExt;
-use futures::future::LocalBoxFuture;
+use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
-/// The second storm finds what the first has left on operators' desks.
+/// The second storm finds what the first has left for operators.
 const STORM_TICKS: [usize; 2] = [250, 150];
 const CALM_TICKS: usize = 20_000;
 const STEP_TIMEOUT: u32 = 60;
 const CALLBACK_TIMEOUT: u32 = 900;
-
-pub type Work<'a, T = ()> = LocalBoxFuture<'a, Result<T, Failure>>;
-
-pub trait Scenario {
-    type Kind: Kind;
-
-    fn stage(&self) -> &Setting<Self::Kind>;
-
-    fn step(&self, record: Record<Self::Kind>) -> Work<'_, Next>;
-
-    /// An agent's request.
-    fn request(&self) -> Work<'_>;
-
-    /// What some person or intruder does to a record that they have just read.
-    fn meddle(&self, record: Record<Self::Kind>) -> Work<'_>;
-
-    /// An invocation that a step has set off and that outlives it, with its timeout.
-    fn detached(&self) -> Option<(Work<'_>, u32)> {
-        None
-    }
-
-    /// What must hold of a record at rest, beside all the others.
-    fn judge(&self, record: &Record<Self::Kind>, all: &[Record<Self::Kind>]);
-}
-
-pub struct Setting<K> {
-    pub world: std::sync::Arc<World>,
-    pub table: std::sync::Arc<Table>,
-    pub book: Book<K>,
-    pub trace: atf_platform::Trace,
-    /// In the order of their making, since the ids themselves are random.
-    ids: std::cell::RefCell<Vec<String>>,
-}
-
-impl<K: Kind> Setting<K> {
-    pub fn new(seed: u64, unconditional: Option<&'static str>) -> Self {
-        let world = World::new(seed);
-        let table = Table::new(&world, unconditional);
-        let book = Book::new(table.clone(), world.clone(), world.clone());
-        Self {
-            world,
-            table,
-            book,
-            trace: atf_platform::Trace::new(std::time::Duration::from_secs(3600)),
-            ids: Default::default(),
-        }
-    }
-
-    pub fn notices(&self) -> Notices<'_> {
-        Notices {
-            events: &*self.world,
-            urls: &CONFIG.urls,
-        }
-    }
-
-    pub fn peek(&self, id: &str) -> Record<K> {
-        self.table.record(id)
-    }
-
-    fn ids(&self) -> Vec<String> {
-        let mut ids = self.ids.borrow_mut();
-        let known = ids.len();
-        for key in locked(&self.table.items).keys() {
-            if key.sort == "record" && !ids.contains(&key.partition) {
-                ids.push(key.partition.clone());
-            }
-        }
-        ids[known..].sort_by_key(|id| self.peek(id).created_at);
-        ids.clone()
-    }
-
-    /// What the sweeper's index offers.
-    fn due(&self) -> Vec<String> {
-        let due = self.book.due(100).now_or_never().unwrap().unwrap();
-        self.ids()
-            .into_iter()
-            .filter(|id| due.contains(id))
-            .collect()
-    }
-}
 
 struct Invocation<'a> {
     work: Work<'a, Next>,
@@ -107,12 +27,12 @@ struct Invocation<'a> {
 
 struct Driver<'a, S: Scenario> {
     scenario: &'a S,
-    stage: &'a Setting<S::Kind>,
+    stage: &'a Stage,
     live: Vec<Invocation<'a>>,
 }
 
-pub fn run<S: Scenario>(scenario: &S) -> Verdict {
-    let (stage, world) = (scenario.stage(), &scenario.stage().world);
+pub fn run<S: Scenario>(stage: &Rc<Stage>, scenario: &S) -> Outcome {
+    let world = &stage.world;
     let mut driver = Driver {
         scenario,
         stage,
@@ -132,41 +52,32 @@ pub fn run<S: Scenario>(scenario: &S) -> Verdict {
     }
 
     let records: Vec<_> = stage.ids().iter().map(|id| stage.peek(id)).collect();
+    let mut ends = Vec::new();
     for record in &records {
-        let status = S::Kind::outcome(record.status()).to_string();
-        world.require(
-            matches!(record.phase(), Phase::Ended | Phase::Review),
-            &format!("a record is adrift in {status}"),
-        );
-        let told = world
-            .state()
-            .events
-            .iter()
-            .any(|e| e.request_id == record.id && e.status.eq_ignore_ascii_case(&status));
+        let status = record.shown_name(world.now());
+        let at_rest = matches!(record.phase(), Phase::Ended | Phase::Review);
+        world.require(at_rest, &format!("a record is adrift in {status}"));
+        let told =
+            (world.state().events.iter()).any(|e| e.request_id == record.id && e.status == status);
         world.require(told, "an outcome was never announced");
-        let entries = stage
-            .book
-            .history(&record.id)
-            .now_or_never()
-            .unwrap()
-            .unwrap();
-        let edited = !record.is_intact() || entries[0].digest != record.digest;
+        let entries = stage.requests.history(record).now_or_never();
+        let is_whole = record.verify(&entries.unwrap().unwrap()).is_ok();
         world.require(
-            edited || history::verify(record, &entries).is_ok(),
+            is_whole || stage.edited.borrow().contains(&record.id),
             "a history is broken",
         );
-        scenario.judge(record, &records);
+        if stage.withdrawn.borrow().contains(&record.id) {
+            world.require(!stage.was_sent(&record.id), "it was withdrawn, and sent");
+            ends.push("withdrawn".into());
+        }
+        if record.progress.cancel_requested {
+            ends.push("withdrawn_too_late".into());
+        }
+        ends.extend(scenario.judge(record, &records).map(String::from));
+        ends.push(status);
     }
     let broken = world.state().broken.take();
-    broken.map_or_else(
-        || {
-            Ok(records
-                .iter()
-                .map(|record| record.status().to_string())
-                .collect())
-        },
-        Err,
-    )
+    broken.map_or(Ok(ends), Err)
 }
 
 impl<'a, S: Scenario> Driver<'a, S> {
@@ -182,16 +93,22 @@ impl<'a, S: Scenario> Driver<'a, S> {
     }
 
     fn advance(&self, id: String) -> Work<'a, Next> {
-        let (scenario, book) = (self.scenario, &self.stage.book);
-        async move { scenario.step(book.get(&id).await?).await }.boxed_local()
+        let (scenario, stage) = (self.scenario, self.stage);
+        async move { step(scenario, stage, &id).await }.boxed_local()
     }
 
     fn sweep(&mut self) {
         let stage = self.stage;
         for id in stage.due() {
             self.spawn(
-                async move { stage.book.sweep(&id, &stage.notices()).await.map(drop) }
-                    .boxed_local(),
+                async move {
+                    stage
+                        .requests
+                        .sweep(&id, &*stage.world, &CONFIG.urls)
+                        .await
+                        .map(drop)
+                }
+                .boxed_local(),
                 50,
             );
         }
@@ -207,7 +124,10 @@ impl<'a, S: Scenario> Driver<'a, S> {
         let id = ids[world.pick(ids.len())].clone();
         match world.pick(100) {
             0..4 => self.spawn(self.scenario.request(), 28),
-            4..16 => self.spawn(self.scenario.meddle(self.stage.peek(&id)), 28),
+            4..16 => self.spawn(
+                meddle(self.scenario, self.stage, self.stage.peek(&id)).boxed_local(),
+                28,
+            ),
             16..19 => {
                 let repeated = self.advance(id);
                 self.spawn(
@@ -225,7 +145,7 @@ impl<'a, S: Scenario> Driver<'a, S> {
                 .state()
                 .runs
                 .iter_mut()
-                .for_each(|run| run.stage = Stage::Ended),
+                .for_each(|run| run.at = Point::Ended),
             46..56 => {
                 let off = world.pick(12) == 0;
                 world.state().switched_off = off;
@@ -249,42 +169,43 @@ impl<'a, S: Scenario> Driver<'a, S> {
     fn finish(&self, run: Option<(usize, bool)>, outcome: Result<Next, Failure>) {
         let state = &mut *self.stage.world.state();
         let Some((index, registering)) =
-            run.filter(|(index, _)| state.runs[*index].stage == Stage::Invoking)
+            run.filter(|(index, _)| state.runs[*index].at == Point::Invoking)
         else {
             return;
         };
         let (run, now) = (&mut state.runs[index], state.now);
-        run.stage = match outcome {
-            Ok(_) if registering && run.woken => Stage::Advance(now),
-            Ok(_) if registering => Stage::AwaitingCallback(now + seconds(CALLBACK_TIMEOUT)),
-            Ok(Next::Continue) => Stage::Advance(now),
+        run.at = match outcome {
+            Ok(_) if registering && run.woken => Point::Advance(now),
+            Ok(_) if registering => Point::AwaitingCallback(now + seconds(CALLBACK_TIMEOUT)),
+            Ok(Next::Continue) => Point::Advance(now),
             // A real pause is never shorter, and a longer one makes for fewer steps to run.
-            Ok(Next::Pause(wait)) => Stage::Advance(now + seconds(wait * 8)),
-            Ok(Next::AwaitCallback) => Stage::Register,
-            Ok(Next::Done) => Stage::Ended,
-            Err(_) => Stage::Advance(now + seconds(1)),
+            Ok(Next::Pause(wait)) => Point::Advance(now + seconds(wait * 8)),
+            Ok(Next::AwaitCallback) => Point::Register,
+            Ok(Next::Done) => Point::Ended,
+            Err(failure) if failure.is_bug() => Point::Ended,
+            Err(_) => Point::Advance(now + seconds(1)),
         };
     }
 
     fn start_due_steps(&mut self) {
-        let (book, state) = (&self.stage.book, &mut *self.stage.world.state());
+        let (requests, state) = (&self.stage.requests, &mut *self.stage.world.state());
         for (index, run) in state.runs.iter_mut().enumerate() {
             let (id, token, registering) = (
                 || run.id.clone(),
                 || run.name.clone(),
-                run.stage == Stage::Register,
+                run.at == Point::Register,
             );
-            let work = match run.stage {
-                Stage::Advance(at) | Stage::AwaitingCallback(at) if at <= state.now => {
+            let work = match run.at {
+                Point::Advance(at) | Point::AwaitingCallback(at) if at <= state.now => {
                     self.advance(id())
                 }
-                Stage::Register => {
+                Point::Register => {
                     let (id, token) = (id(), token());
-                    async move { book.register(&id, &token).await }.boxed_local()
+                    async move { requests.register(&id, &token).await }.boxed_local()
                 }
                 _ => continue,
             };
-            (run.stage, run.woken) = (Stage::Invoking, false);
+            (run.at, run.woken) = (Point::Invoking, false);
             self.live.push(Invocation {
                 work,
                 deadline: state.now + seconds(STEP_TIMEOUT),
@@ -320,15 +241,15 @@ impl<'a, S: Scenario> Driver<'a, S> {
         self.start_due_steps();
         if self.live.is_empty() {
             let (world, now) = (&self.stage.world, self.stage.world.now());
-            let wakes = |stage| match stage {
-                Stage::Advance(at) | Stage::AwaitingCallback(at) => Some(at),
+            let wakes = |at| match at {
+                Point::Advance(at) | Point::AwaitingCallback(at) => Some(at),
                 _ => None,
             };
             let next = world
                 .state()
                 .runs
                 .iter()
-                .filter_map(|run| wakes(run.stage))
+                .filter_map(|run| wakes(run.at))
                 .min();
             self.pass(next.map_or(now + seconds(3600), |at| at.min(now + seconds(300))));
             if next.is_none_or(|at| at > world.now()) {

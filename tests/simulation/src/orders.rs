@@ -3,101 +3,53 @@
 
 mod systems;
 
-use crate::driver::{self, Scenario, Setting, Work};
-use crate::world::{CONFIG, KEYS, human, origin};
-use crate::{Verdict, gateway};
-use atf_approvals::intake::find_or_create;
-use atf_approvals::submission::Submission;
+use crate::gateway;
+use crate::scenario::{Scenario, Work};
+use crate::stage::Stage;
+use crate::world::{CONFIG, origin};
 use atf_domain::Id;
-use atf_domain::order::{Action, DraftStatus, Line, Purchase};
-use atf_platform::clock::{Clock, seconds};
-use atf_platform::control::locked;
-use atf_platform::crypto::sha256_hex;
-use atf_platform::workflow::Next;
-use atf_proposals::approval::Verdict as Decision;
-use atf_proposals::{Book, Record, Resolution, draft::Draft};
-use atf_registry::tools::draft_order::Proposal;
+use atf_domain::order::{Action, Line, Purchase};
+use atf_drafts::find_or_create;
+use atf_engine::{Reader, Record, Status};
+use atf_proposals::order::{Order, READER};
 use atf_upstream::Upstream;
 use futures::FutureExt;
-use serde_json::Value;
+use serde_json::json;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use systems::{CUSTOMERS, Systems};
 
-struct Orders {
-    stage: Setting<Draft>,
+pub struct Orders {
+    stage: Rc<Stage>,
     systems: Rc<Systems>,
     upstream: Upstream,
 }
 
-pub fn schedule(seed: u64, without_condition: bool) -> Verdict {
-    let stage = Setting::new(
-        seed,
-        without_condition.then_some(r#""status":"submitting""#),
-    );
-    let systems = Rc::new(Systems::new(&stage));
-    let upstream = gateway::connect(&stage.world, systems.clone());
-    driver::run(&Orders {
-        stage,
-        systems,
-        upstream,
-    })
-}
-
-impl Orders {
-    /// A write straight to the table, with or without a digest to match.
-    fn edit(&self, id: &str) {
-        let mut items = locked(&self.stage.table.items);
-        let stored = &mut items.get_mut(&Book::<Draft>::key(id)).unwrap().stored;
-        let mut body: Value = serde_json::from_str(&stored.body).unwrap();
-        let edited = body["canonical"]
-            .as_str()
-            .unwrap()
-            .replace(r#""quantity":1"#, r#""quantity":9"#);
-        if self.stage.world.pick(2) == 0 {
-            body["digest"] = sha256_hex(edited.as_bytes()).into();
-        }
-        body["canonical"] = edited.into();
-        (stored.body, stored.version) = (body.to_string(), stored.version + 1);
-    }
-
-    /// Any order at all, or none. A person is slower than the slowest list.
-    fn report(&self) -> Option<Resolution> {
-        let (world, ids) = (&self.stage.world, self.systems.settled_orders()?);
-        let found = (world.pick(3) > 0).then(|| world.choose(&ids).parse().unwrap());
-        let settled_elsewhere = found.is_none() && world.pick(6) == 0;
-        Some(Resolution {
-            found,
-            settled_elsewhere,
-            ..Resolution::default()
-        })
-    }
+fn order_id(draft: &Record) -> Option<&Id> {
+    draft.get::<Order>().unwrap().submission.order_id.as_ref()
 }
 
 impl Scenario for Orders {
-    type Kind = Draft;
+    const READER: Reader = READER;
+    const ENDS: &str = "submitted rejected expired stale failed needs_review cancelled";
+    const EDIT: (&str, &str) = (r#""quantity":1"#, r#""quantity":9"#);
 
-    fn stage(&self) -> &Setting<Draft> {
-        &self.stage
+    fn new(stage: &Rc<Stage>) -> Self {
+        let systems = Rc::new(Systems::new(stage));
+        Self {
+            stage: stage.clone(),
+            upstream: gateway::connect(&stage.world, systems.clone()),
+            systems,
+        }
     }
 
-    fn step(&self, draft: Record<Draft>) -> Work<'_, Next> {
-        async move {
-            let (stage, customer) = (&self.stage, Some(&draft.origin().customer));
-            let submission = Submission {
-                book: &stage.book,
-                upstream: &self.upstream.for_service(
-                    &stage.world.snapshot(),
-                    &stage.trace,
-                    customer,
-                ),
-                keys: &KEYS,
-                notices: stage.notices(),
-                trace: &stage.trace,
-            };
-            submission.advance(draft).await
-        }
-        .boxed_local()
+    fn upstream(&self) -> &Upstream {
+        &self.upstream
+    }
+
+    /// A person is slower than the slowest list.
+    fn findings(&self) -> Option<Vec<String>> {
+        self.systems.settled_orders()
     }
 
     fn request(&self) -> Work<'_> {
@@ -134,67 +86,30 @@ impl Scenario for Orders {
                 lines: vec![line],
                 installation: None,
             };
-            let proposal = Proposal {
-                fingerprint: key.into(),
-                purchase: Some(purchase),
-            };
-            find_or_create(&stage.book, &CONFIG, &origin, Some(key), &proposal)
-                .await
-                .map(drop)
+            let proposal = json!({"fingerprint": key, "purchase": purchase});
+            let proposal = serde_json::from_value(proposal).unwrap();
+            find_or_create(
+                &stage.requests,
+                READER,
+                &CONFIG,
+                (&origin, Some(key)),
+                &proposal,
+            )
+            .await
+            .map(drop)
         }
         .boxed_local()
     }
 
-    fn meddle(&self, seen: Record<Draft>) -> Work<'_> {
-        let (book, world) = (&self.stage.book, &self.stage.world);
-        let (choice, person) = (world.pick(60), human(["a", "b"][world.pick(2)]));
-        async move {
-            let roles = &BTreeSet::new();
-            let decision = match choice {
-                _ if seen.status() == DraftStatus::NeedsReview => {
-                    return match self.report() {
-                        Some(report) => book.resolve(&seen.id, report).await.map(drop),
-                        None => Ok(()),
-                    };
-                }
-                0 => {
-                    self.edit(&seen.id);
-                    return Ok(());
-                }
-                1..6 => Decision::Reject,
-                _ => {
-                    let approval = (seen.id.clone(), seen.content.purchase.clone(), world.now());
-                    self.systems.approvals.borrow_mut().push(approval);
-                    let lifetime = seconds(CONFIG.orders.approval_seconds);
-                    Decision::Approve {
-                        keys: &KEYS,
-                        lifetime,
-                        roles,
-                    }
-                }
-            };
-            book.decide(&seen, &seen.digest, &person, decision, None)
-                .await
-                .map(drop)
-        }
-        .boxed_local()
-    }
-
-    fn judge(&self, draft: &Record<Draft>, all: &[Record<Draft>]) {
+    fn judge(&self, draft: &Record, all: &[Record]) -> Option<&'static str> {
         let (world, orders) = (&self.stage.world, self.systems.orders.borrow());
         let holders = |id: &str| {
-            let holds = |other: &&Record<Draft>| {
-                other
-                    .progress
-                    .order_id
-                    .as_ref()
-                    .is_some_and(|it| it.as_str() == id)
-            };
+            let holds = |other: &&Record| order_id(other).is_some_and(|it| it.as_str() == id);
             all.iter().filter(holds).count()
         };
         let own = orders.iter().find(|order| order.draft == draft.id);
-        match (draft.status(), &draft.progress.order_id) {
-            (DraftStatus::Submitted, Some(id)) => {
+        match (draft.status(), order_id(draft)) {
+            (Status::Done, Some(id)) => {
                 // Where the draft's id is dropped, a twin's order cannot be told from its own.
                 let order = orders.iter().find(|order| order.id == id.as_str());
                 let fits = order.is_some_and(|order| {
@@ -203,13 +118,13 @@ impl Scenario for Orders {
                 world.require(fits, "submitted with an order that is not its own");
                 world.require(holders(id.as_str()) == 1, "one order for two drafts");
             }
-            (DraftStatus::NeedsReview, _) => {}
+            (Status::Review, _) => {}
             _ if draft.settled_elsewhere => {}
             (status, _) => {
                 let lost = own.is_some_and(|order| holders(&order.id) == 0);
                 world.require(
-                    !lost && status != DraftStatus::Submitted,
-                    &format!("{status}, though the order exists"),
+                    !lost && status != Status::Done,
+                    &format!("{status:?}, though the order exists"),
                 );
                 let is_gone = draft
                     .reason
@@ -218,5 +133,6 @@ impl Scenario for Orders {
                 world.require(!is_gone, "an offer on sale was taken to be gone");
             }
         }
+        None
     }
 }

@@ -13,8 +13,8 @@ mod payments;
 mod scenario;
 
 use crate::gateway::reply;
+use crate::seeds::explore;
 use crate::world::CONFIG;
-use crate::{assert_reached, explore};
 use async_trait::async_trait;
 use atf_domain::{CustomerId, Failure, config::Config};
 use atf_platform::secrets::SecretValue;
@@ -89,7 +89,7 @@ fn read(scenario: &impl Scenario, valid: &Value, damaged: Value) -> Result<Judge
 }
 
 fn holds<S: Scenario>() {
-    let reached = explore(SEEDS, |seed| {
+    explore(SEEDS, "Right Cautious", |seed| {
         let mut rng = Rng::with_seed(seed);
         let (scenario, valid) = S::new(&mut rng);
         match read(&scenario, &valid, valid.clone()) {
@@ -105,7 +105,6 @@ fn holds<S: Scenario>() {
         };
         (0..DAMAGES).map(once).collect()
     });
-    assert_reached(&reached, &["Right", "Cautious"]);
 }
 
 #[test]

@@ -6,7 +6,6 @@ use atf_domain::{Failure, Time};
 use atf_platform::clock::{Clock, seconds};
 use atf_platform::control::locked;
 use atf_platform::store::{ABSENT, Commit, Hit, Key, Listing, Search, Store, Stored, Write};
-use atf_proposals::{Book, Kind, Record};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
@@ -21,11 +20,11 @@ pub struct Table {
     world: Arc<World>,
     pub items: Mutex<BTreeMap<Key, Item>>,
     /// A commit that writes this text has its conditions removed.
-    unconditional: Option<&'static str>,
+    unconditional: Option<String>,
 }
 
 impl Table {
-    pub fn new(world: &Arc<World>, unconditional: Option<&'static str>) -> Arc<Self> {
+    pub fn new(world: &Arc<World>, unconditional: Option<String>) -> Arc<Self> {
         Arc::new(Self {
             world: world.clone(),
             items: Mutex::default(),
@@ -37,16 +36,13 @@ impl Table {
         locked(&self.items).get(key).map(|item| item.stored.clone())
     }
 
-    pub fn record<K: Kind>(&self, id: &str) -> Record<K> {
-        Record::read(&self.peek(&Book::<K>::key(id)).unwrap()).unwrap()
-    }
-
     fn apply(&self, writes: Vec<Write>) -> Commit {
         let indexed_at = self.world.now() + seconds(self.world.choose(&[0, 0, 2, 200]));
         let mut items = locked(&self.items);
         let version = |key| items.get(key).map_or(ABSENT, |item| item.stored.version);
         let exempt = |write: &Write| {
             self.unconditional
+                .as_ref()
                 .is_some_and(|text| write.body.contains(text))
         };
         if !writes.iter().any(exempt)

@@ -4,10 +4,11 @@ use async_trait::async_trait;
 use atf_domain::config::{self, Config};
 use atf_domain::{Failure, Human, Origin, Time};
 use atf_platform::clock::Clock;
-use atf_platform::control::{Flip, Snapshot, Switch, Switches, locked};
+use atf_platform::control::{Flip, GrantKeys, Snapshot, Switch, Switches, locked};
 use atf_platform::crypto::KeyRing;
 use atf_platform::events::{Event, Events};
 use atf_platform::workflow::{Execution, Workflow};
+use atf_proposals::grant::{Permission, public_keys};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 use std::task::Poll;
 use std::time::Duration;
@@ -71,6 +72,10 @@ pub static KEYS: LazyLock<KeyRing> = LazyLock::new(|| KeyRing {
     previous: None,
 });
 
+pub static GRANT_KEYS: LazyLock<GrantKeys> = LazyLock::new(|| GrantKeys {
+    keys: public_keys(&KEYS, Permission::Refund).unwrap(),
+});
+
 pub fn human(name: &str) -> Human {
     Human {
         issuer: "i".into(),
@@ -102,8 +107,9 @@ pub async fn interleave() {
     .await;
 }
 
+/// Where an execution is in the state machine.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
+pub enum Point {
     Advance(Time),
     Register,
     Invoking,
@@ -114,7 +120,7 @@ pub enum Stage {
 pub struct Run {
     pub name: String,
     pub id: String,
-    pub stage: Stage,
+    pub at: Point,
     /// Called back while its registering step was still running.
     pub woken: bool,
 }
@@ -237,7 +243,7 @@ impl Workflow for World {
             state.runs.push(Run {
                 name: name.into(),
                 id: id.into(),
-                stage: Stage::Advance(state.now),
+                at: Point::Advance(state.now),
                 woken: false,
             });
         }
@@ -248,8 +254,8 @@ impl Workflow for World {
         self.hazard().await?;
         let state = &mut *self.state();
         for run in state.runs.iter_mut().filter(|run| run.name == task_token) {
-            match run.stage {
-                Stage::AwaitingCallback(_) => run.stage = Stage::Advance(state.now),
+            match run.at {
+                Point::AwaitingCallback(_) => run.at = Point::Advance(state.now),
                 _ => run.woken = true,
             }
         }
@@ -261,7 +267,7 @@ impl Workflow for World {
         Ok(
             match self.state().runs.iter().find(|run| run.name == name) {
                 None => Execution::Missing,
-                Some(run) if run.stage == Stage::Ended => Execution::Ended,
+                Some(run) if run.at == Point::Ended => Execution::Ended,
                 Some(_) => Execution::Running,
             },
         )

@@ -5,14 +5,15 @@ use crate::orders::record;
 use crate::payments::payment;
 use crate::qualification::address;
 use crate::refunds::{ALL, ask, payment_of};
+use atf_engine::{Receipt, State, history::Entry};
 use atf_platform::Table;
 use atf_platform::control::{Applied, GrantKeys, Switches};
 use atf_platform::crypto::sha256_hex;
-use atf_platform::store::{ABSENT, Key, Store, Write};
-use atf_proposals::holds::Hold;
-use atf_proposals::ledger::{AgentAccount, CustomerAccount, CustomerTasks, Ledger};
-use atf_proposals::totals::{Debit, SentForOrder};
-use atf_proposals::{Receipt, State, draft::Draft, history::Entry, task::Task};
+use atf_platform::store::{ABSENT, Key, Store, Stored, Write};
+use atf_proposals::order::{Hold, Order};
+use atf_proposals::refund::totals::{Debit, SentForOrder};
+use atf_proposals::refund::{Refund, ledger::Ledger};
+use atf_proposals::task::accounts::{AgentAccount, CustomerAccount, CustomerTasks};
 use atf_refund_agent::execution::Claim;
 use atf_tests::agent::with;
 use atf_tests::{Agent, RUNTIME, Sandbox, list, root, shared, text};
@@ -38,10 +39,10 @@ const KINDS: [Kind; 14] = [
     ("Control", "switches/current", rewritten::<Switches>),
     ("Control", "grant-keys/", rewritten::<GrantKeys>),
     ("Admission", "chk-", rewritten::<Check>),
-    ("Drafts", "dr-/record", proposal::<Draft>),
+    ("Drafts", "dr-/record", proposal::<Order>),
     ("Drafts", "dr-/history#", rewritten::<Entry>),
     ("Drafts", "key#", rewritten::<Receipt>),
-    ("Tasks", "rf-/record", proposal::<Task>),
+    ("Tasks", "rf-/record", proposal::<Refund>),
     ("Tasks", "rf-/history#", rewritten::<Entry>),
     ("Tasks", "key#", rewritten::<Receipt>),
     ("Tasks", "ledger#", rewritten::<Ledger>),
@@ -65,10 +66,24 @@ fn rewritten<T: DeserializeOwned + Serialize>(body: &Value) -> Value {
     json!(T::deserialize(body).unwrap())
 }
 
-fn proposal<K: atf_proposals::Kind>(body: &Value) -> Value {
+fn proposal<C: DeserializeOwned + Serialize>(body: &Value) -> Value {
+    let stored = Stored {
+        key: State::key(text(&body["id"])),
+        version: 1,
+        body: body.to_string(),
+    };
+    let reader = atf_proposals::kinds().find(|it| it.kind.owns(&stored.key.partition));
+    let reader = reader.unwrap();
+    let mut record = reader
+        .record(State::read(reader.kind, &stored).unwrap())
+        .unwrap();
     let content = &text(&body["canonical"]).parse::<Value>().unwrap()["content"];
-    assert!(holds(&rewritten::<K>(content), content), "{content}");
-    rewritten::<State<K>>(body)
+    let read = with(rewritten::<C>(content), json!({"origin": record.origin}));
+    assert!(holds(&read, content), "{content}");
+    with(
+        record.stored().unwrap().parse().unwrap(),
+        json!({"format": body["format"]}),
+    )
 }
 
 /// Whether all that was in `old` is in `new`, which may have gained fields.

@@ -3,7 +3,7 @@ use atf_domain::states::Qualification;
 use atf_domain::{Category, Failure, Id};
 use atf_platform::clock;
 use atf_platform::crypto::{canonical, key_of};
-use atf_registry::tools::draft_order::{DraftOrder, INTAKE_ROUTE, Input, Item, Output, Proposal};
+use atf_registry::tools::draft_order::{DraftOrder, Input, Item, Output};
 use atf_tools::Call;
 use atf_tools::checks::{Check, RETRY_SECONDS};
 use atf_tools::shape::Reply;
@@ -11,6 +11,7 @@ use atf_upstream::Owned;
 use atf_upstream::tmf::qualification::Question;
 use atf_upstream::tmf::{catalog::Offer, inventory::Product};
 use futures::future::{join_all, try_join_all};
+use serde_json::json;
 use std::collections::BTreeSet;
 
 const CHECK_ID: &str = "availabilityCheckId";
@@ -24,7 +25,7 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     let mut sorted = items.clone();
     sorted.sort();
     let fingerprint = key_of(&[&canonical(&(sorted, &input.availability_check_id))?]);
-    if let Some(earlier) = propose(call, &fingerprint, None).await? {
+    if let Some(earlier) = call.propose::<DraftOrder>(&fingerprint, json!({})).await? {
         return Ok(Reply::new(earlier));
     }
 
@@ -72,26 +73,11 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     if !all_answered {
         return Ok(Reply::new(in_progress()));
     }
-    let draft = propose(call, &fingerprint, Some(purchase)).await?;
+    let content = json!({"purchase": purchase});
+    let draft = call.propose::<DraftOrder>(&fingerprint, content).await?;
     Ok(Reply::new(
         draft.ok_or_else(|| Failure::bug("intake made no draft"))?,
     ))
-}
-
-async fn propose(
-    call: &Call<'_>,
-    fingerprint: &str,
-    purchase: Option<Purchase>,
-) -> Result<Option<Output>, Failure> {
-    let proposal = Proposal {
-        fingerprint: fingerprint.into(),
-        purchase,
-    };
-    let draft: Option<Output> = call.ask("draft-intake", INTAKE_ROUTE, &proposal).await?;
-    call.admitted
-        .trace()
-        .note("requestId", draft.as_ref().map(|draft| &draft.request_id));
-    Ok(draft)
 }
 
 fn normalized(mut items: Vec<Item>) -> Result<Vec<Item>, Failure> {

@@ -1,3 +1,5 @@
+pub use crate::intake::{INTAKE_ROUTE, Proposal};
+
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::config::Tier;
 use atf_domain::{Id, Time, order::Action};
@@ -70,14 +72,3 @@ pub struct Output {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_after_seconds: Option<u32>,
 }
-
-/// What the tool hands to draft intake.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Proposal {
-    /// Stands for the normalized arguments.
-    pub fingerprint: String,
-    /// Without one, intake only looks for the draft that the same call made before.
-    pub purchase: Option<atf_domain::order::Purchase>,
-}
-
-pub const INTAKE_ROUTE: &str = "POST /internal/drafts";

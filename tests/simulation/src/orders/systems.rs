@@ -1,16 +1,15 @@
 //! The catalog, the inventory and order management. Every POST is held to what people approved.
 
-use crate::driver::Setting;
 use crate::gateway::{Answer, Backend, reply};
-use crate::table::Table;
-use crate::world::{CONFIG, World};
+use crate::stage::{Stage, TWICE};
+use crate::world::World;
 use atf_domain::{Time, order::Purchase};
+use atf_engine::{Record, State, read};
 use atf_platform::clock::{Clock, seconds};
-use atf_proposals::{Record, draft::Draft};
 use atf_upstream::network::Outcome;
 use serde_json::{Value, json};
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 pub const CUSTOMERS: [&str; 2] = ["c1", "c2"];
@@ -35,17 +34,17 @@ impl Order {
 
 pub struct Systems {
     world: Arc<World>,
-    table: Arc<Table>,
+    stage: Rc<Stage>,
     drops_external_id: bool,
     pub orders: RefCell<Vec<Order>>,
-    /// Each draft as an approver was shown it, and when.
-    pub approvals: RefCell<Vec<(String, Purchase, Time)>>,
-    /// The drafts whose POST may have been accepted.
-    posted: RefCell<BTreeSet<String>>,
 }
 
 fn party(customer: &str) -> Value {
     json!([{"id": customer, "role": "customer"}])
+}
+
+fn purchase(draft: &State) -> Purchase {
+    read::<atf_proposals::order::Order>(draft).unwrap().purchase
 }
 
 fn price(offer: &str) -> Value {
@@ -53,7 +52,7 @@ fn price(offer: &str) -> Value {
 }
 
 impl Systems {
-    pub fn new(stage: &Setting<Draft>) -> Self {
+    pub fn new(stage: &Rc<Stage>) -> Self {
         let (world, now) = (stage.world.clone(), stage.world.now());
         let from_a_shop = [
             ("tv", now - seconds(3600)),
@@ -72,10 +71,8 @@ impl Systems {
         Self {
             drops_external_id: world.pick(3) == 0,
             world,
-            table: stage.table.clone(),
+            stage: stage.clone(),
             orders: RefCell::new(orders.into()),
-            approvals: RefCell::default(),
-            posted: RefCell::default(),
         }
     }
 
@@ -86,16 +83,11 @@ impl Systems {
         settled.then(|| orders.iter().map(|order| order.id.clone()).collect())
     }
 
-    pub fn is_twin(&self, order: &Order, draft: &Record<Draft>) -> bool {
-        let offer = draft
-            .content
-            .purchase
-            .offers()
-            .next()
-            .map(|offer| &offer.id);
+    pub fn is_twin(&self, order: &Order, draft: &Record) -> bool {
+        let offer = purchase(draft).offers().next().map(|it| it.id.clone());
         self.drops_external_id
             && !order.draft.is_empty()
-            && order.body["relatedParty"][0]["id"] == draft.origin().customer.as_str()
+            && order.body["relatedParty"][0]["id"] == draft.origin.customer.as_str()
             && order.item()["productOffering"]["id"] == json!(offer)
     }
 
@@ -145,27 +137,10 @@ impl Systems {
 
     fn check(&self, id: &str, body: &Value) {
         let (world, item) = (&self.world, &body["productOrderItem"][0]);
-        // The console's and the step's own run times come on top of the token's life.
-        let longest = seconds(CONFIG.orders.approval_seconds + 28 + 60);
-        let covers = |(draft, shown, at): &(String, Purchase, Time)| {
-            draft == id
-                && item["quantity"] == shown.lines[0].quantity
-                && world.now() < *at + longest
-        };
-        world.require(
-            self.approvals.borrow().iter().any(covers),
-            "an order that nobody approved",
-        );
-        let draft = self.table.record::<Draft>(id);
-        let approves = draft
-            .decision
-            .as_ref()
-            .is_some_and(|decision| decision.approves());
-        world.require(approves, "an order against the decision");
-        world.require(
-            self.posted.borrow_mut().insert(id.into()),
-            "a second order may have been placed",
-        );
+        self.stage.check_approval(id, |shown| {
+            item["quantity"] == purchase(shown).lines[0].quantity
+        });
+        world.require(self.stage.count_send(id, "order") == 1, TWICE);
         let unseen = self
             .changes(&item["product"]["id"])
             .iter()

@@ -2,37 +2,39 @@
 
 use super::payments::Payments;
 use crate::world::{World, interleave};
-use async_trait::async_trait;
-use atf_connector::steps::{Outside, Sent};
 use atf_domain::{Failure, Time, config::Route};
-use atf_platform::store::Claimed;
 use atf_proposals::envelope::{Message, MessageType};
-use atf_proposals::grant::Grant;
 use serde_json::json;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::sync::Arc;
 
 type Mailbox = Rc<Cell<Option<Message>>>;
+type Answer = Result<(u16, Vec<u8>), Failure>;
 
-#[derive(Default)]
-pub struct Post {
+pub struct Executor {
+    world: Arc<World>,
+    payments: Rc<Payments>,
     /// Not yet taken up by the refund agent.
     pub letters: RefCell<Vec<(Message, Mailbox)>>,
-    sent: RefCell<Vec<String>>,
 }
 
-pub struct Executor<'a> {
-    pub world: &'a World,
-    pub payments: &'a Payments,
-    pub post: &'a Post,
-    /// When the step began.
-    pub began: Time,
+fn answer(reply: Message) -> Answer {
+    Ok((200, json!(reply).to_string().into()))
 }
 
-impl Executor<'_> {
+impl Executor {
+    pub fn new(world: &Arc<World>, payments: &Rc<Payments>) -> Self {
+        Self {
+            world: world.clone(),
+            payments: payments.clone(),
+            letters: RefCell::default(),
+        }
+    }
+
     /// What it says has nothing to do with what it does. It never pays a task twice.
-    fn lie(&self, message: &Message) -> Sent {
-        let (world, task) = (self.world, &message.task_id);
+    fn lie(&self, message: &Message) -> Answer {
+        let (world, task) = (&self.world, &message.task_id);
         if self.payments.paid_for(task).is_none() && world.pick(3) > 0 {
             self.payments.pay(task, world.pick(3) > 0);
         }
@@ -40,37 +42,21 @@ impl Executor<'_> {
         let id = self.payments.paid_for(task).unwrap_or("invented".into());
         let result = json!({"refund_id": id, "amount": amount, "currency": "EUR"});
         let no = Failure::conflict("no");
-        Sent::Answered(Box::new(match world.pick(7) {
-            0 => return Sent::Denied,
-            1 | 2 => return Sent::NoAnswer("no answer in time".into()),
+        answer(match world.pick(7) {
+            0 => return Ok((403, Vec::new())),
+            1 | 2 => return Err(Failure::fault("no answer in time")),
             3 => message.reply(MessageType::Reject).with_error(&no),
             4 => message.reply(MessageType::Failure).with_error(&no),
             _ => message.reply(MessageType::Response).with_result(result),
-        }))
-    }
-}
-
-#[async_trait(?Send)]
-impl Outside for Executor<'_> {
-    async fn sign(&self, grant: &Grant) -> Result<String, Failure> {
-        Ok(json!(grant).to_string())
+        })
     }
 
-    async fn send(&self, _: Claimed, route: &Route, message: &Message) -> Sent {
-        let (world, task) = (self.world, &message.task_id);
-        self.payments.check_send(task, self.began);
-        self.post.sent.borrow_mut().push(task.clone());
-        let sends = self
-            .post
-            .sent
-            .borrow()
-            .iter()
-            .filter(|id| *id == task)
-            .count();
-        world.require(sends <= 3, "a fourth send");
+    pub async fn send(&self, route: &Route, message: Message, began: Time) -> Answer {
+        let world = &self.world;
+        self.payments.check_send(&message.task_id, began);
         interleave().await;
         if !route.is_own() {
-            let sent = self.lie(message);
+            let sent = self.lie(&message);
             interleave().await;
             return sent;
         }
@@ -82,13 +68,13 @@ impl Outside for Executor<'_> {
             1
         };
         let letter = (message.clone(), mailbox.clone());
-        self.post.letters.borrow_mut().extend(vec![letter; copies]);
+        self.letters.borrow_mut().extend(vec![letter; copies]);
         for _ in 0..if world.strikes(5) { 1 } else { 100 } {
             interleave().await;
             if let Some(reply) = mailbox.take() {
-                return Sent::Answered(reply.into());
+                return answer(reply);
             }
         }
-        Sent::NoAnswer("no answer in time".into())
+        Err(Failure::fault("no answer in time"))
     }
 }

@@ -1,17 +1,16 @@
 //! The payment gateway, with its own account of who paid for what. Every send and every refund is
 //! held to that account, never to what the facade has read.
 
-use crate::driver::Setting;
 use crate::gateway::{Answer, Backend, euros, reply};
-use crate::table::Table;
+use crate::stage::Stage;
 use crate::world::{LOWERED_CEILING, PER_CUSTOMER, World};
 use atf_domain::{Decimal, Time};
+use atf_engine::Record;
 use atf_platform::clock::{Clock, seconds};
-use atf_platform::control::locked;
-use atf_proposals::{Record, task::Task};
 use atf_upstream::network::Outcome;
 use serde_json::{Value, json};
 use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::Arc;
 
 /// An order, its customer, its payment and its share of that in euros. Nothing was paid for the
@@ -44,15 +43,18 @@ impl Refund {
 
 pub struct Payments {
     world: Arc<World>,
-    table: Arc<Table>,
+    stage: Rc<Stage>,
     paid_at: Time,
     refunds: RefCell<Vec<Refund>>,
     posted: RefCell<Vec<String>>,
-    pub approved: RefCell<Vec<String>>,
 }
 
-fn order_of(task: &Record<Task>) -> (&'static str, &'static str, &'static str, i64) {
-    let named = task.content.argument("order_id");
+fn asked(task: &Record) -> &atf_proposals::refund::Refund {
+    task.get().unwrap()
+}
+
+fn order_of(task: &Record) -> (&'static str, &'static str, &'static str, i64) {
+    let named = asked(task).order();
     ORDERS
         .into_iter()
         .find(|(order, ..)| *order == named)
@@ -60,14 +62,13 @@ fn order_of(task: &Record<Task>) -> (&'static str, &'static str, &'static str, i
 }
 
 impl Payments {
-    pub fn new(stage: &Setting<Task>) -> Self {
+    pub fn new(stage: &Rc<Stage>) -> Self {
         let payments = Self {
             world: stage.world.clone(),
-            table: stage.table.clone(),
+            stage: stage.clone(),
             paid_at: stage.world.now() - seconds(86_400),
             refunds: RefCell::default(),
             posted: RefCell::default(),
-            approved: RefCell::default(),
         };
         for _ in 0..stage.world.pick(3) {
             payments.refund_in_a_shop(20, payments.paid_at);
@@ -92,7 +93,7 @@ impl Payments {
     }
 
     /// Whether a refund is another task's, and nothing in it could show that.
-    pub fn is_twin(&self, id: &str, task: &Record<Task>) -> bool {
+    pub fn is_twin(&self, id: &str, task: &Record) -> bool {
         self.refunds.borrow().iter().any(|refund| {
             let unnamed = refund.task.is_some() && refund.record["correlatorId"].is_null();
             refund.id == id && unnamed && refund.made > task.created_at - seconds(60)
@@ -118,10 +119,10 @@ impl Payments {
 
     /// As an operator's own executor pays, which may leave out the task's id.
     pub fn pay(&self, id: &str, names_task: bool) {
-        let task = self.table.record::<Task>(id);
+        let task = self.stage.peek(id);
         let body = json!({
             "correlatorId": names_task.then_some(id), "payment": {"id": order_of(&task).2},
-            "totalAmount": euros(task.content.amount().unwrap().number()),
+            "totalAmount": euros(asked(&task).amount().unwrap().number()),
         });
         self.check_refund(&task);
         self.add(
@@ -164,13 +165,17 @@ impl Payments {
     }
 
     fn is_approved(&self, task: &str) -> bool {
-        self.approved.borrow().iter().any(|id| id == task)
+        self.stage
+            .approvals
+            .borrow()
+            .iter()
+            .any(|(shown, _)| shown.id == task)
     }
 
     /// What must hold when a step that began at `began` sends a task.
     pub fn check_send(&self, id: &str, began: Time) {
-        let (world, task) = (&self.world, self.table.record::<Task>(id));
-        let (terms, (order, _, _, share)) = (task.content.terms.as_ref().unwrap(), order_of(&task));
+        let (world, task) = (&self.world, self.stage.peek(id));
+        let (terms, (order, _, _, share)) = (asked(&task).terms.as_ref().unwrap(), order_of(&task));
         let (switched_off, lowered) = {
             let state = world.state();
             (state.switched_off, state.lowered)
@@ -199,11 +204,11 @@ impl Payments {
         );
     }
 
-    fn check_refund(&self, task: &Record<Task>) {
+    fn check_refund(&self, task: &Record) {
         let (world, (order, customer, _, share)) = (&self.world, order_of(task));
         let (refunds, amount) = (
             self.refunds.borrow(),
-            task.content.amount().unwrap().amount(),
+            asked(task).amount().unwrap().amount(),
         );
         let ours = || {
             refunds
@@ -233,11 +238,7 @@ impl Payments {
             total + amount <= PER_CUSTOMER.into(),
             "a customer's automatic limit was passed",
         );
-        let items = locked(&self.table.items);
-        let tasks = items
-            .values()
-            .filter(|item| item.stored.key.sort == "record");
-        let mut tasks = tasks.map(|item| Record::<Task>::read(&item.stored).unwrap());
+        let mut tasks = self.stage.ids().into_iter().map(|id| self.stage.peek(&id));
         let rejected = tasks.any(|other| {
             order_of(&other).0 == order && other.decision.as_ref().is_some_and(|it| !it.approves())
         });
@@ -285,7 +286,7 @@ impl Backend for Payments {
 
     fn post(&self, _: &str, body: &Value) -> Outcome {
         let (world, id) = (&self.world, body["correlatorId"].as_str().unwrap());
-        let (task, mut record) = (self.table.record::<Task>(id), body.clone());
+        let (task, mut record) = (self.stage.peek(id), body.clone());
         world.require(
             !self.posted.borrow().iter().any(|earlier| earlier == id),
             "a second refund for one task",

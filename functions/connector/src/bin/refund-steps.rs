@@ -1,3 +1,0 @@
-fn main() -> std::process::ExitCode {
-    atf_connector::serve_steps()
-}

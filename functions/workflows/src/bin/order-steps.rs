@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    atf_workflows::serve("order-steps", atf_platform::workflow::Machine::Order)
+}

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    atf_workflows::serve("refund-steps", atf_platform::workflow::Machine::Refund)
+}

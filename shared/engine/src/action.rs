@@ -1,0 +1,133 @@
+//! What a kind of request tells the engine. The implementing type is the request's content.
+
+use crate::view::View;
+use crate::{Context, Effect, Progress, State, Status};
+use async_trait::async_trait;
+use atf_domain::{Failure, Id, config::Config, exposure::Exposure};
+use atf_platform::Trace;
+use atf_platform::store::{Store, Write};
+use atf_upstream::{Complete, Listing};
+use serde::de::DeserializeOwned;
+use std::any::Any;
+
+/// Something with an effect, which a person or a limit must approve.
+///
+/// An action of several steps reads `request.step()` and `request.undoing()` in each method. An
+/// error that is no bug means "not known yet".
+#[async_trait(?Send)]
+pub trait Action: Content {
+    fn view(&self, config: &Config) -> View;
+
+    /// What an approver's limit must cover. `None` when nobody can be asked to approve it.
+    fn exposure(&self) -> Option<Exposure>;
+
+    /// Whether it still stands, just before each send.
+    async fn recheck(&mut self, cx: &Context, request: &State) -> Result<Recheck, Failure>;
+
+    /// Gets whatever the send needs, such as its credential. The claim comes after this.
+    async fn prepare<'a>(&self, cx: &'a Context, request: &State) -> Result<Effect<'a>, Failure>;
+
+    /// What can be seen of it: after a send without a usable answer, and when `request.resolution`
+    /// holds an operator's report. Changes to `self` are kept only if the request moves on.
+    async fn observe(&mut self, cx: &Context, request: &State) -> Result<Observation, Failure>;
+
+    /// Takes what no other request may have meanwhile. It runs even while sending is switched off.
+    async fn hold(&self, _: &Context, _: &State) -> Result<Recheck, Failure> {
+        Ok(Recheck::Same)
+    }
+
+    /// Whether an executor that has not answered may be sent it again. A POST never is.
+    fn may_resend(&mut self, _: &Config) -> bool {
+        false
+    }
+
+    fn steps(&self) -> usize {
+        1
+    }
+
+    /// Whether `prepare` and `observe` can undo every step but the last.
+    fn can_undo(&self) -> bool {
+        false
+    }
+
+    /// A status in plain words, for a person or a model.
+    fn notice(&self, status: Status) -> &'static str {
+        status.notice()
+    }
+}
+
+/// Whatever is stored and scheduled, with or without an effect.
+#[async_trait(?Send)]
+pub trait Content: Any {
+    fn summary(&self) -> String;
+
+    /// Reads the fields that change after the request is made. The digest does not cover them.
+    fn read_progress(&mut self, _: &Progress) -> Result<(), Failure> {
+        Ok(())
+    }
+
+    fn write_progress(&self, _: &mut Progress) {}
+
+    /// Other documents that must change in the same transaction as the request.
+    async fn side_writes(&mut self, _: &dyn Store, _: &State) -> Result<Vec<Write>, Failure> {
+        Ok(Vec::new())
+    }
+
+    /// Whether it may yet prove to have had its effect, and so is observed although it has ended.
+    fn is_in_doubt(&self) -> bool {
+        false
+    }
+
+    /// Adds its own fields to an audit record.
+    fn describe(&self, _: &State, _: &Trace) {}
+}
+
+/// A request's content, with its progress.
+pub fn read<C: Content + DeserializeOwned>(request: &State) -> Result<C, Failure> {
+    let unreadable = |error| Failure::bug(error).concerning(&request.id);
+    let mut content = C::deserialize(&request.content).map_err(unreadable)?;
+    content.read_progress(&request.progress)?;
+    Ok(content)
+}
+
+/// Ordered so that the greatest speaks for several.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Recheck {
+    Same,
+    /// It cannot be told. Changes to the action are kept for the next try.
+    NotYet,
+    /// It is beyond what is approved automatically.
+    NeedsPerson(String),
+    Changed(String),
+    /// As it is stored, it cannot be sent at all.
+    Invalid(String),
+}
+
+/// Each text says why, for the request's history.
+pub enum Observation {
+    Found(Id),
+    /// No trace of it, in a reading that left nothing out. It may still be on its way.
+    Absent(Complete),
+    /// There is a sign of it, and no outcome yet.
+    Pending(String),
+    /// Nothing can be told.
+    Inconclusive(String),
+    /// It was turned down, and had no effect.
+    Rejected(String),
+    /// It was tried, and had no effect.
+    Failed(String),
+    /// What is there does not fit it. A person must look.
+    Mismatch(String),
+}
+
+impl Observation {
+    /// What the records that carry a request's id say of it.
+    pub fn of<T>(listing: &Listing<T>, id: impl Fn(&T) -> &Id) -> Self {
+        match (listing.records.as_slice(), listing.complete()) {
+            ([made], _) => Self::Found(id(made).clone()),
+            ([], Some(complete)) => Self::Absent(complete),
+            ([], None) => Self::Inconclusive("It could not be searched for, and may exist.".into()),
+            _ => Self::Mismatch("Several records carry this request's id.".into()),
+        }
+    }
+}

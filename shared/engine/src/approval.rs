@@ -1,0 +1,63 @@
+//! A decision, and the signed token that proves it. Only the console and the steps hold the key, so
+//! a write to the table cannot forge one.
+
+use atf_domain::{Failure, Human, Time};
+use atf_platform::crypto::KeyRing;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+
+const PURPOSE: &str = "approval";
+
+pub enum Choice<'a> {
+    Approve {
+        keys: &'a KeyRing,
+        roles: &'a BTreeSet<String>,
+    },
+    Reject,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Decision {
+    /// `None` for a request within the automatic limits.
+    pub by: Option<Human>,
+    pub at: Time,
+    /// Present on an approval. It never leaves the table.
+    pub(crate) token: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Token {
+    pub id: String,
+    pub digest: String,
+    pub by: Option<Human>,
+    /// The approver's roles. A token of format 1 does not say, so any role may have been theirs.
+    #[serde(default)]
+    pub roles: Option<BTreeSet<String>>,
+    pub until: Time,
+}
+
+impl Token {
+    pub fn seal(&self, keys: &KeyRing) -> Result<String, Failure> {
+        keys.seal(PURPOSE, self)
+    }
+
+    pub fn had_role(&self, role: &str) -> bool {
+        self.roles.as_ref().is_none_or(|held| held.contains(role))
+    }
+}
+
+impl Decision {
+    pub fn approves(&self) -> bool {
+        self.token.is_some()
+    }
+
+    pub fn decider(&self) -> &str {
+        self.by.as_ref().map_or("automatic limit", Human::label)
+    }
+
+    /// The token, unless it is absent, forged, or given for other content.
+    pub(crate) fn token(&self, keys: &KeyRing, id: &str, digest: &str) -> Option<Token> {
+        let token: Token = keys.open(PURPOSE, self.token.as_deref()?)?;
+        (token.id == id && token.digest == digest && token.by == self.by).then_some(token)
+    }
+}

@@ -1,0 +1,62 @@
+//! What all requests of one kind have in common.
+
+use crate::Status;
+use atf_domain::config::{ApproverRole, Config};
+use atf_platform::control::Switch;
+use atf_platform::crypto::random_id;
+use atf_platform::workflow::Machine;
+use atf_platform::{Metric, Table};
+use serde_json::Value;
+use strum::IntoEnumIterator;
+
+pub struct Kind {
+    /// In events and in the console.
+    pub name: &'static str,
+    /// Of its ids.
+    pub prefix: &'static str,
+    /// Whether stored content is of this kind, where kinds share a prefix.
+    pub recognizes: fn(&Value) -> bool,
+    /// The tool whose scopes it takes to propose one.
+    pub tool: &'static str,
+    pub table: Table,
+    /// Whose step sends it, and so with which role and secrets.
+    pub workflow: Machine,
+    /// Stops it from being sent.
+    pub switch: Switch<'static>,
+    /// Counted when one goes to an operator.
+    pub alarm: Metric,
+    pub status_name: fn(Status) -> &'static str,
+    pub rules: fn(&Config) -> Rules<'_>,
+}
+
+/// The settings that govern a kind.
+pub struct Rules<'a> {
+    /// The roles that decide. `None` when the request's own user does.
+    pub approvers: Option<&'a [ApproverRole]>,
+    /// Whether one that nobody was asked about is approved by passing its recheck.
+    pub automatic: bool,
+    pub expiry_seconds: u32,
+    pub approval_seconds: u32,
+    /// How long an outcome is looked for before a person is asked.
+    pub reconcile_seconds: u32,
+}
+
+impl Kind {
+    pub fn new_id(&self) -> String {
+        format!("{}{}", self.prefix, random_id())
+    }
+
+    pub fn owns(&self, id: &str) -> bool {
+        let random = id.strip_prefix(self.prefix).unwrap_or_default();
+        (1..=32).contains(&random.len()) && random.bytes().all(|b| b.is_ascii_hexdigit())
+    }
+
+    /// Names the id of what a request has made, such as `orderId`.
+    pub fn reference_field(&self) -> String {
+        format!("{}Id", self.name)
+    }
+
+    pub(crate) fn status(&self, name: &str) -> Option<Status> {
+        Status::iter().find(|status| (self.status_name)(*status) == name)
+    }
+}

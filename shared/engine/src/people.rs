@@ -1,0 +1,112 @@
+//! What people and agents do to a request from outside its workflow: decide, withdraw, resolve.
+
+use crate::{Choice, Phase, Record, Repository, Resolution, Status};
+use atf_domain::{Failure, Human, config::Config};
+use atf_platform::Trace;
+
+impl Repository {
+    /// A person's decision on the content whose digest they were shown. `seen` is the record on
+    /// which their authority was judged. Repeating a decision changes nothing.
+    pub async fn decide(
+        &self,
+        (seen, digest): (&Record, &str),
+        by: &Human,
+        choice: Choice<'_>,
+        reason: Option<&str>,
+        config: &Config,
+    ) -> Result<Record, Failure> {
+        let approves = matches!(choice, Choice::Approve { .. });
+        let record = self.update(&seen.id, |record, now| {
+            if [seen, record]
+                .iter()
+                .any(|read| read.digest != digest || !read.is_intact())
+            {
+                let message = "The request is not the one that you were shown. Open it again.";
+                return Err(Failure::conflict(message).about("digest"));
+            }
+            if let Some(earlier) = &record.decision {
+                let same_person = earlier.by.as_ref().and_then(|who| who.is(by)) == Some(true);
+                let word = if earlier.approves() {
+                    "approved"
+                } else {
+                    "rejected"
+                };
+                let message = format!("Already {word} by {}.", earlier.decider());
+                let is_repeat = same_person && earlier.approves() == approves;
+                return is_repeat.then_some(()).ok_or(Failure::conflict(message));
+            }
+            if record.shown(now) != Status::Waiting {
+                let message = format!("Too late to decide: it is {}.", record.shown_name(now));
+                return Err(Failure::conflict(message));
+            }
+            record.sign(Some(by), &choice, config, now)?;
+            let to = if approves {
+                Status::Approved
+            } else {
+                Status::Rejected
+            };
+            record.move_to(to, by.label(), reason, now)
+        });
+        let record = record.await?;
+        self.wake(&record).await;
+        Ok(record)
+    }
+
+    /// Withdrawing and the first claim compete for one write. The workflow is never stopped.
+    pub async fn withdraw(
+        &self,
+        seen: &Record,
+        by: &str,
+        trace: &Trace,
+    ) -> Result<Record, Failure> {
+        let record = self.update(&seen.id, |record, now| {
+            let is_harmless = match record.shown(now) {
+                Status::Waiting | Status::Approved => record.references().is_empty(),
+                Status::Sending => record.action().is_none(),
+                _ => false,
+            };
+            if is_harmless {
+                record.move_to(Status::Cancelled, by, None, now)?;
+            } else if record.phase() == Phase::Running && !record.progress.cancel_requested {
+                record.progress.cancel_requested = true;
+                record.remark(by, Some("Asked to cancel, too late."), now);
+            }
+            Ok(())
+        });
+        let record = record.await?;
+        record.describe(seen.status(), trace);
+        if record.status() != Status::Cancelled {
+            let status = (record.kind.status_name)(record.shown(self.now()));
+            return Err(Failure::conflict(format!(
+                "It is too late to cancel: the task is {status}."
+            )));
+        }
+        self.wake(&record).await;
+        Ok(record)
+    }
+
+    /// Records what an operator found, and has a step check it.
+    pub async fn resolve(&self, id: &str, resolution: Resolution) -> Result<Record, Failure> {
+        let record = self.update(id, |record, now| {
+            if record.phase() != Phase::Review {
+                return Err(Failure::conflict(
+                    "This request is no longer waiting for review.",
+                ));
+            }
+            if record.resolution.as_ref() != Some(&resolution) {
+                let report = match &resolution.found {
+                    Some(id) => format!("Reported finding {id}."),
+                    None if resolution.settled_elsewhere => "Reported it settled elsewhere.".into(),
+                    None => "Reported finding nothing.".into(),
+                };
+                record.remark(&resolution.by, Some(&report), now);
+                record.resolution = Some(resolution.clone());
+                record.reopen();
+            }
+            Ok(())
+        });
+        let record = record.await?;
+        self.start(&record).await;
+        Ok(record)
+    }
+}

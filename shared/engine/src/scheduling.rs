@@ -1,0 +1,269 @@
+//! Keeping a workflow execution behind every unfinished request. The record decides; an execution
+//! can be lost, repeated or woken at any time without harm.
+
+use crate::{Kind, Phase, Record, Repository, Status};
+use atf_domain::{Failure, Time, config::Urls};
+use atf_platform::clock::{seconds, sortable};
+use atf_platform::events::{Event, Events};
+use atf_platform::store::{Index, Search};
+use atf_platform::workflow::{Execution, Next, Workflow};
+use chrono::TimeDelta;
+
+/// How long a workflow has to act by itself before the sweeper looks.
+const GRACE_SECONDS: u32 = 5;
+const MAX_RESTARTS: u32 = 5;
+const SHARDS: u8 = 4;
+const SWEEPER: &str = "sweeper";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Repair {
+    Started,
+    Woken,
+    Restarted,
+    GaveUp,
+    Lapsed,
+}
+
+impl Record {
+    fn needs_workflow(&self) -> bool {
+        let at_rest = matches!(self.phase(), Phase::Review | Phase::Ended);
+        let loose = self.resolution.is_some() || self.content().is_in_doubt();
+        !at_rest || (loose && self.restarts <= MAX_RESTARTS)
+    }
+
+    /// The event, and the status that it tells of.
+    fn owed_event(&self) -> Option<(&'static str, &'static str)> {
+        let event = match self.phase() {
+            Phase::Waiting => "decision_needed",
+            Phase::Running => return None,
+            Phase::Review => "review_needed",
+            Phase::Ended => "ended",
+        };
+        let status = (self.kind.status_name)(self.shown(Time::MIN_UTC));
+        let is_owed = self.action().is_some() && self.announced.as_deref() != Some(status);
+        is_owed.then_some((event, status))
+    }
+
+    /// When it closes by itself, if its kind has a name for that.
+    fn closes_at(&self) -> Option<Time> {
+        let closes = (self.kind.status_name)(Status::Closed) != self.status_name();
+        (closes && self.status() == Status::Done).then(|| self.moved_at + TimeDelta::days(1))
+    }
+
+    /// When the sweeper should look at it, if ever.
+    pub(crate) fn due_at(&self) -> Option<Time> {
+        let parked = self.task_token.is_some() || self.restarts > MAX_RESTARTS;
+        if self.owed_event().is_none() && self.phase() == Phase::Waiting && parked {
+            Some(self.expires_at)
+        } else if self.owed_event().is_some() || self.needs_workflow() {
+            Some(self.moved_at + seconds(GRACE_SECONDS))
+        } else {
+            self.closes_at()
+        }
+    }
+
+    pub(crate) fn due_shard(&self) -> String {
+        format!(
+            "due#{}",
+            self.id.bytes().last().unwrap_or_default() % SHARDS
+        )
+    }
+
+    pub(crate) fn expire_if_overdue(&mut self, now: Time) -> Result<(), Failure> {
+        if self.status() == Status::Waiting && now >= self.expires_at {
+            self.move_to(
+                Status::Expired,
+                "workflow",
+                Some("Nobody decided in time."),
+                now,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn close_if_old(&mut self, now: Time) -> Result<(), Failure> {
+        match self.closes_at() {
+            Some(at) if now >= at => self.move_to(Status::Closed, SWEEPER, None, now),
+            _ => Ok(()),
+        }
+    }
+
+    /// After too many dead executions, what has done nothing expires and the rest goes to a person.
+    fn replace_execution(&mut self, now: Time) -> Result<(), Failure> {
+        let (restarts, why) = (self.restarts + 1, Some("Its workflow kept failing."));
+        if restarts <= MAX_RESTARTS {
+            self.reopen();
+        } else if self.status() == Status::Approved && self.references().is_empty() {
+            return self.move_to(Status::Expired, SWEEPER, why, now);
+        } else if Status::Review.may_follow(self.status()) {
+            return self.move_to(Status::Review, SWEEPER, why, now);
+        } else if self.resolution.is_some() {
+            self.hand_to_operator(
+                "workflow",
+                "The report could not be checked. Try again.",
+                now,
+            )?;
+        }
+        self.restarts = restarts;
+        Ok(())
+    }
+}
+
+impl Repository {
+    fn workflow(&self, record: &Record) -> Result<&dyn Workflow, Failure> {
+        Ok(&*self.home(record.kind)?.workflow)
+    }
+
+    async fn start_execution(&self, record: &Record) -> Result<(), Failure> {
+        self.workflow(record)?
+            .start(&record.execution(), &record.id)
+            .await
+    }
+
+    async fn call_back(&self, record: &Record) -> Result<(), Failure> {
+        match &record.task_token {
+            Some(token) => self.workflow(record)?.call_back(token).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Starts the record's execution unless it was started. If this fails, the sweeper does it.
+    pub async fn start(&self, record: &Record) {
+        if record.needs_workflow() {
+            leave_to_sweeper(self.start_execution(record).await);
+        }
+    }
+
+    /// Has the workflow read a record that has stopped waiting.
+    pub(crate) async fn wake(&self, record: &Record) {
+        match record.task_token {
+            Some(_) => leave_to_sweeper(self.call_back(record).await),
+            None => self.start(record).await,
+        }
+    }
+
+    /// Stores the token that wakes the workflow. A decision writes the same item, so whichever of
+    /// the two comes second sees the other and sends the callback.
+    pub async fn register(&self, id: &str, task_token: &str) -> Result<Next, Failure> {
+        let record = self.update(id, |record, _| {
+            record.task_token = Some(task_token.to_owned());
+            Ok(())
+        });
+        let record = record.await?;
+        if record.phase() != Phase::Waiting {
+            self.call_back(&record).await?;
+        }
+        Ok(Next::AwaitCallback)
+    }
+
+    /// Publishes the event that the present status owes, at least once.
+    pub(crate) async fn announce(
+        &self,
+        id: &str,
+        events: &dyn Events,
+        urls: &Urls,
+    ) -> Result<Record, Failure> {
+        let record = self.get(id).await?;
+        let Some((event, status)) = record.owed_event() else {
+            return Ok(record);
+        };
+        let event = Event {
+            event,
+            kind: record.kind.name,
+            request_id: record.id.clone(),
+            status: status.to_lowercase(),
+            url: urls.request_page(id),
+            at: record.moved_at,
+        };
+        // A broken topic must not hold up a request: the event stays owed, and the record due.
+        if let Err(failure) = events.publish(&event).await {
+            tracing::warn!(id, cause = failure.cause(), "an event was not published");
+            return Ok(record);
+        }
+        self.update(id, |record, _| {
+            record.announced = Some(status.into());
+            Ok(())
+        })
+        .await
+    }
+
+    /// The ids in a kind's table that the index suggests are due, read in pages of this size.
+    pub async fn due(&self, kind: &Kind, limit: usize) -> Result<Vec<String>, Failure> {
+        let mut ids = Vec::new();
+        for shard in 0..SHARDS {
+            let mut before = Some(sortable(self.now()));
+            while before.is_some() {
+                let (index, partition) = (Index::Due, format!("due#{shard}"));
+                let search = Search {
+                    index,
+                    partition,
+                    before,
+                    limit,
+                };
+                let hits = self.store(kind)?.search(search).await?;
+                let last = hits.last().filter(|_| hits.len() == limit);
+                before = last.map(|hit| hit.position.clone());
+                ids.extend(hits.into_iter().map(|hit| hit.key.partition));
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Does for one request whatever a crash has left undone.
+    pub async fn sweep(
+        &self,
+        id: &str,
+        events: &dyn Events,
+        urls: &Urls,
+    ) -> Result<Option<Repair>, Failure> {
+        let record = self.update(id, Record::expire_if_overdue).await?;
+        let repair = if record.needs_workflow() {
+            self.revive(&record).await?
+        } else {
+            // An execution that still waits for its callback is let go.
+            self.call_back(&record).await?;
+            let closed = self.update(id, Record::close_if_old).await?;
+            (closed.status() != record.status()).then_some(Repair::Lapsed)
+        };
+        self.announce(id, events, urls).await?;
+        Ok(repair)
+    }
+
+    async fn revive(&self, seen: &Record) -> Result<Option<Repair>, Failure> {
+        match self.workflow(seen)?.describe(&seen.execution()).await? {
+            Execution::Missing => self
+                .start_execution(seen)
+                .await
+                .map(|()| Some(Repair::Started)),
+            Execution::Running
+                if seen.status() == Status::Approved && seen.task_token.is_some() =>
+            {
+                self.call_back(seen).await.map(|()| Some(Repair::Woken))
+            }
+            Execution::Running => Ok(None),
+            Execution::Ended => {
+                let record = self.update(&seen.id, |record, now| {
+                    match record.needs_workflow() && record.generation == seen.generation {
+                        true => record.replace_execution(now),
+                        false => Ok(()),
+                    }
+                });
+                let record = record.await?;
+                if record.generation == seen.generation {
+                    let gave_up = record.phase() == Phase::Review && seen.phase() != Phase::Review;
+                    return Ok(gave_up.then_some(Repair::GaveUp));
+                }
+                self.start_execution(&record)
+                    .await
+                    .map(|()| Some(Repair::Restarted))
+            }
+        }
+    }
+}
+
+fn leave_to_sweeper(outcome: Result<(), Failure>) {
+    if let Err(failure) = outcome {
+        tracing::warn!(cause = failure.cause(), "a workflow is left to the sweeper");
+    }
+}

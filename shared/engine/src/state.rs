@@ -1,0 +1,354 @@
+//! Where one request stands, and the only way in which its status changes.
+
+use crate::approval::{Choice, Decision, Token};
+use crate::history::{Break, Chain, Entry};
+use crate::{Kind, Phase, Rules, Status};
+use atf_domain::{Failure, Human, Id, Origin, Time, UpstreamText, config::Config};
+use atf_platform::clock::{seconds, sortable};
+use atf_platform::crypto::{canonical, sha256_hex};
+use atf_platform::store::{ABSENT, Key, Stored};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+use std::ops::{Deref, DerefMut};
+
+/// The stored format. A reader refuses a later one rather than rewrite it without its new fields.
+const FORMAT: u32 = 2;
+
+/// An operator's finding about an unknown outcome. A step checks it before it counts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resolution {
+    pub by: String,
+    /// The record that they found. `None` says that there is none.
+    pub found: Option<Id>,
+    /// Nothing was found, and the customer has been served in another way.
+    #[serde(default)]
+    pub settled_elsewhere: bool,
+    pub reason: Option<UpstreamText>,
+}
+
+/// What has been sent, and what came of it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Progress {
+    /// What each finished step has made.
+    pub(crate) references: Vec<Id>,
+    pub(crate) undo: Option<Undo>,
+    /// Of the present step.
+    pub sends: u32,
+    /// Set once the present step is handed to an executor, who may be sent it again.
+    pub first_sent_at: Option<Time>,
+    /// Until then the last send may still be answered, or be about to show.
+    pub lease_until: Option<Time>,
+    /// The POST was refused, and it is not yet known whether it took effect all the same.
+    pub(crate) refusal: Option<UpstreamText>,
+    pub cancel_requested: bool,
+    /// The content's own.
+    #[serde(flatten)]
+    own: Map<String, Value>,
+}
+
+/// A later step has failed. The request ends like this once the earlier ones are undone.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Undo {
+    pub to: Status,
+    pub why: String,
+    pub since: Time,
+}
+
+impl Progress {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        T::deserialize(&self.own).map_err(Failure::bug)
+    }
+
+    pub fn write(&mut self, own: &impl Serialize) {
+        if let Value::Object(fields) = json!(own) {
+            self.own.extend(fields);
+        }
+    }
+}
+
+/// A request as it is stored.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Fields {
+    format: u32,
+    pub id: String,
+    /// The bytes that the digest covers.
+    canonical: String,
+    pub digest: String,
+    #[serde(rename = "status")]
+    status_name: String,
+    pub created_at: Time,
+    /// When the status last changed.
+    pub moved_at: Time,
+    pub expires_at: Time,
+    pub decision: Option<Decision>,
+    pub resolution: Option<Resolution>,
+    /// It is, or once was, waiting for an operator.
+    pub reviewed: bool,
+    /// An operator has ended it, because the customer was served in another way.
+    #[serde(default)]
+    pub settled_elsewhere: bool,
+    /// Why it stands where it does.
+    pub reason: Option<UpstreamText>,
+    /// The invocation that last claimed the right to send.
+    pub attempt: Option<String>,
+    pub(crate) task_token: Option<String>,
+    /// Part of the name of its workflow execution.
+    pub(crate) generation: u32,
+    /// Executions that died since the status last changed.
+    pub(crate) restarts: u32,
+    pub(crate) announced: Option<String>,
+    history: Chain,
+    pub progress: Progress,
+}
+
+#[derive(Deserialize)]
+struct Canonical {
+    id: String,
+    content: Map<String, Value>,
+}
+
+#[derive(Clone)]
+pub struct State {
+    pub kind: &'static Kind,
+    pub origin: Origin,
+    /// Read from the canonical bytes, so what is shown and what is sent cannot differ.
+    pub(crate) content: Value,
+    status: Status,
+    fields: Fields,
+    pub(crate) version: u64,
+    pub(crate) unsaved: Vec<Entry>,
+}
+
+impl State {
+    pub fn new(
+        kind: &'static Kind,
+        id: String,
+        origin: &Origin,
+        content: &impl Serialize,
+        status: Status,
+        (now, expires_at): (Time, Time),
+    ) -> Result<Self, Failure> {
+        let mut content = Map::deserialize(json!(content)).map_err(Failure::bug)?;
+        content.insert("origin".into(), json!(origin));
+        let canonical = canonical(&json!({"format": FORMAT, "id": id, "content": content}))?;
+        let fields = Fields {
+            id,
+            digest: sha256_hex(canonical.as_bytes()),
+            canonical,
+            status_name: (kind.status_name)(status).into(),
+            created_at: now,
+            moved_at: now,
+            expires_at,
+            ..Fields::default()
+        };
+        let mut state = Self::of(kind, fields, ABSENT)?;
+        state.remark(&format!("agent {}", origin.agent), None, now);
+        Ok(state)
+    }
+
+    pub fn key(id: &str) -> Key {
+        Key::new(id, "record")
+    }
+
+    pub fn read(kind: &'static Kind, stored: &Stored) -> Result<Self, Failure> {
+        let fields: Fields = stored.parse()?;
+        let state = if fields.format > FORMAT {
+            // That release may be on its way here.
+            Err(Failure::fault("written by a later release"))
+        } else if fields.id != stored.key.partition {
+            Err(Failure::bug("stored under another id"))
+        } else {
+            Self::of(kind, fields, stored.version)
+        };
+        state.map_err(|failure| failure.concerning(&stored.key.partition))
+    }
+
+    fn of(kind: &'static Kind, mut fields: Fields, version: u64) -> Result<Self, Failure> {
+        let canonical: Canonical = serde_json::from_str(&fields.canonical).map_err(Failure::bug)?;
+        if canonical.id != fields.id {
+            return Err(Failure::bug("stored under another id"));
+        }
+        // Every later field has a default, so an earlier format needs no other change.
+        fields.format = FORMAT;
+        let origin = canonical.content.get("origin").unwrap_or_default();
+        Ok(Self {
+            kind,
+            origin: Origin::deserialize(origin).map_err(Failure::bug)?,
+            content: canonical.content.into(),
+            status: (kind.status(&fields.status_name)).ok_or_else(|| Failure::bug("no status"))?,
+            fields,
+            version,
+            unsaved: Vec::new(),
+        })
+    }
+
+    pub fn rules<'a>(&self, config: &'a Config) -> Rules<'a> {
+        (self.kind.rules)(config)
+    }
+
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    pub fn status_name(&self) -> &'static str {
+        (self.kind.status_name)(self.status)
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.status.phase()
+    }
+
+    /// The status to tell of. Expiry holds from its moment, whenever a step comes to record it.
+    pub fn shown(&self, now: Time) -> Status {
+        match self.status {
+            Status::Waiting if now >= self.expires_at => Status::Expired,
+            Status::Closed => Status::Done,
+            status => status,
+        }
+    }
+
+    /// That status as tools, events and the console spell it.
+    pub fn shown_name(&self, now: Time) -> String {
+        (self.kind.status_name)(self.shown(now)).to_lowercase()
+    }
+
+    /// Where it sorts in every list. It is also the cursor for the page after it.
+    pub fn position(&self) -> String {
+        format!("{}#{}", sortable(self.created_at), self.id)
+    }
+
+    pub fn approved_at(&self) -> Time {
+        (self.decision.as_ref()).map_or(self.created_at, |decision| decision.at)
+    }
+
+    /// Whether the content is still what the digest was made from.
+    pub fn is_intact(&self) -> bool {
+        sha256_hex(self.canonical.as_bytes()) == self.digest
+    }
+
+    pub fn verify(&self, history: &[Entry]) -> Result<(), Break> {
+        self.is_intact().then_some(()).ok_or(Break::Content)?;
+        self.history.verify(&self.id, history)?;
+        let agrees = history.iter().all(|entry| entry.digest == self.digest)
+            && (history.last()).is_some_and(|last| last.status == self.status_name);
+        agrees.then_some(()).ok_or(Break::Record)
+    }
+
+    /// What its finished steps have made, in their order.
+    pub fn references(&self) -> &[Id] {
+        &self.progress.references
+    }
+
+    /// The step that is being done or undone, counted from 0.
+    pub fn step(&self) -> usize {
+        (self.references().len()).saturating_sub(self.undoing().iter().len())
+    }
+
+    /// What that step made, if it is being undone.
+    pub fn undoing(&self) -> Option<&Id> {
+        self.progress.undo.as_ref().and(self.references().last())
+    }
+
+    /// Whether it has a history entry that is about to be saved.
+    pub fn has_changed(&self) -> bool {
+        !self.unsaved.is_empty()
+    }
+
+    /// Changes the status along the lifecycle, and adds the history entry.
+    pub fn move_to(
+        &mut self,
+        to: Status,
+        by: &str,
+        reason: Option<&str>,
+        now: Time,
+    ) -> Result<(), Failure> {
+        let (from, name) = (self.status, (self.kind.status_name)(to));
+        if !to.may_follow(from) {
+            return Err(Failure::bug(format!(
+                "{} cannot go from {from:?} to {to:?}",
+                self.id
+            )));
+        }
+        self.status = self.kind.status(name).unwrap_or(to);
+        self.status_name = name.into();
+        self.moved_at = now;
+        self.reviewed |= to == Status::Review;
+        self.restarts = 0;
+        self.resolution = None;
+        self.settled_elsewhere = to == Status::SettledElsewhere;
+        self.remark(by, reason, now);
+        Ok(())
+    }
+
+    /// Adds a history entry under the present status.
+    pub fn remark(&mut self, by: &str, reason: Option<&str>, now: Time) {
+        let fields = &mut self.fields;
+        fields.reason = reason.and_then(UpstreamText::new);
+        let entry = Entry {
+            at: now,
+            by: by.to_owned(),
+            status: fields.status_name.clone(),
+            digest: fields.digest.clone(),
+            note: fields.reason.as_ref().map(ToString::to_string),
+            ..Entry::default()
+        };
+        self.unsaved.push(fields.history.link(&fields.id, entry));
+    }
+
+    /// Records a decision without changing the status.
+    pub(crate) fn sign(
+        &mut self,
+        by: Option<&Human>,
+        choice: &Choice,
+        config: &Config,
+        now: Time,
+    ) -> Result<(), Failure> {
+        let token = match *choice {
+            Choice::Approve { keys, roles } => {
+                let token = Token {
+                    id: self.id.clone(),
+                    digest: self.digest.clone(),
+                    by: by.cloned(),
+                    roles: Some(roles.clone()),
+                    until: now + seconds(self.rules(config).approval_seconds),
+                };
+                Some(token.seal(keys)?)
+            }
+            Choice::Reject => None,
+        };
+        let by = by.cloned();
+        self.decision = Some(Decision { by, at: now, token });
+        Ok(())
+    }
+
+    pub fn execution(&self) -> String {
+        match self.generation {
+            0 => self.id.clone(),
+            generation => format!("{}-{generation}", self.id),
+        }
+    }
+
+    /// Asks for a fresh execution, since the last one ended when the record came to rest.
+    pub fn reopen(&mut self) {
+        self.generation += 1;
+        self.restarts = 0;
+        self.task_token = None;
+    }
+}
+
+impl Deref for State {
+    type Target = Fields;
+
+    fn deref(&self) -> &Fields {
+        &self.fields
+    }
+}
+
+impl DerefMut for State {
+    fn deref_mut(&mut self) -> &mut Fields {
+        &mut self.fields
+    }
+}

@@ -1,0 +1,300 @@
+//! What a message and each intent's task and result must look like.
+
+use crate::envelope::{Message, VERSION};
+use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, PROCESS_REFUND, Route};
+use atf_domain::money::parse_amount;
+use atf_domain::text::{fold, visible_line};
+use atf_domain::{Currency, Decimal, Failure, Id, Money, UpstreamText, dates};
+use atf_platform::clock;
+use atf_registry::{MAX_BUDGET, arguments, schema};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+use std::time::Duration;
+
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const MAX_TEXT: usize = 2000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RefundRequest<Reason> {
+    /// The paid order's id.
+    order_id: Id,
+    /// Why, in a sentence.
+    #[schemars(length(max = 500))]
+    reason: Reason,
+    /// In major units, such as "12.50"; a number is read too. All that remains when left out.
+    #[schemars(length(max = 32))]
+    amount: Option<String>,
+    /// The payment's ISO 4217 code.
+    currency: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RefundResult {
+    refund_id: Id,
+    #[schemars(with = "f64")]
+    amount: Value,
+    #[schemars(with = "String")]
+    currency: Currency,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct EligibilityResult {
+    eligible: bool,
+    reason: UpstreamText,
+    #[schemars(with = "f64")]
+    remaining: serde_json::Number,
+    #[schemars(with = "Option<String>")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    currency: Option<Currency>,
+}
+
+/// A refund intent's task, read.
+pub struct Asked {
+    pub order: Id,
+    pub amount: Option<Decimal>,
+    /// Written like `1.500`, which is a number of thousands in much of Europe.
+    pub may_be_thousands: bool,
+    pub currency: Option<Currency>,
+}
+
+pub fn message(body: Value) -> Result<Message, Failure> {
+    // Another version may have other fields, so this is looked at before them.
+    let version = body
+        .get("protocol_version")
+        .map(|given| given.as_str().map(fold));
+    if version.is_some_and(|version| version.as_deref() != Some(VERSION)) {
+        return Err(Failure::invalid(
+            "protocol_version",
+            format!("is not supported. Supported: {VERSION}."),
+        ));
+    }
+    Ok(Message {
+        protocol_version: VERSION.into(),
+        ..arguments::read(body)?
+    })
+}
+
+pub fn required<'a, T>(field: &str, value: &'a Option<T>) -> Result<&'a T, Failure> {
+    value
+        .as_ref()
+        .ok_or_else(|| Failure::invalid(field, "is required in a REQUEST."))
+}
+
+/// How long the sender will wait for the reply.
+pub fn patience(message: &Message) -> Result<Duration, Failure> {
+    let Some(text) = message
+        .constraints
+        .as_ref()
+        .and_then(|given| given.deadline.as_deref())
+    else {
+        return Ok(LONGEST_WAIT);
+    };
+    let lower = text.to_lowercase().replace(' ', "");
+    let span = lower.trim_start_matches("pt");
+    let number = span.trim_end_matches(char::is_alphabetic);
+    let unit = match span.strip_prefix(number).unwrap_or_default() {
+        "ms" | "millisecond" | "milliseconds" => Some(0.001),
+        "" | "s" | "sec" | "secs" | "second" | "seconds" => Some(1.0),
+        "m" | "min" | "minute" | "minutes" => Some(60.0),
+        "h" | "hour" | "hours" => Some(3600.0),
+        _ => None,
+    };
+    let seconds = unit
+        .zip(number.parse::<f64>().ok())
+        .map(|(unit, count)| unit * count);
+    let until = || dates::parse_time(text).and_then(|time| (time - clock::now()).to_std().ok());
+    let wait = seconds.map_or_else(until, |seconds| Duration::try_from_secs_f64(seconds).ok());
+    let unclear = || {
+        Failure::invalid(
+            "constraints.deadline",
+            "must be a wait such as \"10s\", or a time to come.",
+        )
+    };
+    wait.map(|wait| wait.min(LONGEST_WAIT)).ok_or_else(unclear)
+}
+
+/// A task's arguments in their one clean spelling, and what they ask if it is a refund intent.
+pub fn task(
+    intent: &str,
+    route: &Route,
+    given: &Map<String, Value>,
+) -> Result<(Map<String, Value>, Option<Asked>), Failure> {
+    let task = match intent {
+        PROCESS_REFUND => {
+            let RefundRequest::<String> {
+                order_id,
+                reason,
+                amount,
+                currency,
+            } = read_task(given)?;
+            RefundRequest {
+                order_id,
+                reason: Some(reason),
+                amount,
+                currency,
+            }
+        }
+        CHECK_REFUND_ELIGIBILITY => read_task(given)?,
+        _ => {
+            let task = conforming(route.task_schema.as_ref(), json!(given), "task")?;
+            return Ok((task.as_object().cloned().unwrap_or_default(), None));
+        }
+    };
+    let wrong = |field| move |error| Failure::invalid(field, format!("{error}."));
+    let amount = task
+        .amount
+        .as_deref()
+        .map(parse_amount)
+        .transpose()
+        .map_err(wrong("task.amount"))?;
+    let currency = task
+        .currency
+        .as_deref()
+        .map(str::parse)
+        .transpose()
+        .map_err(wrong("task.currency"))?;
+    if amount.is_some_and(|amount| amount <= Decimal::ZERO) {
+        return Err(Failure::invalid(
+            "task.amount",
+            "must be above zero. Leave it out for all that remains.",
+        ));
+    }
+    let written = task.amount.as_deref().and_then(|text| text.split_once('.'));
+    let may_be_thousands = written.is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3);
+    let fields = [
+        ("order_id", Some(task.order_id.to_string())),
+        ("reason", task.reason),
+        ("amount", amount.map(|amount| amount.to_string())),
+        ("currency", currency.map(String::from)),
+    ];
+    let clean = fields
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.into(), value?.into())));
+    Ok((
+        clean.collect(),
+        Some(Asked {
+            order: task.order_id,
+            amount,
+            may_be_thousands,
+            currency,
+        }),
+    ))
+}
+
+fn read_task<T: DeserializeOwned + JsonSchema>(given: &Map<String, Value>) -> Result<T, Failure> {
+    #[derive(Deserialize, JsonSchema)]
+    struct Named<T> {
+        task: T,
+    }
+    arguments::read(json!({"task": given})).map(|named: Named<T>| named.task)
+}
+
+/// The refund that an executor says that it made.
+pub(crate) fn claimed_refund(result: &Value) -> Option<(Id, Money)> {
+    let RefundResult {
+        refund_id,
+        amount,
+        currency,
+    } = RefundResult::deserialize(result).ok()?;
+    let amount = parse_amount(
+        &amount
+            .as_str()
+            .map_or_else(|| amount.to_string(), Into::into),
+    )
+    .ok()?;
+    Some((refund_id, Money::new(amount, currency)))
+}
+
+/// The result of a task without side effects, as its requester may see it.
+pub(crate) fn result(intent: &str, route: &Route, given: &Value) -> Option<Value> {
+    match intent {
+        CHECK_REFUND_ELIGIBILITY => EligibilityResult::deserialize(given)
+            .ok()
+            .map(|result| json!(result)),
+        _ => conforming(route.result_schema.as_ref(), given.clone(), "result").ok(),
+    }
+}
+
+pub fn schemas(intent: &str, route: &Route) -> (Value, Value) {
+    let configured =
+        |schema: &Option<Value>| schema.clone().unwrap_or_else(|| json!({"type": "object"}));
+    match intent {
+        PROCESS_REFUND => (
+            schema::of::<RefundRequest<String>>(),
+            schema::of::<RefundResult>(),
+        ),
+        CHECK_REFUND_ELIGIBILITY => (
+            schema::of::<RefundRequest<Option<String>>>(),
+            schema::of::<EligibilityResult>(),
+        ),
+        _ => (
+            configured(&route.task_schema),
+            configured(&route.result_schema),
+        ),
+    }
+}
+
+fn conforming(schema: Option<&Value>, given: Value, name: &str) -> Result<Value, Failure> {
+    if given.to_string().len() > MAX_BUDGET {
+        return Err(Failure::invalid(name, "is larger than the limit of 8 KiB."));
+    }
+    let value = visible(given);
+    let validator = jsonschema::validator_for(schema.unwrap_or(&json!(true)))
+        .map_err(|error| Failure::bug(error.to_string()))?;
+    if let Err(error) = validator.validate(&value) {
+        let field = format!(
+            "{name}{}",
+            error.instance_path().to_string().replace('/', ".")
+        );
+        let problem = format!(
+            "does not fit its schema: {}",
+            visible_line(&error.to_string(), 200)
+        );
+        return Err(Failure::invalid(&visible_line(&field, 80), problem));
+    }
+    Ok(value)
+}
+
+/// Text from one agent reaches another with nothing in it that a person cannot see.
+fn visible(value: Value) -> Value {
+    match value {
+        Value::String(text) => visible_line(&text, MAX_TEXT).into(),
+        Value::Array(items) => items.into_iter().map(visible).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .map(|(name, value)| (visible_line(&name, MAX_TEXT), visible(value)))
+            .collect(),
+        plain => plain,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::envelope::Constraints;
+
+    #[test]
+    fn a_deadline_is_read_as_it_is_written_and_capped() {
+        let read = |text: &str| {
+            let constraints = Some(Constraints {
+                deadline: Some(text.into()),
+            });
+            patience(&Message {
+                constraints,
+                ..Message::default()
+            })
+            .ok()
+            .map(|wait| wait.as_millis())
+        };
+        for spelling in ["10s", "10", "10 Seconds", "PT10S", "10000ms"] {
+            assert_eq!(read(spelling), Some(10_000), "{spelling}");
+        }
+        assert_eq!(read("5m"), Some(20_000));
+        assert_eq!(read("2999-01-01T00:00:00Z"), Some(20_000));
+        for nonsense in ["soon", "-1s", "1e999", "2001-01-01T00:00:00Z"] {
+            assert_eq!(read(nonsense), None, "{nonsense}");
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! What the payment gateway says about an order, before a task is opened for its refund.
+
+use crate::contract::Asked;
+use atf_domain::config::PROCESS_REFUND;
+use atf_domain::payment::{Captured, Method, Paid, Unclear};
+use atf_domain::refund::{Repayments, TOO_OLD};
+use atf_domain::{Currency, Decimal, Failure, Money, Time};
+use atf_upstream::tmf::orders::Order;
+use atf_upstream::{Owned, Session};
+
+pub enum Basis {
+    /// The refund agent would refuse it, so nobody is asked to approve it.
+    Refused(&'static str),
+    ByHand {
+        unclear: Unclear,
+        /// Of all its payments together. `None` if they could not be read.
+        refunds: Option<Repayments>,
+        amount: Option<Money>,
+    },
+    Paid {
+        paid: Box<Paid>,
+        refunds: Repayments,
+        amount: Option<Decimal>,
+    },
+}
+
+impl Basis {
+    pub async fn read(
+        gateway: &Session<'_>,
+        order: &Owned<Order>,
+        asked: &Asked,
+        now: Time,
+    ) -> Result<Self, Failure> {
+        let config = &gateway.snapshot().config;
+        let own_agent = config
+            .connector
+            .routes
+            .get(PROCESS_REFUND)
+            .is_some_and(|route| route.is_own());
+        let unclear = match gateway.payment_of(order).await? {
+            Captured::None => {
+                return Err(Failure::conflict(
+                    "This order has no captured payment to refund.",
+                ));
+            }
+            Captured::One(paid)
+                if own_agent && paid.payment.is_older_than(config.refunds.window_days, now) =>
+            {
+                return Ok(Self::Refused(TOO_OLD));
+            }
+            Captured::One(paid) if own_agent && paid.method == Method::Unusable => {
+                let cause = "its payment method has no id that a refund could name";
+                Unclear::about(paid.payment.reference(), Some(paid.share), cause)
+            }
+            Captured::One(paid) => {
+                check_currency(asked, paid.share.currency())?;
+                let refunds = gateway.refunds_of(&paid.payment.reference(), None).await?;
+                return Ok(Self::Paid {
+                    paid,
+                    refunds,
+                    amount: asked.amount,
+                });
+            }
+            Captured::Unclear(unclear) => unclear,
+        };
+        let currency = unclear.currency.or(asked.currency);
+        currency.map_or(Ok(()), |currency| check_currency(asked, currency))?;
+        let refunds = gateway.refunds_of_all(&unclear.payments).await;
+        Ok(Self::ByHand {
+            refunds: gateway.tolerate(atf_domain::Api::Payments, refunds),
+            amount: asked
+                .amount
+                .zip(currency)
+                .map(|(amount, currency)| Money::new(amount, currency)),
+            unclear,
+        })
+    }
+}
+
+fn check_currency(asked: &Asked, paid_in: Currency) -> Result<(), Failure> {
+    if asked.currency.is_some_and(|currency| currency != paid_in) {
+        Err(Failure::invalid(
+            "task.currency",
+            format!("must be the payment's: {paid_in}."),
+        ))
+    } else if asked.may_be_thousands && paid_in.decimals() < 3 {
+        let problem =
+            format!("has more decimals than {paid_in} does. Write thousands without a separator.");
+        Err(Failure::invalid("task.amount", problem))
+    } else {
+        Ok(())
+    }
+}

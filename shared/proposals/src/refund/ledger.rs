@@ -1,0 +1,184 @@
+//! What has been reserved and repaid. These documents change only in the transaction that creates
+//! or ends a task, so a reservation can be neither lost nor released twice.
+
+use super::content::{Refund, Reservation};
+use crate::task::accounts::{AgentAccount, CustomerAccount};
+use atf_domain::refund::{self, Repayments};
+use atf_domain::{Failure, Id};
+use atf_engine::{Context, Held, Phase, State, Status};
+use atf_platform::store::{Key, Store, Write};
+use futures::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Why every later refund of an order needs a person, however small.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "camelCase")]
+pub enum Precedent {
+    #[strum(to_string = "A supervisor has rejected an earlier refund of this order.")]
+    Rejected,
+    #[strum(to_string = "An operator has dealt with an earlier refund of this order by hand.")]
+    SettledByHand,
+}
+
+/// One payment's refunds through the connector.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ledger {
+    /// The one task that may still move money.
+    pub open: Option<String>,
+    pub settled: Vec<refund::Refund>,
+    /// Refunds that operators made by hand, of this payment or of another for the same order.
+    #[serde(default)]
+    pub by_hand: Vec<refund::Refund>,
+    /// By order.
+    #[serde(default)]
+    pub precedents: BTreeMap<String, BTreeSet<Precedent>>,
+}
+
+impl Ledger {
+    pub async fn of(store: &dyn Store, payment: &Id) -> Result<Held<Self>, Failure> {
+        Held::read(store, Key::single(format!("ledger#{payment}"))).await
+    }
+
+    /// Format 1 did not keep the payments of a refund by hand, and reserved its order instead.
+    pub async fn of_order(store: &dyn Store, task: &Refund) -> Result<Held<Self>, Failure> {
+        Held::read(store, Key::single(format!("ledger#order#{}", task.order()))).await
+    }
+
+    /// Those that a refund reserves.
+    pub async fn of_task(store: &dyn Store, task: &Refund) -> Result<Vec<Held<Self>>, Failure> {
+        match task.payments().as_slice() {
+            [] => Ok(vec![Self::of_order(store, task).await?]),
+            payments => try_join_all(payments.iter().map(|it| Self::of(store, &it.id))).await,
+        }
+    }
+
+    pub fn has(&self, refund: &Id) -> bool {
+        self.settled
+            .iter()
+            .chain(&self.by_hand)
+            .any(|ours| ours.id == *refund)
+    }
+
+    /// Takes note of how a task has ended. It is safe to repeat.
+    fn enter(&mut self, task: &Refund, request: &State) {
+        let is_by_hand = task.terms.is_none();
+        match task
+            .settlement
+            .refund
+            .clone()
+            .filter(|refund| !self.has(&refund.id))
+        {
+            Some(refund) if is_by_hand => self.by_hand.push(refund),
+            refund => self.settled.extend(refund),
+        }
+        let precedent = if request.decision.as_ref().is_some_and(|it| !it.approves()) {
+            Precedent::Rejected
+        } else if is_by_hand || request.settled_elsewhere {
+            // Whatever they report, an operator may have made a refund that was theirs to make.
+            Precedent::SettledByHand
+        } else {
+            return;
+        };
+        let order = task.order().to_owned();
+        self.precedents.entry(order).or_default().insert(precedent);
+    }
+
+    pub fn reserve(&mut self, task: &str) -> Result<(), Failure> {
+        match self.open.replace(task.into()) {
+            None => Ok(()),
+            Some(_) => Err(Failure::conflict(
+                "Another refund of this payment is still open. Wait for it to end.",
+            )),
+        }
+    }
+}
+
+/// The running totals that hold a refund.
+#[derive(Clone, Copy, PartialEq)]
+struct CountedIn {
+    customer: bool,
+    agent: bool,
+}
+
+/// What is put to a person uses up nothing while it waits, and never the agent's total, which all
+/// customers share.
+fn counted_in(reservation: Reservation, referred: bool) -> CountedIn {
+    let live = reservation != Reservation::Released;
+    CountedIn {
+        customer: live && (!referred || reservation == Reservation::Spent),
+        agent: live && !referred,
+    }
+}
+
+/// The bookkeeping that a task's present status calls for and has not had.
+pub(super) async fn settle(
+    store: &dyn Store,
+    refund: &mut Refund,
+    task: &State,
+) -> Result<Vec<Write>, Failure> {
+    use Reservation::{Held, InDoubt, Released, Spent};
+    let before = refund.settlement.reservation;
+    let completed = matches!(task.status(), Status::Done | Status::Closed);
+    let after = match before {
+        Held | InDoubt | Released if completed => Spent,
+        Held if task.phase() == Phase::Ended => Released,
+        unchanged => unchanged,
+    };
+    let over = task.phase() == Phase::Ended;
+    let is_settling =
+        after != before || (over && refund.task.dispatch.counted) || task.settled_elsewhere;
+    let is_being_referred = task.status() == Status::Waiting && !refund.settlement.referred;
+    if !is_settling && !is_being_referred {
+        return Ok(Vec::new());
+    }
+
+    let mut agent = AgentAccount::of(store, &task.origin).await?;
+    let mut writes = Vec::new();
+    let was = counted_in(before, refund.settlement.referred);
+    refund.settlement.referred |= is_being_referred;
+    let is = counted_in(after, refund.settlement.referred);
+    if let Some(terms) = refund.terms.as_ref().filter(|_| was != is) {
+        let mut customer = CustomerAccount::of(store, &task.origin).await?;
+        (customer.refunded).recount(was.customer, is.customer, terms.amount, task);
+        (agent.refunded).recount(was.agent, is.agent, terms.amount, task);
+        writes.push(customer.write()?);
+    }
+    if !is_settling {
+        writes.push(agent.write()?);
+        return Ok(writes);
+    }
+    agent.unfinished.remove(&task.id);
+    for mut ledger in Ledger::of_task(store, refund).await? {
+        ledger
+            .open
+            .take_if(|open| *open == task.id && after != InDoubt);
+        ledger.enter(refund, task);
+        writes.push(ledger.write()?);
+    }
+    writes.push(agent.write()?);
+    refund.settlement.reservation = after;
+    refund.task.dispatch.counted = false;
+    Ok(writes)
+}
+
+/// The payment's refunds, with ours that the gateway may not list yet. `None` while it cannot be
+/// read.
+pub(super) async fn refunds(
+    cx: &Context<'_>,
+    task: &State,
+    payment: &refund::Payment,
+) -> Result<Option<Repayments>, Failure> {
+    let listed = cx
+        .upstream
+        .refunds_of(&payment.reference(), Some(&task.id))
+        .await;
+    let Some(listed) = cx.tolerate(listed)? else {
+        return Ok(None);
+    };
+    Ok(Some(listed.including(
+        &Ledger::of(cx.store, &payment.id).await?.settled,
+    )))
+}

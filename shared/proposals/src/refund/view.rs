@@ -1,0 +1,56 @@
+//! A refund, as its approver is shown it.
+
+use super::Refund;
+use atf_domain::{config::Config, refund::UnlinkedRefund};
+use atf_engine::view::{Figure, Quote, View};
+
+pub(super) fn of(refund: &Refund, config: &Config) -> View {
+    let reason = Quote {
+        field: "agentReason",
+        heading: "The agent’s reason, not verified",
+        text: refund.task.argument("reason").into(),
+    };
+    let mut view = View {
+        quotes: vec![reason],
+        reference: refund.settlement.refund.as_ref().map(|it| it.id.clone()),
+        ..View::default()
+    };
+    if let Some(terms) = &refund.terms {
+        let earlier: Vec<_> = terms.earlier.iter().map(ToString::to_string).collect();
+        let figures = [
+            ("To refund", terms.amount, String::new()),
+            (
+                "Paid",
+                terms.payment.share.unwrap_or(terms.payment.total),
+                terms.payment.id.to_string(),
+            ),
+            ("Already refunded", terms.repaid, earlier.join(" + ")),
+            ("Remaining", terms.remaining, "before this refund".into()),
+        ];
+        view.figures = figures
+            .map(|(label, amount, note)| Figure::new(label, Some(amount), note))
+            .into();
+        view.why_a_person = terms.needs_person(&config.refunds).map(String::from);
+        view.warnings = terms.unlinked.iter().map(unlinked).collect();
+        view.warnings.extend_from_slice(&terms.warnings);
+    }
+    if let Some(by_hand) = &refund.by_hand {
+        let payments: Vec<_> = by_hand.payments.iter().map(|it| it.id.as_str()).collect();
+        view.figures = vec![
+            Figure::new("To refund", by_hand.amount, "by hand".into()),
+            Figure::new("Paid", by_hand.paid, payments.join(", ")),
+        ];
+        view.warnings.clone_from(&by_hand.warnings);
+    }
+    view
+}
+
+fn unlinked(refund: &UnlinkedRefund) -> String {
+    let amount = refund
+        .amount
+        .map_or("an unknown amount".into(), |amount| amount.to_string());
+    format!(
+        "Refund {} of {amount} may be this payment's. It is not counted in the figures.",
+        refund.id
+    )
+}

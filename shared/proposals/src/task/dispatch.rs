@@ -1,0 +1,83 @@
+//! Handing a task to its executor.
+
+use super::{Delegated, Report};
+use crate::envelope::{Constraints, Message, MessageType};
+use crate::grant::{Grant, LIFETIME_SECONDS, Permission};
+use atf_domain::config::Route;
+use atf_domain::{Failure, Id};
+use atf_engine::{Context, Effect, State};
+use serde::Serialize;
+use serde_json::json;
+use std::time::Duration;
+
+/// All that an executor is told: never the history, the user, or the caller's credentials. The
+/// message goes only if `last_check` passes, after the claim.
+pub(crate) async fn prepare<'a, D: Delegated>(
+    cx: &'a Context<'_>,
+    (content, request): (&D, &State),
+    route: &'a Route,
+    (permission, payment_id, task): (Permission, Option<Id>, impl Serialize),
+    last_check: impl AsyncFnOnce() -> Result<(), Failure> + 'a,
+) -> Result<Effect<'a>, Failure> {
+    let (origin, intent) = (&request.origin, &content.task().intent);
+    let grant = Grant {
+        iss: cx.config().urls.agent(""),
+        aud: route.recipient.clone(),
+        sub: request.id.clone(),
+        exp: cx.now().timestamp() + LIFETIME_SECONDS,
+        intent: intent.clone(),
+        customer_id: origin.customer.clone(),
+        payment_id,
+        task,
+    };
+    let ring = cx.services.key_ring(permission.secret()).await?;
+    let message = Message {
+        sender_id: Some(origin.agent.clone()),
+        recipient_id: Some(route.recipient.clone()),
+        intent: Some(intent.clone()),
+        task: json!(grant.task).as_object().cloned(),
+        constraints: Some(Constraints {
+            deadline: Some(format!("{}ms", route.timeout_ms)),
+        }),
+        idempotency_key: Some(request.id.clone()),
+        grant: Some(grant.sign(&ring, permission, &cx.services.grant_keys().await?)?),
+        ..Message::new(MessageType::Request, &origin.correlation_id, &request.id)
+    };
+    let timeout = Duration::from_millis(route.timeout_ms);
+    Ok(Effect::task(timeout, async move |claimed| {
+        let answer = async {
+            last_check().await?;
+            cx.trace.append("messages", message.outline("sent"));
+            let (body, call) = (json!(message), (cx.config(), cx.trace));
+            read(
+                cx.services
+                    .call_executor(claimed, route, &body, call)
+                    .await?,
+            )
+        };
+        let answer = answer.await;
+        match &answer {
+            Ok(Ok(reply)) => cx.trace.append("messages", reply.outline("received")),
+            Ok(Err(_)) => {}
+            Err(failure) => cx.trace.note("sendFailure", failure.cause()),
+        }
+        move |content: &mut D, request: &mut State, now| match &answer {
+            Ok(Ok(reply)) => content.receive(request, reply, now),
+            Ok(Err(report)) => content.take(request, report.clone(), now),
+            Err(_) => {}
+        }
+    }))
+}
+
+/// The executor's message, or else what its answer amounts to. An error is no answer at all.
+fn read((status, body): (u16, Vec<u8>)) -> Result<Result<Message, Report>, Failure> {
+    let denial = Failure::forbidden("The executor refused the connector's grant.");
+    Ok(match (serde_json::from_slice(&body), status) {
+        (_, 401 | 403) => Err(Report::Rejected(denial.body(""))),
+        (Ok(reply), _) => Ok(reply),
+        (Err(_), 408 | 429 | 500..) => return Err(Failure::fault(format!("HTTP {status}"))),
+        (Err(_), _) => Err(Report::Invalid(
+            "The executor's reply is not a valid envelope.".into(),
+        )),
+    })
+}

@@ -1,0 +1,94 @@
+//! What an executor's message does to its task, whether it comes as the reply or later.
+
+use super::{Report, Task};
+use crate::envelope::{Message, MessageType, VERSION};
+use atf_domain::failure::ErrorBody;
+use atf_domain::{Category, Time, text::visible_line};
+use atf_engine::{Content, State, Status};
+use atf_registry::MAX_BUDGET;
+use serde_json::json;
+
+const REMEMBERED: usize = 32;
+
+/// A request that an executor carries out. Nothing here changes its status: a step does that,
+/// after checking.
+pub trait Delegated: Content {
+    fn task(&self) -> &Task;
+
+    fn task_mut(&mut self) -> &mut Task;
+
+    /// A report has come when the task was no longer waiting for one.
+    fn take_late(&mut self, _: &mut State, _: Report, _: Time) {}
+
+    fn receive(&mut self, request: &mut State, message: &Message, now: Time) {
+        let (id, report) = (
+            visible_line(&message.message_id, 128),
+            read(self.task(), request, message),
+        );
+        let dispatch = &mut self.task_mut().dispatch;
+        if dispatch.seen.contains(&id) {
+            return;
+        }
+        dispatch.seen.insert(0, id);
+        dispatch.seen.truncate(REMEMBERED);
+        let is_working = matches!(
+            message.message_type,
+            MessageType::Accept | MessageType::Progress
+        );
+        match report {
+            Some(report) => self.take(request, report, now),
+            None => dispatch.acknowledged |= is_working,
+        }
+    }
+
+    /// The first report stands, and ends the wait for an answer.
+    fn take(&mut self, request: &mut State, report: Report, now: Time) {
+        if !matches!(request.status(), Status::Sending | Status::Checking) {
+            return self.take_late(request, report, now);
+        }
+        self.task_mut().dispatch.report.get_or_insert(report);
+        request.progress.lease_until = Some(now);
+    }
+}
+
+/// `None` for a message that is not the executor's last word.
+fn read(task: &Task, request: &State, message: &Message) -> Option<Report> {
+    let invalid = |why: &str| Some(Report::Invalid(format!("The executor's message {why}.")));
+    if message.protocol_version != VERSION {
+        return invalid("has another protocol version");
+    }
+    if message.task_id != request.id || message.correlation_id != request.origin.correlation_id {
+        return invalid("names another task");
+    }
+    if message
+        .sender_id
+        .as_ref()
+        .is_some_and(|sender| *sender != task.recipient)
+    {
+        return invalid("names another sender");
+    }
+    let bounded = |error: &ErrorBody| ErrorBody {
+        message: visible_line(&error.message, 200),
+        correlation_id: String::new(),
+        field: None,
+        ..*error
+    };
+    match (message.message_type, &message.result, &message.error) {
+        (MessageType::Accept | MessageType::Progress, _, _) => None,
+        (MessageType::Response, Some(result), _)
+            if json!(result).to_string().len() <= MAX_BUDGET =>
+        {
+            Some(Report::Response(json!(result)))
+        }
+        // It did nothing, and asks to be sent the task again.
+        (MessageType::Reject | MessageType::Failure, _, Some(error))
+            if error.category == Category::TemporarilyUnavailable
+                && !task.dispatch.acknowledged =>
+        {
+            None
+        }
+        (MessageType::Reject, _, Some(error)) => Some(Report::Rejected(bounded(error))),
+        (MessageType::Failure, _, Some(error)) => Some(Report::Failed(bounded(error))),
+        _ => invalid("does not fit the contract"),
+    }
+}
