@@ -1,10 +1,10 @@
 //! A2A 1.0 over JSON-RPC, as an adapter over the envelope.
 
-use crate::{connector::Connector, replies, tasks::may_follow};
+use crate::{replies, requests::find_route, tasks::Connector, tasks::may_follow};
 use ::a2a::*;
 use atf_admission::Authenticated;
 use atf_domain::config::Config;
-use atf_domain::{Category, Failure, text::fold};
+use atf_domain::{Category, Failure, Result};
 use atf_engine::{Filter, Record};
 use atf_platform::{RequestExt, Response, ResponseExt};
 use atf_proposals::envelope::{self, MessageType};
@@ -17,7 +17,7 @@ const PROTOCOL: &str = "1.0";
 /// `ListTasks` looks at this many of the customer's newest tasks.
 const LISTED: usize = 100;
 
-pub(crate) fn card(config: &Config) -> Result<AgentCard, Failure> {
+pub(crate) fn card(config: &Config) -> Result<AgentCard> {
     let skills = config.connector.routes.iter().map(|(intent, route)| {
         let usage = format!("Send one data part: {{\"intent\": \"{intent}\", \"task\": {{…}}}}.");
         json!({"id": route.capability, "name": intent, "tags": [intent],
@@ -65,7 +65,7 @@ impl From<Failure> for Refusal {
 }
 
 impl Connector {
-    pub(crate) async fn a2a(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
+    pub(crate) async fn a2a(&self, call: &Arc<Authenticated>) -> Result<Response> {
         let rpc = match call
             .request()
             .json()
@@ -159,7 +159,7 @@ impl Connector {
         &self,
         call: &Arc<Authenticated>,
         wanted: ListTasksRequest,
-    ) -> Result<ListTasksResponse, Failure> {
+    ) -> Result<ListTasksResponse> {
         let filter = [(&KIND, Filter::OfCustomer(call.customer()?))];
         let mut matching = Vec::new();
         for task in self.tasks.list(&filter, None, LISTED).await? {
@@ -167,37 +167,21 @@ impl Connector {
                 matching.push((task.position(), self.a2a_task(&task, call.config())?));
             }
         }
+        let context = wanted.context_id.filter(|id| !id.is_empty());
+        let state = wanted.status.filter(|it| *it != TaskState::Unspecified);
         matching.retain(|(_, task)| {
-            wanted
-                .context_id
-                .as_ref()
-                .is_none_or(|id| id.is_empty() || *id == task.context_id)
-                && wanted.status.as_ref().is_none_or(|state| {
-                    [&TaskState::Unspecified, &task.status.state].contains(&state)
-                })
+            context.as_ref().is_none_or(|id| *id == task.context_id)
+                && state.as_ref().is_none_or(|it| *it == task.status.state)
                 && wanted.status_timestamp_after <= task.status.timestamp
         });
-        let (total_size, page_size) = (
-            matching.len() as i32,
-            wanted
-                .page_size
-                .filter(|size| *size > 0)
-                .unwrap_or(50)
-                .min(100),
-        );
-        matching.retain(|(position, _)| {
-            wanted
-                .page_token
-                .as_ref()
-                .is_none_or(|before| before.is_empty() || position < before)
-        });
+        let total_size = matching.len() as i32;
+        let page_size = wanted.page_size.filter(|it| *it > 0).unwrap_or(50).min(100);
+        let before = wanted.page_token.filter(|token| !token.is_empty());
+        matching.retain(|(position, _)| before.as_ref().is_none_or(|it| position < it));
         let more = matching.len() > page_size as usize;
         matching.truncate(page_size as usize);
-        let next_page_token = matching
-            .last()
-            .filter(|_| more)
-            .map(|(position, _)| position.clone())
-            .unwrap_or_default();
+        let last = matching.last().filter(|_| more);
+        let next_page_token = last.map_or(String::new(), |(position, _)| position.clone());
         let with_artifacts = wanted.include_artifacts == Some(true);
         let tasks = matching.into_iter().map(|(_, task)| Task {
             artifacts: task.artifacts.clone().filter(|_| with_artifacts),
@@ -211,9 +195,9 @@ impl Connector {
         })
     }
 
-    fn a2a_task(&self, task: &Record, config: &Config) -> Result<Task, Failure> {
+    fn a2a_task(&self, task: &Record, config: &Config) -> Result<Task> {
         let now = self.tasks.now();
-        let reply = replies::message(task, MessageType::Progress, config, now)?;
+        let reply = replies::message(task, MessageType::Progress, config)?;
         let state = match task.shown(now).into() {
             Status::Authenticating | Status::Authorizing | Status::Accepted => TaskState::Submitted,
             Status::AwaitingApproval => TaskState::AuthRequired,
@@ -263,10 +247,7 @@ impl Connector {
 
 /// The envelope's own fields may come in the data part or in the metadata. Without a key of its
 /// own, a message is its own key, so sending it again makes no second task.
-fn envelope_of(
-    call: &Arc<Authenticated>,
-    sent: SendMessageRequest,
-) -> Result<envelope::Message, Failure> {
+fn envelope_of(call: &Arc<Authenticated>, sent: SendMessageRequest) -> Result<envelope::Message> {
     let mut data = sent
         .message
         .parts
@@ -285,17 +266,8 @@ fn envelope_of(
     if let Some(context) = &sent.message.context_id {
         trace.adopt(context);
     }
-    let intent = fold(
-        data.get("intent")
-            .and_then(Value::as_str)
-            .unwrap_or_default(),
-    );
-    let route = call
-        .config()
-        .connector
-        .routes
-        .iter()
-        .find(|(name, _)| fold(name) == intent);
+    let intent = data.get("intent").and_then(Value::as_str);
+    let route = find_route(call.config(), intent.unwrap_or_default());
     let at_once = sent
         .configuration
         .and_then(|given| given.return_immediately)

@@ -2,15 +2,14 @@
 //! committed together or not at all.
 
 use atf_domain::config::Config;
-use atf_domain::{Failure, Origin, Time};
-use atf_engine::{Content, Reader, Receipt, Record, Repository, State, Status, until_committed};
+use atf_domain::{Failure, Origin, Result, Time};
+use atf_engine::{Header, Phase, Receipt, Record, Repository, Status, until_committed};
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::store::{self, Key, Store, Write};
 use atf_proposals::question::{self, Question, delegated, delegated_mut};
-use atf_proposals::refund::{self, Basis, KIND, Reserving, above_ceiling};
+use atf_proposals::refund::{Basis, KIND, Reserving, above_ceiling};
 use atf_proposals::task::Task;
 use atf_proposals::task::accounts::{AgentAccount, CustomerTasks};
-use serde::Serialize;
 
 /// A request that has passed admission and the contract.
 pub struct NewTask {
@@ -22,43 +21,34 @@ pub struct NewTask {
 
 /// Where a requester's own name for a task leads.
 pub(crate) fn alias_key(origin: &Origin, alias: &str) -> Key {
-    Key::single(format!(
-        "alias#{}",
-        key_of(&[&origin.agent, origin.customer.as_str(), alias])
-    ))
+    Key::hashed("alias", &[&origin.agent, origin.customer.as_str(), alias])
 }
 
 impl NewTask {
     fn key(&self) -> Key {
-        let Origin {
-            agent, customer, ..
-        } = &self.origin;
-        Key::single(format!(
-            "key#{}",
-            key_of(&[agent, customer.as_str(), &self.idempotency_key])
-        ))
+        let (agent, customer) = (&self.origin.agent, self.origin.customer.as_str());
+        Key::hashed("key", &[agent, customer, &self.idempotency_key])
     }
 
     /// Message ids and the deadline are left out: a retry has new ones.
-    fn fingerprint(&self) -> Result<String, Failure> {
-        let Task {
-            intent,
-            arguments,
-            ancestors,
-            ..
-        } = &self.task;
-        Ok(key_of(&[&canonical(&(intent, arguments, ancestors))?]))
+    fn fingerprint(&self) -> Result<String> {
+        let asked = (
+            &self.task.intent,
+            &self.task.arguments,
+            &self.task.ancestors,
+        );
+        Ok(key_of(&[&canonical(&asked)?]))
     }
 
-    async fn alias(&self, store: &dyn Store, id: &str) -> Result<Write, Failure> {
+    async fn alias(&self, store: &dyn Store, id: &str) -> Result<Write> {
         let key = alias_key(&self.origin, &self.task.alias);
         let (_, version) = store::load::<String>(store, &key).await?;
         Write::put(key, version, &id)
     }
 
-    /// The task that this key has already opened.
-    pub async fn earlier(&self, tasks: &Repository) -> Result<Option<Record>, Failure> {
-        let store = tasks.store(&KIND)?;
+    /// The task that this key has already made.
+    pub async fn earlier(&self, tasks: &Repository) -> Result<Option<Record>> {
+        let store = &*tasks.store(&KIND)?;
         let (Some(receipt), _) = store::load::<Receipt>(store, &self.key()).await? else {
             return Ok(None);
         };
@@ -69,9 +59,8 @@ impl NewTask {
         }
         let task = tasks.get(&receipt.id).await?;
         if delegated(&task)?.alias != self.task.alias {
-            store
-                .commit(vec![self.alias(store, &task.id).await?])
-                .await?;
+            let alias = self.alias(store, &task.id).await?;
+            store.commit(vec![alias]).await?;
         }
         Ok(Some(task))
     }
@@ -82,8 +71,8 @@ impl NewTask {
         tasks: &Repository,
         config: &Config,
         basis: Option<&Basis>,
-    ) -> Result<Record, Failure> {
-        until_committed(&*tasks.clock, async || {
+    ) -> Result<Record> {
+        until_committed(tasks.services.clock(), async || {
             // A duplicate that won the race looks like a rival until its key is read.
             match self.attempt(tasks, config, basis).await {
                 Ok(Some(task)) => Ok(Some(task)),
@@ -98,9 +87,9 @@ impl NewTask {
         tasks: &Repository,
         config: &Config,
         basis: Option<&Basis>,
-    ) -> Result<Option<Record>, Failure> {
-        let (store, now, origin) = (tasks.store(&KIND)?, tasks.now(), &self.origin);
-        let (id, mut task) = (KIND.new_id(), self.task.clone());
+    ) -> Result<Option<Record>> {
+        let (store, origin) = (&*tasks.store(&KIND)?, &self.origin);
+        let (id, task) = (KIND.new_id(), self.task.clone());
         let limits = config.agents.get(&origin.agent).ok_or_else(above_ceiling)?;
         let receipt = Receipt {
             id: id.clone(),
@@ -116,34 +105,30 @@ impl NewTask {
         share.0.retain(|task| agent.unfinished.contains(task));
         check_room(limits.max_unfinished_tasks, &agent, &share)?;
 
-        let is_unfinished = !matches!(basis, Some(Basis::Refused(_)));
-        task.dispatch.counted = is_unfinished;
-        let state = (id.as_str(), self, now);
+        let header = &Header {
+            id: &id,
+            origin,
+            status: Status::Approved,
+            now: tasks.now(),
+            expires_at: self.expires_at,
+        };
+        let mut reserving = Reserving {
+            store,
+            header,
+            ceiling: &limits.refund_ceiling,
+            rules: &config.refunds,
+            agent: &mut agent,
+            writes: &mut writes,
+        };
         let mut record = match basis {
-            None => new(question::READER, &Question(task), state)?,
-            Some(basis) => {
-                let mut reserving = Reserving {
-                    store,
-                    id: &id,
-                    origin,
-                    now,
-                    ceiling: &limits.refund_ceiling,
-                    rules: &config.refunds,
-                    agent: &mut agent,
-                    writes: &mut writes,
-                };
-                let (refund, turn) = reserving.refund(task, basis).await?;
-                let mut record = new(refund::READER, &refund, state)?;
-                if let Some((to, why)) = turn {
-                    record.move_to(to, "connector", Some(&why), now)?;
-                }
-                record
-            }
+            Some(basis) => reserving.refund(task, basis).await?,
+            None => question::READER.create(header, Question(task))?,
         };
         if record.status() == Status::Waiting {
             record.check_approvable(config)?;
         }
-        if is_unfinished {
+        if record.phase() != Phase::Ended {
+            delegated_mut(&mut record)?.0.task_mut().dispatch.counted = true;
             agent.unfinished.insert(id.clone());
             share.0.insert(id);
             writes.extend([agent.write()?, share.write()?]);
@@ -155,26 +140,8 @@ impl NewTask {
     }
 }
 
-fn new(
-    reader: Reader,
-    content: &(impl Content + Serialize),
-    (id, task, now): (&str, &NewTask, Time),
-) -> Result<Record, Failure> {
-    let times = (now, task.expires_at);
-    let mut state = State::new(
-        reader.kind,
-        id.into(),
-        &task.origin,
-        content,
-        Status::Approved,
-        times,
-    )?;
-    content.write_progress(&mut state.progress);
-    reader.record(state)
-}
-
 /// No customer holds more than a quarter of an agent's unfinished tasks, or one if that is more.
-fn check_room(cap: usize, agent: &AgentAccount, share: &CustomerTasks) -> Result<(), Failure> {
+fn check_room(cap: usize, agent: &AgentAccount, share: &CustomerTasks) -> Result<()> {
     let limits = [
         ("agent", agent.unfinished.len(), cap),
         ("customer", share.0.len(), (cap / 4).max(1)),
@@ -194,7 +161,7 @@ async fn adopt(
     config: &Config,
     parent: &str,
     writes: Vec<Write>,
-) -> Result<Vec<Write>, Failure> {
+) -> Result<Vec<Write>> {
     let mut parent = tasks.get(parent).await?;
     let children = &mut delegated_mut(&mut parent)?.0.task_mut().dispatch.children;
     *children += 1;

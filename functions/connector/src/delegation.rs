@@ -1,11 +1,11 @@
 //! An executor's side: its later messages, and the tasks that it hands on. It speaks with its own
 //! token and the grant that it was sent, and lineage comes from stored parents alone.
 
-use crate::connector::Connector;
 use crate::requests::{new_task, route_of};
+use crate::tasks::Connector;
 use atf_admission::policy::Scopes;
 use atf_domain::config::{Config, PROCESS_REFUND};
-use atf_domain::{Category, Failure, Origin, text::fold};
+use atf_domain::{Category, Failure, Origin, Result, text::fold};
 use atf_engine::{Record, Status};
 use atf_platform::clock::seconds;
 use atf_platform::{Snapshot, Trace};
@@ -31,7 +31,7 @@ impl Connector {
         executor: &Executor<'_>,
         id: &str,
         message: &Message,
-    ) -> Result<Record, Failure> {
+    ) -> Result<Record> {
         let denied = || {
             Failure::forbidden(
                 "Only a task's executor may send this, with the grant that it was given.",
@@ -40,19 +40,12 @@ impl Connector {
         let keys = self.platform.grant_keys().await?;
         let grant = message.grant.as_deref();
         let grant = grant.and_then(|token| <Grant>::verify(token, &executor.name, &keys));
-        let is_sender = message
-            .sender_id
-            .as_ref()
-            .is_none_or(|sender| *sender == executor.name);
-        if !is_sender || grant.is_none_or(|(grant, _)| grant.sub != id) {
+        if !message.may_be_from(&executor.name) || grant.is_none_or(|(it, _)| it.sub != id) {
             return Err(denied());
         }
-        let task = self
-            .tasks
-            .load(id)
-            .await?
-            .filter(|task| delegated(task).is_ok_and(|it| it.recipient == executor.name))
-            .ok_or_else(denied)?;
+        let is_theirs = |it: &Record| delegated(it).is_ok_and(|it| it.recipient == executor.name);
+        let task = self.tasks.load(id).await?.filter(is_theirs);
+        let task = task.ok_or_else(denied)?;
         executor.trace.adopt(&task.origin.correlation_id);
         Ok(task)
     }
@@ -61,7 +54,7 @@ impl Connector {
         &self,
         executor: &Executor<'_>,
         message: &Message,
-    ) -> Result<Record, Failure> {
+    ) -> Result<Record> {
         let before = self.assigned(executor, &message.task_id, message).await?;
         let task = self.tasks.update(&before.id, |task, now| {
             let (content, task) = delegated_mut(task)?;
@@ -80,14 +73,9 @@ impl Connector {
         &self,
         executor: &Executor<'_>,
         message: &Message,
-    ) -> Result<Record, Failure> {
-        let parent = self
-            .assigned(
-                executor,
-                contract::required("parent_task_id", &message.parent_task_id)?,
-                message,
-            )
-            .await?;
+    ) -> Result<Record> {
+        let id = contract::required("parent_task_id", &message.parent_task_id)?;
+        let parent = self.assigned(executor, id, message).await?;
         executor.trace.note("parentTaskId", &parent.id);
         let child = self.create_child(executor, &parent, message).await;
         if let Err(blocked) = &child
@@ -103,13 +91,9 @@ impl Connector {
             });
             ended.await?;
         }
-        self.see_through(
-            child?,
-            contract::patience(message)?,
-            executor.snapshot,
-            executor.trace,
-        )
-        .await
+        let (child, wait) = (child?, contract::patience(message)?);
+        self.see_through(child, wait, executor.snapshot, executor.trace)
+            .await
     }
 
     async fn create_child(
@@ -117,7 +101,7 @@ impl Connector {
         executor: &Executor<'_>,
         parent: &Record,
         message: &Message,
-    ) -> Result<Record, Failure> {
+    ) -> Result<Record> {
         let (config, task) = (&executor.snapshot.config, delegated(parent)?);
         let requesters = [task.requesters.clone(), vec![executor.name.clone()]].concat();
         check_chain(config, &requesters, message)?;
@@ -160,7 +144,7 @@ fn ends_at(task: &Record, config: &Config) -> atf_domain::Time {
 }
 
 /// The first task has depth 1, so a task's depth is the number of its requesters.
-fn check_chain(config: &Config, requesters: &[String], message: &Message) -> Result<(), Failure> {
+fn check_chain(config: &Config, requesters: &[String], message: &Message) -> Result<()> {
     let recipient = fold(message.recipient_id.as_deref().unwrap_or_default());
     if requesters.iter().any(|agent| fold(agent) == recipient) {
         Err(Failure::forbidden(

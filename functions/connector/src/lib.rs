@@ -4,7 +4,6 @@
 pub mod creation;
 
 mod a2a;
-mod connector;
 mod delegation;
 mod replies;
 mod requests;
@@ -12,12 +11,17 @@ mod routes;
 mod tasks;
 
 use atf_platform::serve;
-use connector::Connector;
+use atf_proposals::{question, refund};
 use std::process::ExitCode;
 
 pub fn serve() -> ExitCode {
     serve::main(async |platform| {
-        let connector = Connector::new(platform).await?;
+        let connector = tasks::Connector {
+            platform,
+            admission: atf_admission::Admission::warmed(platform).await,
+            upstream: atf_upstream::Upstream::new(platform),
+            tasks: atf_engine::Repository::new(platform, [refund::READER, question::READER]),
+        };
         serve::http(platform, "connector", async |request, trace| {
             connector.route(request, trace).await
         })

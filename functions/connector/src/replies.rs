@@ -1,8 +1,9 @@
 //! A task as its requester is told of it.
 
 use atf_domain::config::Config;
-use atf_domain::{Category, Failure, Time};
+use atf_domain::{Category, Failure, Result};
 use atf_engine::{Content, Record, Status};
+use atf_platform::clock;
 use atf_proposals::envelope::{Message, MessageType, refund_result};
 use atf_proposals::{question::delegated, refund::Refund, task::TaskStatus};
 use atf_registry::tools::parts::Standing;
@@ -10,20 +11,12 @@ use atf_registry::tools::parts::Standing;
 use TaskStatus::*;
 
 /// `unfinished` is the type to use while there is no outcome.
-pub(crate) fn message(
-    task: &Record,
-    unfinished: MessageType,
-    config: &Config,
-    now: Time,
-) -> Result<Message, Failure> {
-    let (content, is_overdue) = (
-        delegated(task)?,
-        task.status() == Status::Waiting && now >= task.expires_at,
-    );
-    let status = if is_overdue {
-        Expired
-    } else {
-        task.status().into()
+pub(crate) fn message(task: &Record, unfinished: MessageType, config: &Config) -> Result<Message> {
+    let (content, now) = (delegated(task)?, clock::now());
+    let is_overdue = task.status() == Status::Waiting && now >= task.expires_at;
+    let status = match is_overdue {
+        true => Expired,
+        false => task.status().into(),
     };
     let (message_type, category) = match status {
         Completed | Closed => (MessageType::Response, None),
@@ -43,22 +36,12 @@ pub(crate) fn message(
     };
     let origin = &task.origin;
     let error = category.map(|usual| {
-        let category = content
-            .dispatch
-            .error
-            .filter(|_| status != Escalated)
-            .unwrap_or(usual);
-        let what = task.notice(now);
-        let why = task
-            .reason
-            .as_ref()
-            .filter(|_| !is_overdue)
-            .map_or("", |reason| reason.as_str());
-        Failure::new(category, format!("{what} {why}").trim_end()).body(&origin.correlation_id)
+        let reported = content.dispatch.error.filter(|_| status != Escalated);
+        let why = task.reason.as_ref().filter(|_| !is_overdue);
+        let text = format!("{} {}", task.notice(now), why.map_or("", |it| it.as_str()));
+        Failure::new(reported.unwrap_or(usual), text.trim_end()).body(&origin.correlation_id)
     });
-    let paid = task
-        .get()
-        .and_then(|it: &Refund| it.settlement.refund.as_ref());
+    let paid = (task.get::<Refund>()).and_then(|it| it.settlement.refund.as_ref());
     let result = paid.map(refund_result).or(content.dispatch.result.clone());
     Ok(Message {
         sender_id: Some(content.recipient.clone()),
@@ -72,12 +55,10 @@ pub(crate) fn message(
     })
 }
 
-pub(crate) fn standing(task: &Record, config: &Config, now: Time) -> Result<Standing, Failure> {
+pub(crate) fn standing(task: &Record, config: &Config) -> Result<Standing> {
     let content: &Refund = task.get().ok_or_else(|| Failure::not_found("request"))?;
-    let (waiting, refund) = (
-        task.shown(now) == Status::Waiting,
-        content.settlement.refund.as_ref(),
-    );
+    let (now, refund) = (clock::now(), content.settlement.refund.as_ref());
+    let waiting = task.shown(now) == Status::Waiting;
     Ok(Standing {
         request_id: task.id.clone(),
         status: task.shown_name(now),

@@ -1,12 +1,12 @@
 //! A requester's side: asking, and waiting for the outcome. The envelope, A2A and the
 //! refund tool all come through here.
 
-use crate::connector::Connector;
 use crate::creation::NewTask;
+use crate::tasks::Connector;
 use atf_admission::{Admitted, Authenticated};
 use atf_domain::config::{Config, PROCESS_REFUND, Route};
-use atf_domain::{Failure, Origin, text::fold};
-use atf_engine::{Phase, Record, Status, Step};
+use atf_domain::{Failure, Origin, Result, text::fold};
+use atf_engine::{Phase, Record, Status};
 use atf_platform::clock::seconds;
 use atf_platform::control::Switch;
 use atf_platform::workflow::Next;
@@ -20,6 +20,7 @@ use atf_upstream::{Owned, tmf::orders::Order};
 use serde_json::json;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::time::Instant;
 
 /// Kept back from the call's own deadline, to start the workflow and answer.
 const RESERVE: Duration = Duration::from_secs(2);
@@ -30,23 +31,15 @@ pub(crate) fn route_of<'a>(
     config: &'a Config,
     message: &Message,
     agent: &str,
-) -> Result<(&'a str, &'a Route), Failure> {
+) -> Result<(&'a str, &'a Route)> {
     if required("sender_id", &message.sender_id)? != agent {
         return Err(
             Failure::forbidden("`sender_id` is not the agent that the token names.")
                 .about("sender_id"),
         );
     }
-    let (recipient, wanted) = (
-        required("recipient_id", &message.recipient_id)?,
-        required("intent", &message.intent)?,
-    );
-    let found = config
-        .connector
-        .routes
-        .iter()
-        .find(|(intent, _)| fold(intent) == fold(wanted));
-    let (intent, route) = found
+    let recipient = required("recipient_id", &message.recipient_id)?;
+    let (intent, route) = find_route(config, required("intent", &message.intent)?)
         .ok_or_else(|| Failure::invalid("intent", "has no route. See /connector/capabilities."))?;
     if fold(recipient) != fold(&route.recipient) {
         return Err(Failure::invalid(
@@ -57,18 +50,21 @@ pub(crate) fn route_of<'a>(
     Ok((intent, route))
 }
 
+pub(crate) fn find_route<'a>(config: &'a Config, intent: &str) -> Option<(&'a String, &'a Route)> {
+    (config.connector.routes.iter()).find(|(name, _)| fold(name) == fold(intent))
+}
+
 /// A root task as a message describes it.
 pub(crate) fn new_task(
     message: &Message,
     origin: Origin,
     (intent, route): (&str, &Route),
     config: &Config,
-) -> Result<(NewTask, Option<Asked>), Failure> {
+) -> Result<(NewTask, Option<Asked>)> {
     let (arguments, asked) = contract::task(intent, route, required("task", &message.task)?)?;
-    let lifetime = if intent == PROCESS_REFUND {
-        config.refunds.expiry_seconds
-    } else {
-        route.lifetime_seconds
+    let lifetime = match intent {
+        PROCESS_REFUND => config.refunds.expiry_seconds,
+        _ => route.lifetime_seconds,
     };
     let task = Task {
         requesters: vec![origin.agent.clone()],
@@ -80,20 +76,14 @@ pub(crate) fn new_task(
         arguments,
         ..Task::default()
     };
-    let idempotency_key = message
-        .idempotency_key
-        .clone()
-        .unwrap_or_else(|| format!("{intent} {}", message.task_id));
-    let expires_at = atf_platform::clock::now() + seconds(lifetime);
-    Ok((
-        NewTask {
-            origin,
-            task,
-            idempotency_key,
-            expires_at,
-        },
-        asked,
-    ))
+    let key = message.idempotency_key.clone();
+    let new = NewTask {
+        origin,
+        task,
+        idempotency_key: key.unwrap_or_else(|| format!("{intent} {}", message.task_id)),
+        expires_at: atf_platform::clock::now() + seconds(lifetime),
+    };
+    Ok((new, asked))
 }
 
 impl Connector {
@@ -101,7 +91,7 @@ impl Connector {
         &self,
         call: &Arc<Authenticated>,
         message: &Message,
-    ) -> Result<Record, Failure> {
+    ) -> Result<Record> {
         let (config, caller, trace) = (call.config(), call.caller(), call.trace());
         trace.append("lifecycle", json!({"status": TaskStatus::Authorizing}));
         let route = route_of(config, message, caller.agent());
@@ -120,7 +110,7 @@ impl Connector {
             (Some(task), _) => task,
             (None, Some(asked)) if intent == PROCESS_REFUND => {
                 let basis = self.basis(admitted, &asked).await?;
-                if matches!(basis, Basis::ByHand { .. }) {
+                if matches!(basis, Basis::ByHand(..)) {
                     trace.count(Metric::Escalations);
                 }
                 new_task.create(&self.tasks, config, Some(&basis)).await?
@@ -137,13 +127,13 @@ impl Connector {
     }
 
     /// The order is read as the user, so it is theirs.
-    async fn own_order(&self, admitted: &Admitted, asked: &Asked) -> Result<Owned<Order>, Failure> {
+    async fn own_order(&self, admitted: &Admitted, asked: &Asked) -> Result<Owned<Order>> {
         let order = self.upstream.for_caller(admitted).order(&asked.order).await;
         order?.ok_or_else(|| Failure::not_found("order"))
     }
 
     /// Payments are read as the facade.
-    async fn basis(&self, admitted: &Admitted, asked: &Asked) -> Result<Basis, Failure> {
+    async fn basis(&self, admitted: &Admitted, asked: &Asked) -> Result<Basis> {
         let (snapshot, trace) = (admitted.snapshot(), admitted.trace());
         let agent = snapshot.config.agents.get(admitted.caller().agent());
         let mut ceilings = agent.into_iter().flat_map(|agent| &agent.refund_ceiling);
@@ -161,9 +151,8 @@ impl Connector {
             ));
         }
         let order = self.own_order(admitted, asked).await?;
-        let gateway = self
-            .upstream
-            .for_service(snapshot, trace, Some(admitted.customer()?));
+        let customer = Some(admitted.customer()?);
+        let gateway = self.upstream.for_service(snapshot, trace, customer);
         Basis::read(&gateway, &order, asked, self.tasks.now()).await
     }
 
@@ -174,9 +163,8 @@ impl Connector {
         wait: Duration,
         snapshot: &Arc<Snapshot>,
         trace: &Trace,
-    ) -> Result<Record, Failure> {
-        let until =
-            tokio::time::Instant::now() + wait.min(trace.remaining().saturating_sub(RESERVE));
+    ) -> Result<Record> {
+        let until = Instant::now() + wait.min(trace.remaining().saturating_sub(RESERVE));
         let (id, from) = (task.id.clone(), task.status());
         let task = match task.get::<Question>() {
             None => task,
@@ -184,7 +172,7 @@ impl Connector {
         };
         self.tasks.start(&task).await;
         let (mut task, mut pause) = (task, Duration::from_millis(50));
-        while task.phase() == Phase::Running && tokio::time::Instant::now() + pause < until {
+        while task.phase() == Phase::Running && Instant::now() + pause < until {
             tokio::time::sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(400));
             task = self.tasks.get(&id).await?;
@@ -197,21 +185,21 @@ impl Connector {
     async fn run_inline(
         &self,
         mut task: Record,
-        until: tokio::time::Instant,
+        until: Instant,
         snapshot: &Arc<Snapshot>,
         trace: &Trace,
-    ) -> Result<Record, Failure> {
+    ) -> Result<Record> {
         // Giving up in the middle of a send wastes it, so a short wait is left to the workflow.
-        if tokio::time::Instant::now() + SHORTEST_INLINE > until {
+        if Instant::now() + SHORTEST_INLINE > until {
             return Ok(task);
         }
-        let upstream = self.upstream.for_service(snapshot, trace, None);
-        let step = Step::new(&self.tasks, &task, &upstream, self.platform, trace)?;
+        let upstream = &self.upstream.for_service(snapshot, trace, None);
         let (id, mut next) = (task.id.clone(), Next::Continue);
         while next == Next::Continue
             && (task.status() == Status::Approved || delegated(&task)?.dispatch.report.is_some())
         {
-            let advanced = tokio::time::timeout_at(until, question::advance(&step, task)).await;
+            let step = self.tasks.step(task, (upstream, trace), question::advance);
+            let advanced = tokio::time::timeout_at(until, step).await;
             next = advanced.unwrap_or(Ok(Next::Done))?;
             task = self.tasks.get(&id).await?;
         }

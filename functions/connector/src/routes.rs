@@ -1,12 +1,12 @@
 //! The connector's HTTP routes.
 
-use crate::connector::Connector;
 use crate::delegation::Executor;
+use crate::tasks::Connector;
 use crate::{a2a, replies};
 use atf_admission::{Authenticated, CONNECTOR, policy::authorize_task};
 use atf_domain::config::PROCESS_REFUND;
 use atf_domain::text::{fold, visible_line};
-use atf_domain::{Category, Failure};
+use atf_domain::{Category, Failure, Result, money::parse_amount};
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_proposals::contract;
@@ -16,17 +16,12 @@ use atf_registry::tools::get_request_status::{self, GetRequestStatus, STATUS_ROU
 use atf_registry::tools::request_refund::{self, CONNECTOR_ROUTE, RequestRefund};
 use atf_registry::{Tool, arguments, schema};
 use serde_json::{Value, json};
-use std::sync::Arc;
 
 /// Less than the tool's own deadline.
 const TOOL_WAIT: &str = "12s";
 
 impl Connector {
-    pub(crate) async fn route(
-        &self,
-        request: &Request,
-        trace: &Trace,
-    ) -> Result<Response, Failure> {
+    pub(crate) async fn route(&self, request: &Request, trace: &Trace) -> Result<Response> {
         match request.route() {
             "GET /.well-known/jwks.json" => Response::json(&self.platform.grant_keys().await?),
             "GET /.well-known/connector-envelope.json" => Response::json(&schema::of::<Message>()),
@@ -34,34 +29,15 @@ impl Connector {
                 Response::json(&a2a::card(&self.platform.snapshot().await?.config)?)
             }
             "POST /connector/messages" => self.exchange(request, trace).await,
-            CONNECTOR_ROUTE => {
-                self.refund_tool(
-                    &self
-                        .admission
-                        .reauthorize(&RequestRefund::SPEC, request, trace)
-                        .await?,
-                )
-                .await
-            }
-            STATUS_ROUTE => {
-                self.status_tool(
-                    &self
-                        .admission
-                        .reauthorize(&GetRequestStatus::SPEC, request, trace)
-                        .await?,
-                )
-                .await
-            }
-            _ => {
-                self.route_with_tokens(&self.admission.authenticate(request, trace).await?)
-                    .await
-            }
+            CONNECTOR_ROUTE => self.refund_tool(request, trace).await,
+            STATUS_ROUTE => self.status_tool(request, trace).await,
+            _ => self.route_with_tokens(request, trace).await,
         }
     }
 
-    async fn route_with_tokens(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
+    async fn route_with_tokens(&self, request: &Request, trace: &Trace) -> Result<Response> {
+        let call = &self.admission.authenticate(request, trace).await?;
         self.admission.charge(call, CONNECTOR).await?;
-        let request = call.request();
         let id = request.parameter("id");
         let task = match request.route() {
             "POST /a2a" => return self.a2a(call).await,
@@ -76,12 +52,11 @@ impl Connector {
             &task,
             MessageType::Progress,
             call.config(),
-            self.tasks.now(),
         )?)
     }
 
     /// Whatever happens, the answer is an envelope that echoes the sender's ids.
-    async fn exchange(&self, request: &Request, trace: &Trace) -> Result<Response, Failure> {
+    async fn exchange(&self, request: &Request, trace: &Trace) -> Result<Response> {
         let body = request.json().unwrap_or_default();
         let echo = |name| {
             body.get(name)
@@ -121,7 +96,7 @@ impl Connector {
         })
     }
 
-    async fn answer_requester(&self, request: &Request, trace: &Trace) -> Result<Message, Failure> {
+    async fn answer_requester(&self, request: &Request, trace: &Trace) -> Result<Message> {
         let call = &self.admission.authenticate(request, trace).await?;
         let message = self.admission.screen(call, received(request, trace));
         let mut message = message.await?;
@@ -131,10 +106,7 @@ impl Connector {
                 .or(call.idempotency_key().map(Into::into));
             self.request(call, &message).await?
         } else if message.message_type == MessageType::Cancel
-            && message
-                .sender_id
-                .as_ref()
-                .is_none_or(|sender| sender == call.caller().agent())
+            && message.may_be_from(call.caller().agent())
         {
             self.admission.charge(call, CONNECTOR).await?;
             let id = message.request_id.as_ref().unwrap_or(&message.task_id);
@@ -144,10 +116,10 @@ impl Connector {
             let refusal = Failure::forbidden("This message is not this agent's to send.");
             return Err(refusal.about("sender_id"));
         };
-        replies::message(&task, MessageType::Accept, call.config(), self.tasks.now())
+        replies::message(&task, MessageType::Accept, call.config())
     }
 
-    async fn answer_executor(&self, request: &Request, trace: &Trace) -> Result<Message, Failure> {
+    async fn answer_executor(&self, request: &Request, trace: &Trace) -> Result<Message> {
         let snapshot = &self.platform.snapshot().await?;
         let (name, scopes) = self.admission.agent(snapshot, request, trace).await?;
         self.admission
@@ -162,12 +134,7 @@ impl Connector {
         };
         if message.message_type == MessageType::Request {
             let child = self.delegate(&executor, &message).await?;
-            return replies::message(
-                &child,
-                MessageType::Accept,
-                &snapshot.config,
-                self.tasks.now(),
-            );
+            return replies::message(&child, MessageType::Accept, &snapshot.config);
         }
         let task = self.receive(&executor, &message).await?;
         Ok(Message {
@@ -177,27 +144,21 @@ impl Connector {
     }
 
     /// Without a key, the same arguments in the same session are the same request.
-    async fn refund_tool(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
-        let input: request_refund::Input = arguments::read(call.request().json()?)?;
+    async fn refund_tool(&self, request: &Request, trace: &Trace) -> Result<Response> {
+        let spec = &RequestRefund::SPEC;
+        let call = &self.admission.reauthorize(spec, request, trace).await?;
+        let input: request_refund::Input = arguments::read(request.json()?)?;
         let (config, caller) = (call.config(), call.caller());
-        let amount = input
-            .amount
-            .as_deref()
-            .map(|text| atf_domain::money::parse_amount(text).ok());
-        let same_call = key_of(&[
-            &caller.session_key(),
-            &canonical(&(&input.order_id, &input.reason, amount))?,
-        ]);
+        let amount = input.amount.as_deref().map(|text| parse_amount(text).ok());
+        let asked = canonical(&(&input.order_id, &input.reason, amount))?;
+        let same_call = key_of(&[&caller.session_key(), &asked]);
+        let route = config.connector.routes.get(PROCESS_REFUND);
         let key = call.idempotency_key().map_or(same_call, Into::into);
         let task =
             json!({"order_id": input.order_id, "reason": input.reason, "amount": input.amount});
         let message = Message {
             sender_id: Some(caller.agent().into()),
-            recipient_id: config
-                .connector
-                .routes
-                .get(PROCESS_REFUND)
-                .map(|route| route.recipient.clone()),
+            recipient_id: route.map(|route| route.recipient.clone()),
             intent: Some(PROCESS_REFUND.into()),
             task: task.as_object().cloned(),
             constraints: Some(Constraints {
@@ -206,11 +167,11 @@ impl Connector {
             idempotency_key: Some(key.clone()),
             ..Message::new(
                 MessageType::Request,
-                &call.trace().correlation_id(),
+                &trace.correlation_id(),
                 &key_of(&[&key]),
             )
         };
-        call.trace().append("messages", message.outline("received"));
+        trace.append("messages", message.outline("received"));
         let task = self.request(call, &message).await.map_err(|failure| {
             match failure.field.as_deref() {
                 Some("task.amount") => Failure {
@@ -221,20 +182,20 @@ impl Connector {
                 _ => failure,
             }
         })?;
-        Response::json(&replies::standing(&task, config, self.tasks.now())?)
+        Response::json(&replies::standing(&task, config)?)
     }
 
-    async fn status_tool(&self, call: &Arc<Authenticated>) -> Result<Response, Failure> {
-        let input: get_request_status::Input = arguments::typed(&call.request().json()?)?;
-        let task = self
-            .tasks
-            .of_customer(input.request_id.as_str(), call.customer()?)
-            .await?;
-        Response::json(&replies::standing(&task, call.config(), self.tasks.now())?)
+    async fn status_tool(&self, request: &Request, trace: &Trace) -> Result<Response> {
+        let spec = &GetRequestStatus::SPEC;
+        let call = self.admission.reauthorize(spec, request, trace).await?;
+        let input: get_request_status::Input = arguments::typed(&request.json()?)?;
+        let (id, customer) = (input.request_id.as_str(), call.customer()?);
+        let task = self.tasks.of_customer(id, customer).await?;
+        Response::json(&replies::standing(&task, call.config())?)
     }
 }
 
-fn received(request: &Request, trace: &Trace) -> Result<Message, Failure> {
+fn received(request: &Request, trace: &Trace) -> Result<Message> {
     let message = contract::message(request.json()?)?;
     trace.append("messages", message.outline("received"));
     trace.note("intent", &message.intent);
@@ -243,19 +204,14 @@ fn received(request: &Request, trace: &Trace) -> Result<Message, Failure> {
 
 /// After a fault a task may exist all the same, so only a refusal is a REJECT.
 fn refusal(failure: &Failure, trace: &Trace) -> Message {
-    let fault = matches!(
-        failure.category,
-        Category::TemporarilyUnavailable | Category::UpstreamError
-    );
-    let message_type = if fault {
-        MessageType::Failure
-    } else {
-        MessageType::Reject
+    let message_type = match failure.category {
+        Category::TemporarilyUnavailable | Category::UpstreamError => MessageType::Failure,
+        _ => MessageType::Reject,
     };
     Message::new(message_type, &trace.correlation_id(), "").with_error(failure)
 }
 
-fn capabilities(call: &Arc<Authenticated>) -> Value {
+fn capabilities(call: &Authenticated) -> Value {
     let routes = call.config().connector.routes.iter();
     let allowed =
         routes.filter(|(intent, route)| authorize_task(call.caller(), intent, route).is_ok());

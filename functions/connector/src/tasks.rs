@@ -1,18 +1,25 @@
-//! What a requester may do with a task once it exists: read it, cancel it and acknowledge it.
+//! The connector's tasks, and what a requester may do with one: read, cancel and acknowledge it.
 
-use crate::connector::Connector;
 use crate::creation::alias_key;
-use atf_admission::Authenticated;
-use atf_domain::Failure;
-use atf_engine::{Phase, Record, Status};
-use atf_platform::{Trace, store};
+use atf_admission::{Admission, Authenticated};
+use atf_domain::{Failure, Result};
+use atf_engine::{Phase, Record, Repository, Status};
+use atf_platform::{Platform, Trace, store};
 use atf_proposals::{question::delegated, refund::KIND};
+use atf_upstream::Upstream;
+
+pub(crate) struct Connector {
+    pub platform: &'static Platform,
+    pub admission: Admission,
+    pub upstream: Upstream,
+    pub tasks: Repository,
+}
 
 impl Connector {
     /// This caller's task, by the connector's id or by their own.
-    pub(crate) async fn own_task(&self, call: &Authenticated, id: &str) -> Result<Record, Failure> {
+    pub(crate) async fn own_task(&self, call: &Authenticated, id: &str) -> Result<Record> {
         let alias = alias_key(&call.origin()?, id.trim());
-        let (aliased, _) = store::load::<String>(self.tasks.store(&KIND)?, &alias).await?;
+        let (aliased, _) = store::load::<String>(&*self.tasks.store(&KIND)?, &alias).await?;
         let task = self.tasks.load(aliased.as_deref().unwrap_or(id.trim()));
         let task = task.await?.filter(|task| may_follow(call, task));
         let task = task.ok_or_else(|| Failure::not_found("task"))?;
@@ -20,12 +27,12 @@ impl Connector {
         Ok(task)
     }
 
-    pub(crate) async fn cancel(&self, task: &Record, trace: &Trace) -> Result<Record, Failure> {
+    pub(crate) async fn cancel(&self, task: &Record, trace: &Trace) -> Result<Record> {
         let by = format!("agent {}", task.origin.agent);
         self.tasks.withdraw(task, &by, trace).await
     }
 
-    pub(crate) async fn acknowledge(&self, task: &Record) -> Result<Record, Failure> {
+    pub(crate) async fn acknowledge(&self, task: &Record) -> Result<Record> {
         let by = format!("agent {}", task.origin.agent);
         let closed = self
             .tasks

@@ -1,14 +1,14 @@
 //! The console's JSON API, for hosting applications that draw their own screen. It takes a bearer
 //! token and never a cookie, so no other site can make a browser call it.
 
-use crate::console::Console;
+use crate::user::Console;
 use crate::user::{Command, ConsoleUser};
-use atf_domain::{Failure, text::fold};
+use atf_domain::{Failure, Result, text::fold};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace};
 use atf_registry::arguments;
 
 impl Console {
-    pub(crate) async fn api(&self, request: &Request, trace: &Trace) -> Result<Response, Failure> {
+    pub(crate) async fn api(&self, request: &Request, trace: &Trace) -> Result<Response> {
         let config = &self.platform.snapshot().await?.config;
         let person = &self.admission.approver(config, request).await?;
         trace.note("person", person.who.label());
@@ -37,7 +37,7 @@ impl Console {
 }
 
 /// Whether settled requests are asked for, and from where on.
-pub(crate) fn inbox_query(request: &Request) -> Result<(bool, Option<String>), Failure> {
+pub(crate) fn inbox_query(request: &Request) -> Result<(bool, Option<String>)> {
     let before = request.query("before");
     if before.as_ref().is_some_and(|cursor| cursor.len() > 100) {
         return Err(Failure::invalid(

@@ -1,12 +1,12 @@
 //! The console's pages. Templates escape everything, and no page has a script.
 
 use crate::api::inbox_query;
-use crate::console::Console;
 use crate::review::Review;
 use crate::sign_in::Session;
+use crate::user::Console;
 use crate::user::{Command, ConsoleUser, Inbox};
 use askama::Template;
-use atf_domain::{Failure, Id, Time, config::Config};
+use atf_domain::{Failure, Id, Result, Time, config::Config};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_registry::arguments;
 use serde_json::Value;
@@ -51,7 +51,7 @@ struct MessagePage<'a> {
 }
 
 impl Console {
-    pub(crate) async fn page(&self, request: &Request, trace: &Trace) -> Result<Response, Failure> {
+    pub(crate) async fn page(&self, request: &Request, trace: &Trace) -> Result<Response> {
         if request.route() == "GET /static/{file}" {
             return static_file(request.parameter("file"));
         }
@@ -88,7 +88,7 @@ impl Console {
         config: &Config,
         request: &Request,
         trace: &Trace,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response> {
         let reading = request.route().starts_with("GET ");
         if !reading {
             session.check_form(config, request)?;
@@ -155,20 +155,20 @@ fn request_path(request: &Request) -> Option<String> {
     Some(format!("/requests/{id}"))
 }
 
-fn html(page: &impl Template) -> Result<Response, Failure> {
+fn html(page: &impl Template) -> Result<Response> {
     Ok(Response::text(
         "text/html; charset=utf-8",
         page.render().map_err(Failure::bug)?,
     ))
 }
 
-fn static_file(name: &str) -> Result<Response, Failure> {
+fn static_file(name: &str) -> Result<Response> {
     let found = STATIC.iter().find(|(file, _, _)| *file == name);
     let (_, content_type, body) = found.ok_or_else(|| Failure::not_found("file"))?;
     Ok(Response::text(content_type, (*body).into()).with_header("cache-control", "max-age=300"))
 }
 
-fn signed_out() -> Result<Response, Failure> {
+fn signed_out() -> Result<Response> {
     let (title, message) = (
         "Signed out",
         "You have signed out of the approvals console.",

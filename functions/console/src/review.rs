@@ -54,11 +54,8 @@ pub(crate) struct Review {
 
 impl Row {
     pub fn of(record: &Record, config: &Config, now: Time) -> Self {
-        let (origin, shown, summary) = (
-            &record.origin,
-            record.shown(now),
-            record.content().summary(),
-        );
+        let (origin, shown) = (&record.origin, record.shown(now));
+        let summary = record.content().summary();
         Self {
             request_id: record.id.clone(),
             kind: record.kind.name,

@@ -1,14 +1,14 @@
 //! Sign-in by OIDC authorization code with PKCE, and the signed session cookie that follows.
 
-use crate::console::Console;
+use crate::user::Console;
 use atf_admission::{Person, keys::discover};
 use atf_domain::config::{Config, Endpoint};
-use atf_domain::{Failure, Id, Time, text::visible_line};
+use atf_domain::{Failure, Id, Result, Time, text::visible_line};
 use atf_platform::clock::{self, seconds};
 use atf_platform::crypto::{random_id, same_secret, sha256};
 use atf_platform::secrets::Secret;
 use atf_platform::store::{ABSENT, Key, Store, Write};
-use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Table, Trace};
 use atf_upstream::token::Client;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use cookie::{Cookie, SameSite, time::Duration};
@@ -39,7 +39,7 @@ struct Attempt {
 
 impl Session {
     /// A change must come from a form that this session was given, on this site.
-    pub fn check_form(&self, config: &Config, request: &Request) -> Result<(), Failure> {
+    pub fn check_form(&self, config: &Config, request: &Request) -> Result<()> {
         let ours = config.urls.console.as_ref().map(Endpoint::origin);
         let same_site = request
             .header("origin")
@@ -66,24 +66,21 @@ impl Console {
         &self,
         config: &Config,
         request: &Request,
-    ) -> Result<Option<Session>, Failure> {
+    ) -> Result<Option<Session>> {
         let session: Option<Session> = self.read_cookie(config, request, SESSION).await?;
         let Some(session) = session.filter(|session| clock::now() < session.until) else {
             return Ok(None);
         };
-        Ok(self
-            .sessions
-            .get(&session.tombstone())
-            .await?
-            .is_none()
-            .then_some(session))
+        let table = self.platform.table(Table::Drafts)?;
+        let is_ended = table.get(&session.tombstone()).await?.is_some();
+        Ok((!is_ended).then_some(session))
     }
 
     pub(crate) async fn begin_sign_in(
         &self,
         config: &Config,
         request: &Request,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response> {
         let console = &config.console;
         let endpoint = discover(config, &console.issuer)
             .await?
@@ -124,7 +121,7 @@ impl Console {
         config: &Config,
         request: &Request,
         trace: &Trace,
-    ) -> Result<Response, Failure> {
+    ) -> Result<Response> {
         let console = &config.console;
         let failed = |cause: &str| {
             Failure::unauthenticated("The sign-in did not finish. Please try again.").because(cause)
@@ -181,14 +178,11 @@ impl Console {
     }
 
     /// A copy of the cookie must stop working too, so the session's id is recorded as ended.
-    pub(crate) async fn sign_out(
-        &self,
-        config: &Config,
-        session: &Session,
-    ) -> Result<Response, Failure> {
+    pub(crate) async fn sign_out(&self, config: &Config, session: &Session) -> Result<Response> {
         let ended =
             Write::put(session.tombstone(), ABSENT, &clock::now())?.forgotten_at(session.until);
-        self.sessions.commit(vec![ended]).await?;
+        let table = self.platform.table(Table::Drafts)?;
+        table.commit(vec![ended]).await?;
         Ok(Response::redirect("/auth/signed-out")
             .with_header(SET_COOKIE, cookie(config, SESSION, "", 0)))
     }
@@ -199,7 +193,7 @@ impl Console {
         name: &str,
         value: &impl Serialize,
         lifetime: u32,
-    ) -> Result<String, Failure> {
+    ) -> Result<String> {
         let sealed = self
             .platform
             .key_ring(Secret::CookieKey)
@@ -213,7 +207,7 @@ impl Console {
         config: &Config,
         request: &Request,
         name: &str,
-    ) -> Result<Option<T>, Failure> {
+    ) -> Result<Option<T>> {
         let mut cookies = Cookie::split_parse(request.header("cookie").unwrap_or("")).flatten();
         let Some(cookie) = cookies.find(|cookie| cookie.name() == full_name(config, name)) else {
             return Ok(None);

@@ -2,13 +2,12 @@
 //! differ in who may do what.
 
 use crate::authority::{is_operator, may_decide, may_resolve, may_see};
-use crate::console::Console;
 use crate::review::{Review, Row};
-use atf_admission::Person;
-use atf_domain::config::Config;
-use atf_domain::{Failure, Id, UpstreamText};
-use atf_engine::{Choice, Filter, Kind, Phase, Record, Resolution, Status};
-use atf_platform::{Trace, secrets::Secret};
+use atf_admission::{Admission, Person};
+use atf_domain::config::{ApproverRole, Config};
+use atf_domain::{Failure, Id, Result, UpstreamText};
+use atf_engine::{Choice, Filter, Phase, Record, Repository, Resolution, Status};
+use atf_platform::{Platform, Trace, secrets::Secret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +59,12 @@ pub(crate) struct Inbox {
     pub next: Option<String>,
 }
 
+pub(crate) struct Console {
+    pub platform: &'static Platform,
+    pub admission: Admission,
+    pub requests: Repository,
+}
+
 pub(crate) struct ConsoleUser<'a> {
     pub console: &'a Console,
     pub config: &'a Config,
@@ -69,7 +74,7 @@ pub(crate) struct ConsoleUser<'a> {
 
 impl ConsoleUser<'_> {
     /// Acts on a request, and gives it as it then stands.
-    pub async fn act(&self, id: &str, command: Command) -> Result<Review, Failure> {
+    pub async fn act(&self, id: &str, command: Command) -> Result<Review> {
         let (requests, config, person) = (&self.console.requests, self.config, self.person);
         let seen = requests.load(id).await?;
         let seen = seen
@@ -95,7 +100,7 @@ impl ConsoleUser<'_> {
         Ok(review)
     }
 
-    async fn decide(&self, seen: &Record, form: DecisionForm) -> Result<Record, Failure> {
+    async fn decide(&self, seen: &Record, form: DecisionForm) -> Result<Record> {
         let Person { who, roles, .. } = self.person;
         if !may_decide(self.config, self.person, seen) {
             return Err(hidden());
@@ -108,16 +113,13 @@ impl ConsoleUser<'_> {
             Answer::Reject => Choice::Reject,
         };
         let (shown, reason) = ((seen, &*form.digest.to_lowercase()), form.reason.as_deref());
-        let record = self
-            .console
-            .requests
-            .decide(shown, who, choice, reason, self.config)
-            .await?;
+        let requests = &self.console.requests;
+        let record = (requests.decide(shown, who, choice, reason, self.config)).await?;
         record.describe(seen.status(), self.trace);
         Ok(record)
     }
 
-    async fn resolve(&self, seen: &Record, finding: ResolutionForm) -> Result<Record, Failure> {
+    async fn resolve(&self, seen: &Record, finding: ResolutionForm) -> Result<Record> {
         if !may_resolve(self.config, self.person, seen) {
             return Err(hidden());
         }
@@ -140,41 +142,31 @@ impl ConsoleUser<'_> {
         };
         self.trace.adopt(&seen.origin.correlation_id);
         self.trace.note("resolution", said);
-        let by = self.person.who.label().to_owned();
-        self.console
-            .requests
-            .resolve(
-                &seen.id,
-                Resolution {
-                    by,
-                    found: finding.found,
-                    settled_elsewhere,
-                    reason,
-                },
-            )
-            .await
+        let resolution = Resolution {
+            by: self.person.who.label().into(),
+            found: finding.found,
+            settled_elsewhere,
+            reason,
+        };
+        self.console.requests.resolve(&seen.id, resolution).await
     }
 
-    pub async fn inbox(&self, settled: bool, mut before: Option<String>) -> Result<Inbox, Failure> {
+    pub async fn inbox(&self, settled: bool, mut before: Option<String>) -> Result<Inbox> {
         let mut requests = Vec::new();
         for _ in 0..ROUNDS {
             let candidates = self.candidates(settled, before.as_deref()).await?;
             let more = candidates.len() > PAGE;
             for (position, row) in candidates.into_iter().take(PAGE) {
                 if requests.len() == PAGE {
-                    return Ok(Inbox {
-                        requests,
-                        next: before,
-                    });
+                    let next = before;
+                    return Ok(Inbox { requests, next });
                 }
                 requests.extend(row);
                 before = Some(position);
             }
             if !more || requests.len() == PAGE {
-                return Ok(Inbox {
-                    requests,
-                    next: before.filter(|_| more),
-                });
+                let next = before.filter(|_| more);
+                return Ok(Inbox { requests, next });
             }
         }
         // The last position may be a request that this person may not know of: keep only its time.
@@ -187,27 +179,23 @@ impl ConsoleUser<'_> {
         &self,
         settled: bool,
         before: Option<&str>,
-    ) -> Result<Vec<(String, Option<Row>)>, Failure> {
+    ) -> Result<Vec<(String, Option<Row>)>> {
         let (requests, config, person) = (&self.console.requests, self.config, self.person);
-        let filters = |kind: &'static Kind| {
-            let to_decide = match (kind.rules)(config).approvers {
-                _ if settled => Some(Filter::SettledFor(&person.who)),
-                None => Some(Filter::WaitingFor(&person.who)),
-                Some(roles) => (roles.iter().any(|it| person.roles.contains(&it.role)))
-                    .then_some(Filter::InStatus(Status::Waiting)),
-            };
-            let to_resolve = (!settled && is_operator(config, person))
-                .then_some(Filter::InStatus(Status::Review));
-            to_decide
-                .into_iter()
-                .chain(to_resolve)
-                .map(move |filter| (kind, filter))
-        };
-        let filters: Vec<_> = requests.kinds().flat_map(filters).collect();
-        let (records, now) = (
-            requests.list(&filters, before, PAGE + 1).await?,
-            requests.now(),
-        );
+        let mut filters = Vec::new();
+        for kind in requests.kinds() {
+            let is_held = |it: &ApproverRole| person.roles.contains(&it.role);
+            match (kind.rules)(config).approvers {
+                _ if settled => filters.push((kind, Filter::SettledFor(&person.who))),
+                None => filters.push((kind, Filter::WaitingFor(&person.who))),
+                Some(roles) if !roles.iter().any(is_held) => {}
+                Some(_) => filters.push((kind, Filter::InStatus(Status::Waiting))),
+            }
+            if !settled && is_operator(config, person) {
+                filters.push((kind, Filter::InStatus(Status::Review)));
+            }
+        }
+        let records = requests.list(&filters, before, PAGE + 1).await?;
+        let now = requests.now();
         let belongs = |record: &Record| match record.shown(now).phase() {
             _ if settled => may_see(config, person, record),
             Phase::Waiting => may_decide(config, person, record),

@@ -21,7 +21,7 @@ pub enum Command {
 impl Command {
     pub async fn run(self, target: &Target, out: Output) -> Result<()> {
         let (Self::Verify { ids }, stack) = (self, target.open().await?);
-        let requests = Repository::open(stack.platform, atf_proposals::kinds())?;
+        let requests = Repository::new(stack.platform, atf_proposals::kinds());
         let ids = match ids.is_empty() {
             true => every_request(&stack, &requests).await?,
             false => ids.iter().map(ToString::to_string).collect(),

@@ -31,7 +31,7 @@ pub struct Selection {
 impl Command {
     pub async fn run(self, target: &Target, out: Output) -> Result<()> {
         let platform = target.open().await?.platform;
-        let requests = Repository::open(platform, atf_proposals::kinds())?;
+        let requests = Repository::new(platform, atf_proposals::kinds());
         match self {
             Self::Show { id } => show(&requests, id.as_str(), out).await,
             Self::List(selection) => out.rows(

@@ -26,5 +26,7 @@ pub use money::{Currency, Money};
 pub use rust_decimal::Decimal;
 pub use text::UpstreamText;
 
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
 /// A moment, always in UTC.
 pub type Time = chrono::DateTime<chrono::Utc>;

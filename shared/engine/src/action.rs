@@ -3,7 +3,7 @@
 use crate::view::View;
 use crate::{Context, Effect, Progress, State, Status};
 use async_trait::async_trait;
-use atf_domain::{Failure, Id, config::Config, exposure::Exposure};
+use atf_domain::{Failure, Id, Result, config::Config, exposure::Exposure};
 use atf_platform::Trace;
 use atf_platform::store::{Store, Write};
 use atf_upstream::{Complete, Listing};
@@ -12,8 +12,8 @@ use std::any::Any;
 
 /// Something with an effect, which a person or a limit must approve.
 ///
-/// An action of several steps reads `request.step()` and `request.undoing()` in each method. An
-/// error that is no bug means "not known yet".
+/// An action of several steps reads `cx.request.step()` and `cx.request.undoing()` in each method.
+/// An error that is no bug means "not known yet".
 #[async_trait(?Send)]
 pub trait Action: Content {
     fn view(&self, config: &Config) -> View;
@@ -22,18 +22,23 @@ pub trait Action: Content {
     fn exposure(&self) -> Option<Exposure>;
 
     /// Whether it still stands, just before each send.
-    async fn recheck(&mut self, cx: &Context, request: &State) -> Result<Recheck, Failure>;
+    async fn recheck(&mut self, cx: &Context) -> Result<Recheck>;
 
     /// Gets whatever the send needs, such as its credential. The claim comes after this.
-    async fn prepare<'a>(&self, cx: &'a Context, request: &State) -> Result<Effect<'a>, Failure>;
+    async fn prepare<'a>(&self, cx: &'a Context) -> Result<Effect<'a>>;
 
-    /// What can be seen of it: after a send without a usable answer, and when `request.resolution`
-    /// holds an operator's report. Changes to `self` are kept only if the request moves on.
-    async fn observe(&mut self, cx: &Context, request: &State) -> Result<Observation, Failure>;
+    /// What can be seen of it: after a send without a usable answer, and when the request holds
+    /// an operator's `resolution`. Changes to `self` are kept only if the request moves on.
+    async fn observe(&mut self, cx: &Context) -> Result<Observation>;
 
     /// Takes what no other request may have meanwhile. It runs even while sending is switched off.
-    async fn hold(&self, _: &Context, _: &State) -> Result<Recheck, Failure> {
+    async fn hold(&self, _: &Context) -> Result<Recheck> {
         Ok(Recheck::Same)
+    }
+
+    /// Whether it is handed to an executor, and not posted.
+    fn has_executor(&self) -> bool {
+        false
     }
 
     /// Whether an executor that has not answered may be sent it again. A POST never is.
@@ -62,14 +67,14 @@ pub trait Content: Any {
     fn summary(&self) -> String;
 
     /// Reads the fields that change after the request is made. The digest does not cover them.
-    fn read_progress(&mut self, _: &Progress) -> Result<(), Failure> {
+    fn read_progress(&mut self, _: &Progress) -> Result<()> {
         Ok(())
     }
 
     fn write_progress(&self, _: &mut Progress) {}
 
     /// Other documents that must change in the same transaction as the request.
-    async fn side_writes(&mut self, _: &dyn Store, _: &State) -> Result<Vec<Write>, Failure> {
+    async fn side_writes(&mut self, _: &dyn Store, _: &State) -> Result<Vec<Write>> {
         Ok(Vec::new())
     }
 
@@ -83,7 +88,7 @@ pub trait Content: Any {
 }
 
 /// A request's content, with its progress.
-pub fn read<C: Content + DeserializeOwned>(request: &State) -> Result<C, Failure> {
+pub fn read<C: Content + DeserializeOwned>(request: &State) -> Result<C> {
     let unreadable = |error| Failure::bug(error).concerning(&request.id);
     let mut content = C::deserialize(&request.content).map_err(unreadable)?;
     content.read_progress(&request.progress)?;

@@ -1,7 +1,7 @@
 //! A decision, and the signed token that proves it. Only the console and the steps hold the key, so
 //! a write to the table cannot forge one.
 
-use atf_domain::{Failure, Human, Time};
+use atf_domain::{Human, Result, Time, config::ApproverRole};
 use atf_platform::crypto::KeyRing;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -37,12 +37,14 @@ pub(crate) struct Token {
 }
 
 impl Token {
-    pub fn seal(&self, keys: &KeyRing) -> Result<String, Failure> {
+    pub fn seal(&self, keys: &KeyRing) -> Result<String> {
         keys.seal(PURPOSE, self)
     }
 
-    pub fn had_role(&self, role: &str) -> bool {
-        self.roles.as_ref().is_none_or(|held| held.contains(role))
+    /// Whether its approver is not the user, and had one of these roles.
+    pub fn fits(&self, user: &Human, able: &[&ApproverRole]) -> bool {
+        let had = |it: &&ApproverRole| self.roles.as_ref().is_none_or(|all| all.contains(&it.role));
+        (self.by.as_ref()).is_none_or(|by| by.is(user) == Some(false) && able.iter().any(had))
     }
 }
 

@@ -1,20 +1,20 @@
 //! What an action works with during one step. It can read requests, and cannot move one.
 
 use crate::{Services, State};
-use atf_domain::{Failure, Time, config::Config};
-use atf_platform::Trace;
-use atf_platform::clock::{Clock, seconds};
+use atf_domain::{Failure, Result, Time, config::Config};
 use atf_platform::store::{Index, Search, Store};
+use atf_platform::{Trace, clock::seconds};
 use atf_upstream::Session;
 use futures::future::try_join_all;
 
 const RECENT: usize = 25;
 
 pub struct Context<'a> {
-    /// The request's table.
+    /// As the step found it.
+    pub request: &'a State,
+    /// Its table.
     pub store: &'a dyn Store,
-    pub clock: &'a dyn Clock,
-    /// Reads for the request's customer, with the facade's own credential.
+    /// Reads for its customer, with the facade's own credential.
     pub upstream: &'a Session<'a>,
     pub services: &'a dyn Services,
     pub trace: &'a Trace,
@@ -22,7 +22,7 @@ pub struct Context<'a> {
 
 impl Context<'_> {
     pub fn now(&self) -> Time {
-        self.clock.now()
+        self.services.clock().now()
     }
 
     pub fn config(&self) -> &Config {
@@ -30,39 +30,33 @@ impl Context<'_> {
     }
 
     /// Goes on without a reading that failed, and puts its cause in the audit record.
-    pub fn tolerate<T>(&self, reading: Result<T, Failure>) -> Result<Option<T>, Failure> {
+    pub fn tolerate<T>(&self, reading: Result<T>) -> Result<Option<T>> {
         match reading {
             Err(failure) if failure.is_bug() => Err(failure),
             reading => Ok(reading.inspect_err(|failure| self.trace.fail(failure)).ok()),
         }
     }
 
-    /// When a person is asked, if the outcome of the present step is still unknown.
-    pub fn deadline(&self, request: &State) -> Time {
-        let since = request.progress.first_sent_at.unwrap_or(request.moved_at);
-        since + seconds(request.rules(self.config()).reconcile_seconds)
+    /// Whether the outcome of the present step has been unknown for too long.
+    pub fn is_overdue(&self) -> bool {
+        let patience = seconds(self.request.rules(self.config()).reconcile_seconds);
+        self.now() >= self.request.unknown_since() + patience
     }
 
     /// Another request of the same kind.
-    pub async fn other(&self, request: &State, id: &str) -> Result<State, Failure> {
+    pub async fn other(&self, id: &str) -> Result<State> {
         let stored = self.store.get(&State::key(id)).await?;
-        State::read(
-            request.kind,
-            &stored.ok_or_else(|| Failure::bug(format!("{id} is gone")))?,
-        )
+        let stored = stored.ok_or_else(|| Failure::bug(format!("{id} is gone")))?;
+        State::read(self.request.kind, &stored)
     }
 
     /// The customer's other recent requests of the same kind, as far as the index knows them.
-    pub async fn others(&self, request: &State) -> Result<Vec<State>, Failure> {
-        let search = Search {
-            index: Index::Customer,
-            partition: request.origin.customer.to_string(),
-            before: None,
-            limit: RECENT,
-        };
+    pub async fn others(&self) -> Result<Vec<State>> {
+        let (request, customer) = (self.request, self.request.origin.customer.to_string());
+        let search = Search::new(Index::Customer, customer, None, RECENT);
         let hits = self.store.search(search).await?;
         let ids = hits.iter().map(|hit| &hit.key.partition);
         let ids = ids.filter(|id| **id != request.id && request.kind.owns(id));
-        try_join_all(ids.map(|id| self.other(request, id))).await
+        try_join_all(ids.map(|id| self.other(id))).await
     }
 }

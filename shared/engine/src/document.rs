@@ -1,10 +1,10 @@
 //! Documents that change in a request's own transaction.
 
-use atf_domain::Failure;
+use atf_domain::{Failure, Result};
 use atf_platform::clock::{Clock, jitter};
 use atf_platform::store::{self, Key, Store, Write};
+use derive_more::{Deref, DerefMut};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
 const MAX_ATTEMPTS: u32 = 24;
@@ -17,46 +17,36 @@ pub struct Receipt {
 }
 
 /// A document as it was read, to be changed and written back.
+#[derive(Deref, DerefMut)]
 pub struct Held<T> {
     key: Key,
     version: u64,
+    #[deref]
+    #[deref_mut]
     value: T,
 }
 
 impl<T: Default + Serialize + DeserializeOwned> Held<T> {
-    pub async fn read(store: &dyn Store, key: Key) -> Result<Self, Failure> {
+    pub async fn read(store: &dyn Store, key: Key) -> Result<Self> {
         let (value, version) = store::load(store, &key).await?;
+        let value = value.unwrap_or_default();
         Ok(Self {
             key,
             version,
-            value: value.unwrap_or_default(),
+            value,
         })
     }
 
-    pub fn write(&self) -> Result<Write, Failure> {
+    pub fn write(&self) -> Result<Write> {
         Write::put(self.key.clone(), self.version, &self.value)
-    }
-}
-
-impl<T> Deref for Held<T> {
-    type Target = T;
-
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<T> DerefMut for Held<T> {
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
     }
 }
 
 /// Repeats a read-decide-commit `attempt` while it answers `None` for a conflict.
 pub async fn until_committed<T>(
     clock: &dyn Clock,
-    attempt: impl AsyncFn() -> Result<Option<T>, Failure>,
-) -> Result<T, Failure> {
+    attempt: impl AsyncFn() -> Result<Option<T>>,
+) -> Result<T> {
     for round in 0..MAX_ATTEMPTS {
         if let Some(outcome) = attempt().await? {
             return Ok(outcome);

@@ -1,7 +1,7 @@
 //! What people and agents do to a request from outside its workflow: decide, withdraw, resolve.
 
 use crate::{Choice, Phase, Record, Repository, Resolution, Status};
-use atf_domain::{Failure, Human, config::Config};
+use atf_domain::{Failure, Human, Result, config::Config};
 use atf_platform::Trace;
 
 impl Repository {
@@ -14,37 +14,31 @@ impl Repository {
         choice: Choice<'_>,
         reason: Option<&str>,
         config: &Config,
-    ) -> Result<Record, Failure> {
-        let approves = matches!(choice, Choice::Approve { .. });
+    ) -> Result<Record> {
+        let (approves, to) = match choice {
+            Choice::Approve { .. } => (true, Status::Approved),
+            Choice::Reject => (false, Status::Rejected),
+        };
+        let is_as_shown = |read: &Record| read.digest == digest && read.is_intact();
         let record = self.update(&seen.id, |record, now| {
-            if [seen, record]
-                .iter()
-                .any(|read| read.digest != digest || !read.is_intact())
-            {
+            if !is_as_shown(seen) || !is_as_shown(record) {
                 let message = "The request is not the one that you were shown. Open it again.";
                 return Err(Failure::conflict(message).about("digest"));
             }
             if let Some(earlier) = &record.decision {
                 let same_person = earlier.by.as_ref().and_then(|who| who.is(by)) == Some(true);
-                let word = if earlier.approves() {
-                    "approved"
-                } else {
-                    "rejected"
+                let message = match earlier.approves() {
+                    same if same == approves && same_person => return Ok(()),
+                    true => format!("Already approved by {}.", earlier.decider()),
+                    false => format!("Already rejected by {}.", earlier.decider()),
                 };
-                let message = format!("Already {word} by {}.", earlier.decider());
-                let is_repeat = same_person && earlier.approves() == approves;
-                return is_repeat.then_some(()).ok_or(Failure::conflict(message));
+                return Err(Failure::conflict(message));
             }
             if record.shown(now) != Status::Waiting {
                 let message = format!("Too late to decide: it is {}.", record.shown_name(now));
                 return Err(Failure::conflict(message));
             }
             record.sign(Some(by), &choice, config, now)?;
-            let to = if approves {
-                Status::Approved
-            } else {
-                Status::Rejected
-            };
             record.move_to(to, by.label(), reason, now)
         });
         let record = record.await?;
@@ -53,19 +47,10 @@ impl Repository {
     }
 
     /// Withdrawing and the first claim compete for one write. The workflow is never stopped.
-    pub async fn withdraw(
-        &self,
-        seen: &Record,
-        by: &str,
-        trace: &Trace,
-    ) -> Result<Record, Failure> {
+    pub async fn withdraw(&self, seen: &Record, by: &str, trace: &Trace) -> Result<Record> {
         let record = self.update(&seen.id, |record, now| {
-            let is_harmless = match record.shown(now) {
-                Status::Waiting | Status::Approved => record.references().is_empty(),
-                Status::Sending => record.action().is_none(),
-                _ => false,
-            };
-            if is_harmless {
+            let is_harmless = record.status() == Status::Sending && record.action().is_none();
+            if is_harmless || (record.is_unclaimed() && record.shown(now) != Status::Expired) {
                 record.move_to(Status::Cancelled, by, None, now)?;
             } else if record.phase() == Phase::Running && !record.progress.cancel_requested {
                 record.progress.cancel_requested = true;
@@ -86,7 +71,7 @@ impl Repository {
     }
 
     /// Records what an operator found, and has a step check it.
-    pub async fn resolve(&self, id: &str, resolution: Resolution) -> Result<Record, Failure> {
+    pub async fn resolve(&self, id: &str, resolution: Resolution) -> Result<Record> {
         let record = self.update(id, |record, now| {
             if record.phase() != Phase::Review {
                 return Err(Failure::conflict(

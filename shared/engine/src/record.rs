@@ -1,13 +1,13 @@
 //! A request with its content, of whatever kind.
 
 use crate::view::View;
-use crate::{Action, Content, Kind, State, Status, read};
+use crate::{Action, Content, Header, Kind, State, Status, read};
 use atf_domain::config::{ApproverRole, Config};
-use atf_domain::{Failure, Id, Time};
+use atf_domain::{Failure, Result, Time};
 use atf_platform::Trace;
-use serde::de::DeserializeOwned;
+use derive_more::{Deref, DerefMut};
+use serde::{Serialize, de::DeserializeOwned};
 use std::any::Any;
-use std::ops::{Deref, DerefMut};
 
 const UNDOING: &str =
     "A later step failed, and the earlier ones are being undone. Do not ask again.";
@@ -22,7 +22,7 @@ enum Body {
 #[derive(Clone, Copy)]
 pub struct Reader {
     pub kind: &'static Kind,
-    read: fn(&State) -> Result<Body, Failure>,
+    read: fn(&State) -> Result<Body>,
 }
 
 impl Reader {
@@ -36,13 +36,21 @@ impl Reader {
         Self { kind, read }
     }
 
-    pub fn record(&self, state: State) -> Result<Record, Failure> {
+    /// A request that is not saved yet.
+    pub fn create(&self, header: &Header, content: impl Serialize) -> Result<Record> {
+        self.record(State::new(self.kind, header, serde_json::json!(content))?)
+    }
+
+    pub fn record(&self, state: State) -> Result<Record> {
         let body = (self.read)(&state)?;
         Ok(Record { state, body })
     }
 }
 
+#[derive(Deref, DerefMut)]
 pub struct Record {
+    #[deref]
+    #[deref_mut]
     state: State,
     body: Body,
 }
@@ -67,6 +75,11 @@ impl Record {
         (self.content() as &dyn Any).downcast_ref()
     }
 
+    pub fn get_mut<C: Content>(&mut self) -> Option<(&mut C, &mut State)> {
+        let (content, state) = self.parts();
+        (content as &mut dyn Any).downcast_mut().zip(Some(state))
+    }
+
     pub fn action(&self) -> Option<&dyn Action> {
         match &self.body {
             Body::Action(action) => Some(&**action),
@@ -74,30 +87,26 @@ impl Record {
         }
     }
 
-    pub(crate) fn acting(&mut self) -> Result<(&mut dyn Action, &State), Failure> {
+    pub(crate) fn acting(&mut self) -> Result<&mut dyn Action> {
         match &mut self.body {
-            Body::Action(action) => Ok((&mut **action, &self.state)),
+            Body::Action(action) => Ok(&mut **action),
             Body::WithoutEffect(_) => Err(Failure::bug("it is not an action")),
         }
     }
 
     /// The record as it would be stored.
-    pub fn stored(&mut self) -> Result<String, Failure> {
+    pub fn stored(&mut self) -> Result<String> {
         let (content, state) = self.parts();
         content.write_progress(&mut state.progress);
         serde_json::to_string(&**state).map_err(Failure::bug)
     }
 
     pub fn view(&self, config: &Config) -> View {
-        let view = self.action().map(|it| it.view(config)).unwrap_or_default();
-        let made = self
-            .references()
-            .last()
-            .filter(|_| self.status() == Status::Done);
-        View {
-            reference: view.reference.or(made.cloned()),
-            ..view
+        let mut view = self.action().map(|it| it.view(config)).unwrap_or_default();
+        if self.status() == Status::Done && view.reference.is_none() {
+            view.reference = self.references().last().cloned();
         }
+        view
     }
 
     /// The status in plain words.
@@ -118,7 +127,7 @@ impl Record {
     }
 
     /// Fails if it would wait for a decision that nobody may make.
-    pub fn check_approvable(&self, config: &Config) -> Result<(), Failure> {
+    pub fn check_approvable(&self, config: &Config) -> Result<()> {
         match self.able_approvers(config) {
             Some(roles) if roles.is_empty() => Err(Failure::forbidden(format!(
                 "This {} needs approval, and is above every approver's limit. Do not split it; \
@@ -138,95 +147,5 @@ impl Record {
         trace.note("to", self.status_name());
         trace.note("decidedBy", self.decision.as_ref().map(|it| it.decider()));
         self.content().describe(self, trace);
-    }
-
-    /// The present step, or its undoing, has taken effect.
-    pub(crate) fn complete_step(&mut self, made: &Id, by: &str, now: Time) -> Result<(), Failure> {
-        let (steps, step) = (self.action().map_or(1, Action::steps), self.step() + 1);
-        let progress = &mut self.progress;
-        let Some(undo) = progress.undo.clone() else {
-            progress.references.push(made.clone());
-            return match step < steps {
-                true => self.next_step(by, &format!("Step {step} is done: {made}."), now),
-                false => self.move_to(Status::Done, by, None, now),
-            };
-        };
-        progress.references.pop();
-        if step > 1 {
-            return self.next_step(by, &format!("Step {step} is undone."), now);
-        }
-        self.move_to(undo.to, by, Some(&undo.why), now)
-    }
-
-    /// The present step has had no effect, and will have none. The request ends as `to` once its
-    /// earlier steps are undone. If they cannot be, a person is told.
-    pub(crate) fn give_up(
-        &mut self,
-        to: Status,
-        by: &str,
-        why: Option<&str>,
-        now: Time,
-    ) -> Result<(), Failure> {
-        let Some(made) = self.references().last() else {
-            return self.move_to(to, by, why, now);
-        };
-        let why = why.unwrap_or_default().to_owned();
-        let may_undo = self
-            .action()
-            .is_some_and(|it| it.can_undo() && !it.is_in_doubt());
-        if !may_undo || self.undoing().is_some() || to == Status::Invalid {
-            return self.hand_to_operator(
-                by,
-                &format!("{made} must be undone by hand. {why}"),
-                now,
-            );
-        }
-        let note = format!("The earlier steps are to be undone. {why}");
-        self.progress.undo = Some(crate::state::Undo {
-            to,
-            why,
-            since: now,
-        });
-        self.next_step(by, &note, now)
-    }
-
-    /// Asks an operator, or says why their report does not settle it.
-    pub(crate) fn hand_to_operator(
-        &mut self,
-        by: &str,
-        why: &str,
-        now: Time,
-    ) -> Result<(), Failure> {
-        if self.status() != Status::Review {
-            return self.move_to(Status::Review, by, Some(why), now);
-        }
-        self.resolution = None;
-        self.remark(by, Some(why), now);
-        Ok(())
-    }
-
-    fn next_step(&mut self, by: &str, note: &str, now: Time) -> Result<(), Failure> {
-        let progress = &mut self.progress;
-        (progress.sends, progress.refusal) = (0, None);
-        (progress.first_sent_at, progress.lease_until) = (None, None);
-        if self.status() != Status::Approved {
-            return self.move_to(Status::Approved, by, Some(note), now);
-        }
-        self.remark(by, Some(note), now);
-        Ok(())
-    }
-}
-
-impl Deref for Record {
-    type Target = State;
-
-    fn deref(&self) -> &State {
-        &self.state
-    }
-}
-
-impl DerefMut for Record {
-    fn deref_mut(&mut self) -> &mut State {
-        &mut self.state
     }
 }

@@ -1,28 +1,17 @@
 //! Reading, listing and writing requests, each in its kind's table.
 
 use crate::history::{self, Entry};
-use crate::{Kind, Phase, Reader, Record, State, Status, until_committed};
-use atf_domain::{CustomerId, Failure, Human, Time};
-use atf_platform::clock::{Clock, SystemClock, sortable};
-use atf_platform::crypto::{key_of, random_id};
-use atf_platform::store::{
-    self, ABSENT, Claimed, Commit, Index, Key, Search, Store, Stored, Write,
-};
-use atf_platform::workflow::Workflow;
-use atf_platform::{Platform, Table};
+use crate::{Kind, Phase, Reader, Record, Services, State, Status, until_committed};
+use atf_domain::{CustomerId, Failure, Human, Result, Time};
+use atf_platform::store::{ABSENT, Commit, Index, Key, Search, Store, Stored, Write};
+use atf_platform::{clock::sortable, crypto::key_of};
 use futures::future::try_join_all;
 use std::sync::Arc;
 
-/// A kind, with its table and its workflow.
-pub(crate) struct Home {
-    reader: Reader,
-    pub store: Arc<dyn Store>,
-    pub workflow: Arc<dyn Workflow>,
-}
-
 pub struct Repository {
-    homes: Vec<Home>,
-    pub clock: Arc<dyn Clock>,
+    pub services: Box<dyn Services>,
+    /// Requests of other kinds do not exist for it.
+    pub readers: Vec<Reader>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,61 +25,26 @@ pub enum Filter<'a> {
 }
 
 impl Repository {
-    /// Requests of other kinds do not exist for it.
-    pub fn open(
-        platform: &'static Platform,
-        kinds: impl Iterator<Item = Reader>,
-    ) -> Result<Self, Failure> {
-        let mut requests = Self::new(Arc::new(SystemClock));
-        for reader in kinds {
-            let (table, workflow) = (reader.kind.table, platform.workflow(reader.kind.workflow));
-            requests.add(reader, Arc::new(platform.table(table)?), Arc::new(workflow));
-        }
-        Ok(requests)
-    }
-
-    pub fn new(clock: Arc<dyn Clock>) -> Self {
-        let homes = Vec::new();
-        Self { homes, clock }
-    }
-
-    pub fn add(&mut self, reader: Reader, store: Arc<dyn Store>, workflow: Arc<dyn Workflow>) {
-        self.homes.push(Home {
-            reader,
-            store,
-            workflow,
-        });
+    pub fn new(services: impl Services + 'static, kinds: impl IntoIterator<Item = Reader>) -> Self {
+        let (services, readers) = (Box::new(services), Vec::from_iter(kinds));
+        Self { services, readers }
     }
 
     pub fn now(&self) -> Time {
-        self.clock.now()
-    }
-
-    pub fn readers(&self) -> impl Iterator<Item = Reader> {
-        self.homes.iter().map(|home| home.reader)
+        self.services.clock().now()
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = &'static Kind> {
-        self.readers().map(|reader| reader.kind)
+        self.readers.iter().map(|reader| reader.kind)
     }
 
-    pub(crate) fn home(&self, kind: &Kind) -> Result<&Home, Failure> {
-        let home = self
-            .homes
-            .iter()
-            .find(|home| home.reader.kind.name == kind.name);
-        home.ok_or_else(|| Failure::bug(format!("this function keeps no {}", kind.name)))
+    pub fn store(&self, kind: &Kind) -> Result<Arc<dyn Store>> {
+        self.services.table(kind.table)
     }
 
-    pub fn store(&self, kind: &Kind) -> Result<&dyn Store, Failure> {
-        Ok(&*self.home(kind)?.store)
-    }
-
-    pub fn read(&self, stored: &Stored) -> Result<Option<Record>, Failure> {
-        for reader in self
-            .readers()
-            .filter(|it| it.kind.owns(&stored.key.partition))
-        {
+    pub fn read(&self, stored: &Stored) -> Result<Option<Record>> {
+        let id = &stored.key.partition;
+        for reader in self.readers.iter().filter(|it| it.kind.owns(id)) {
             let state = State::read(reader.kind, stored)?;
             if (reader.kind.recognizes)(&state.content) {
                 return reader.record(state).map(Some);
@@ -99,7 +53,7 @@ impl Repository {
         Ok(None)
     }
 
-    pub async fn load(&self, id: &str) -> Result<Option<Record>, Failure> {
+    pub async fn load(&self, id: &str) -> Result<Option<Record>> {
         let Some(kind) = self.kinds().find(|kind| kind.owns(id)) else {
             return Ok(None);
         };
@@ -107,21 +61,20 @@ impl Repository {
         stored.map_or(Ok(None), |stored| self.read(&stored))
     }
 
-    pub async fn get(&self, id: &str) -> Result<Record, Failure> {
+    pub async fn get(&self, id: &str) -> Result<Record> {
         (self.load(id).await?).ok_or_else(|| Failure::not_found("request"))
     }
 
     /// Another customer's action is as missing as one that does not exist.
-    pub async fn of_customer(&self, id: &str, customer: &CustomerId) -> Result<Record, Failure> {
+    pub async fn of_customer(&self, id: &str, customer: &CustomerId) -> Result<Record> {
         let is_theirs = |it: &Record| it.origin.customer == *customer && it.action().is_some();
         (self.load(id).await?.filter(is_theirs)).ok_or_else(|| Failure::not_found("request"))
     }
 
-    pub async fn history(&self, request: &State) -> Result<Vec<Entry>, Failure> {
-        let entries = self
-            .store(request.kind)?
-            .range(&request.id, history::PREFIX);
-        entries.await?.iter().map(Stored::parse).collect()
+    pub async fn history(&self, request: &State) -> Result<Vec<Entry>> {
+        let store = self.store(request.kind)?;
+        let entries = store.range(&request.id, history::PREFIX).await?;
+        entries.iter().map(Stored::parse).collect()
     }
 
     /// Applies `change` to the latest version of a record. It runs again if another writer came
@@ -129,9 +82,9 @@ impl Repository {
     pub async fn update(
         &self,
         id: &str,
-        change: impl Fn(&mut Record, Time) -> Result<(), Failure>,
-    ) -> Result<Record, Failure> {
-        until_committed(&*self.clock, async || {
+        change: impl Fn(&mut Record, Time) -> Result<()>,
+    ) -> Result<Record> {
+        until_committed(self.services.clock(), async || {
             let mut record = self.get(id).await?;
             let before = record.stored()?;
             change(&mut record, self.now())?;
@@ -142,33 +95,18 @@ impl Repository {
     }
 
     /// Commits a record as it was read and changed. `false` if another writer came first.
-    pub async fn save(&self, record: &mut Record, with: Vec<Write>) -> Result<bool, Failure> {
+    pub async fn save(&self, record: &mut Record, with: Vec<Write>) -> Result<bool> {
         let writes = self.writes(record, with).await?;
         let saved = self.store(record.kind)?.commit(writes).await? == Commit::Done;
         record.version += u64::from(saved);
         Ok(saved)
     }
 
-    /// Saves a record that now says "about to send". Of all who try, one gets the right to.
-    pub(crate) async fn claim(
-        &self,
-        record: &mut Record,
-        with: Vec<Write>,
-    ) -> Result<Option<Claimed>, Failure> {
-        let (attempt, key) = (random_id(), State::key(&record.id));
-        record.attempt = Some(attempt.clone());
-        let writes = self.writes(record, with).await?;
-        store::claim(self.store(record.kind)?, &key, &attempt, writes).await
-    }
-
     /// What saving a record writes, after `with`.
-    pub async fn writes(
-        &self,
-        record: &mut Record,
-        mut with: Vec<Write>,
-    ) -> Result<Vec<Write>, Failure> {
+    pub async fn writes(&self, record: &mut Record, mut with: Vec<Write>) -> Result<Vec<Write>> {
         let (content, state) = record.parts();
-        with.extend(content.side_writes(self.store(state.kind)?, state).await?);
+        let store = self.store(state.kind)?;
+        with.extend(content.side_writes(&*store, state).await?);
         content.write_progress(&mut state.progress);
         for entry in std::mem::take(&mut record.unsaved) {
             let sort = format!("{}{:06}", history::PREFIX, entry.number);
@@ -203,30 +141,25 @@ impl Repository {
         filters: &[(&Kind, Filter<'_>)],
         before: Option<&str>,
         limit: usize,
-    ) -> Result<Vec<Record>, Failure> {
-        let (mut asked, mut searches) = (Vec::<(Table, Index, String)>::new(), Vec::new());
+    ) -> Result<Vec<Record>> {
+        let mut wanted = Vec::new();
         for (kind, filter) in filters {
             let (index, partitions) = filter.partitions(kind);
-            for partition in partitions {
-                if !asked.contains(&(kind.table, index, partition.clone())) {
-                    asked.push((kind.table, index, partition.clone()));
-                    let before = before.map(Into::into);
-                    searches.push(self.store(kind)?.search(Search {
-                        index,
-                        partition,
-                        before,
-                        limit,
-                    }));
+            for search in partitions.into_iter().map(|it| (kind.table, index, it)) {
+                if !wanted.contains(&search) {
+                    wanted.push(search);
                 }
             }
         }
+        let searches = wanted.into_iter().map(async |(table, index, partition)| {
+            let search = Search::new(index, partition, before, limit);
+            self.services.table(table)?.search(search).await
+        });
         let mut hits = try_join_all(searches).await?.concat();
         hits.sort_by(|a, b| b.cmp(a));
         hits.dedup();
-        let records = hits
-            .iter()
-            .take(limit)
-            .map(|hit| self.load(&hit.key.partition));
+        hits.truncate(limit);
+        let records = hits.iter().map(|hit| self.load(&hit.key.partition));
         Ok(try_join_all(records).await?.into_iter().flatten().collect())
     }
 }
@@ -234,21 +167,16 @@ impl Repository {
 impl Filter<'_> {
     /// A person has a partition under each of their names, the one that crosses issuers first.
     fn partitions(self, kind: &Kind) -> (Index, Vec<String>) {
-        let (inbox, who) = match self {
-            Self::InStatus(status) => {
-                return (Index::Status, vec![(kind.status_name)(status).into()]);
-            }
-            Self::OfCustomer(customer) => return (Index::Customer, vec![customer.to_string()]),
-            Self::WaitingFor(user) => ("waiting", user),
-            Self::SettledFor(person) => ("settled", person),
+        let inbox = |name: &str, who: &Human| {
+            let across = who.person.iter().map(|person| key_of(&[person]));
+            let names = across.chain([key_of(&[&who.issuer, &who.subject])]);
+            names.map(|person| format!("{name}#{person}")).collect()
         };
-        let across = who.person.as_deref().map(|person| key_of(&[person]));
-        let names = across
-            .into_iter()
-            .chain([key_of(&[&who.issuer, &who.subject])]);
-        (
-            Index::Inbox,
-            names.map(|name| format!("{inbox}#{name}")).collect(),
-        )
+        match self {
+            Self::InStatus(status) => (Index::Status, vec![(kind.status_name)(status).into()]),
+            Self::OfCustomer(customer) => (Index::Customer, vec![customer.to_string()]),
+            Self::WaitingFor(user) => (Index::Inbox, inbox("waiting", user)),
+            Self::SettledFor(person) => (Index::Inbox, inbox("settled", person)),
+        }
     }
 }

@@ -2,11 +2,11 @@
 //! can be lost, repeated or woken at any time without harm.
 
 use crate::{Kind, Phase, Record, Repository, Status};
-use atf_domain::{Failure, Time, config::Urls};
+use atf_domain::{Result, Time, config::Urls};
 use atf_platform::clock::{seconds, sortable};
-use atf_platform::events::{Event, Events};
+use atf_platform::events::Event;
 use atf_platform::store::{Index, Search};
-use atf_platform::workflow::{Execution, Next, Workflow};
+use atf_platform::workflow::{Execution, Next};
 use chrono::TimeDelta;
 
 /// How long a workflow has to act by itself before the sweeper looks.
@@ -64,25 +64,19 @@ impl Record {
     }
 
     pub(crate) fn due_shard(&self) -> String {
-        format!(
-            "due#{}",
-            self.id.bytes().last().unwrap_or_default() % SHARDS
-        )
+        let last = self.id.bytes().last().unwrap_or_default();
+        format!("due#{}", last % SHARDS)
     }
 
-    pub(crate) fn expire_if_overdue(&mut self, now: Time) -> Result<(), Failure> {
+    fn expire_if_overdue(&mut self, now: Time) -> Result<()> {
         if self.status() == Status::Waiting && now >= self.expires_at {
-            self.move_to(
-                Status::Expired,
-                "workflow",
-                Some("Nobody decided in time."),
-                now,
-            )?;
+            let why = Some("Nobody decided in time.");
+            self.move_to(Status::Expired, "workflow", why, now)?;
         }
         Ok(())
     }
 
-    fn close_if_old(&mut self, now: Time) -> Result<(), Failure> {
+    fn close_if_old(&mut self, now: Time) -> Result<()> {
         match self.closes_at() {
             Some(at) if now >= at => self.move_to(Status::Closed, SWEEPER, None, now),
             _ => Ok(()),
@@ -90,20 +84,17 @@ impl Record {
     }
 
     /// After too many dead executions, what has done nothing expires and the rest goes to a person.
-    fn replace_execution(&mut self, now: Time) -> Result<(), Failure> {
+    fn replace_execution(&mut self, now: Time) -> Result<()> {
         let (restarts, why) = (self.restarts + 1, Some("Its workflow kept failing."));
         if restarts <= MAX_RESTARTS {
             self.reopen();
-        } else if self.status() == Status::Approved && self.references().is_empty() {
+        } else if self.status() == Status::Approved && self.is_unclaimed() {
             return self.move_to(Status::Expired, SWEEPER, why, now);
         } else if Status::Review.may_follow(self.status()) {
             return self.move_to(Status::Review, SWEEPER, why, now);
         } else if self.resolution.is_some() {
-            self.hand_to_operator(
-                "workflow",
-                "The report could not be checked. Try again.",
-                now,
-            )?;
+            let why = "The report could not be checked. Try again.";
+            self.escalate("workflow", why, now)?;
         }
         self.restarts = restarts;
         Ok(())
@@ -111,19 +102,15 @@ impl Record {
 }
 
 impl Repository {
-    fn workflow(&self, record: &Record) -> Result<&dyn Workflow, Failure> {
-        Ok(&*self.home(record.kind)?.workflow)
+    async fn start_execution(&self, record: &Record) -> Result<()> {
+        let workflow = self.services.workflow(record.kind.workflow);
+        workflow.start(&record.execution(), &record.id).await
     }
 
-    async fn start_execution(&self, record: &Record) -> Result<(), Failure> {
-        self.workflow(record)?
-            .start(&record.execution(), &record.id)
-            .await
-    }
-
-    async fn call_back(&self, record: &Record) -> Result<(), Failure> {
+    async fn call_back(&self, record: &Record) -> Result<()> {
+        let workflow = self.services.workflow(record.kind.workflow);
         match &record.task_token {
-            Some(token) => self.workflow(record)?.call_back(token).await,
+            Some(token) => workflow.call_back(token).await,
             None => Ok(()),
         }
     }
@@ -145,7 +132,7 @@ impl Repository {
 
     /// Stores the token that wakes the workflow. A decision writes the same item, so whichever of
     /// the two comes second sees the other and sends the callback.
-    pub async fn register(&self, id: &str, task_token: &str) -> Result<Next, Failure> {
+    pub async fn register(&self, id: &str, task_token: &str) -> Result<Next> {
         let record = self.update(id, |record, _| {
             record.task_token = Some(task_token.to_owned());
             Ok(())
@@ -158,12 +145,7 @@ impl Repository {
     }
 
     /// Publishes the event that the present status owes, at least once.
-    pub(crate) async fn announce(
-        &self,
-        id: &str,
-        events: &dyn Events,
-        urls: &Urls,
-    ) -> Result<Record, Failure> {
+    pub(crate) async fn announce(&self, id: &str, urls: &Urls) -> Result<Record> {
         let record = self.get(id).await?;
         let Some((event, status)) = record.owed_event() else {
             return Ok(record);
@@ -177,7 +159,7 @@ impl Repository {
             at: record.moved_at,
         };
         // A broken topic must not hold up a request: the event stays owed, and the record due.
-        if let Err(failure) = events.publish(&event).await {
+        if let Err(failure) = self.services.events().publish(&event).await {
             tracing::warn!(id, cause = failure.cause(), "an event was not published");
             return Ok(record);
         }
@@ -189,18 +171,13 @@ impl Repository {
     }
 
     /// The ids in a kind's table that the index suggests are due, read in pages of this size.
-    pub async fn due(&self, kind: &Kind, limit: usize) -> Result<Vec<String>, Failure> {
+    pub async fn due(&self, kind: &Kind, limit: usize) -> Result<Vec<String>> {
         let mut ids = Vec::new();
         for shard in 0..SHARDS {
             let mut before = Some(sortable(self.now()));
             while before.is_some() {
-                let (index, partition) = (Index::Due, format!("due#{shard}"));
-                let search = Search {
-                    index,
-                    partition,
-                    before,
-                    limit,
-                };
+                let partition = format!("due#{shard}");
+                let search = Search::new(Index::Due, partition, before.as_deref(), limit);
                 let hits = self.store(kind)?.search(search).await?;
                 let last = hits.last().filter(|_| hits.len() == limit);
                 before = last.map(|hit| hit.position.clone());
@@ -211,12 +188,7 @@ impl Repository {
     }
 
     /// Does for one request whatever a crash has left undone.
-    pub async fn sweep(
-        &self,
-        id: &str,
-        events: &dyn Events,
-        urls: &Urls,
-    ) -> Result<Option<Repair>, Failure> {
+    pub async fn sweep(&self, id: &str, urls: &Urls) -> Result<Option<Repair>> {
         let record = self.update(id, Record::expire_if_overdue).await?;
         let repair = if record.needs_workflow() {
             self.revive(&record).await?
@@ -226,22 +198,17 @@ impl Repository {
             let closed = self.update(id, Record::close_if_old).await?;
             (closed.status() != record.status()).then_some(Repair::Lapsed)
         };
-        self.announce(id, events, urls).await?;
+        self.announce(id, urls).await?;
         Ok(repair)
     }
 
-    async fn revive(&self, seen: &Record) -> Result<Option<Repair>, Failure> {
-        match self.workflow(seen)?.describe(&seen.execution()).await? {
-            Execution::Missing => self
-                .start_execution(seen)
-                .await
-                .map(|()| Some(Repair::Started)),
-            Execution::Running
-                if seen.status() == Status::Approved && seen.task_token.is_some() =>
-            {
-                self.call_back(seen).await.map(|()| Some(Repair::Woken))
-            }
-            Execution::Running => Ok(None),
+    async fn revive(&self, seen: &Record) -> Result<Option<Repair>> {
+        let workflow = self.services.workflow(seen.kind.workflow);
+        let is_asleep = seen.status() == Status::Approved && seen.task_token.is_some();
+        let (repaired, repair) = match workflow.describe(&seen.execution()).await? {
+            Execution::Missing => (self.start_execution(seen).await, Repair::Started),
+            Execution::Running if is_asleep => (self.call_back(seen).await, Repair::Woken),
+            Execution::Running => return Ok(None),
             Execution::Ended => {
                 let record = self.update(&seen.id, |record, now| {
                     match record.needs_workflow() && record.generation == seen.generation {
@@ -254,15 +221,14 @@ impl Repository {
                     let gave_up = record.phase() == Phase::Review && seen.phase() != Phase::Review;
                     return Ok(gave_up.then_some(Repair::GaveUp));
                 }
-                self.start_execution(&record)
-                    .await
-                    .map(|()| Some(Repair::Restarted))
+                (self.start_execution(&record).await, Repair::Restarted)
             }
-        }
+        };
+        repaired.map(|()| Some(repair))
     }
 }
 
-fn leave_to_sweeper(outcome: Result<(), Failure>) {
+fn leave_to_sweeper(outcome: Result<()>) {
     if let Err(failure) = outcome {
         tracing::warn!(cause = failure.cause(), "a workflow is left to the sweeper");
     }

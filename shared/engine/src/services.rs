@@ -1,75 +1,71 @@
-//! What a step reaches beside its table and the operator's APIs. Its role decides how much of it.
+//! Everything outside the engine but the operator's APIs. A function's role decides how much of it
+//! can be reached, and the crash simulation stands in for all of it.
 
 use async_trait::async_trait;
-use atf_domain::Failure;
-use atf_domain::config::{Config, Route};
+use atf_domain::{Failure, Result, config::Route};
+use atf_platform::clock::{Clock, SystemClock};
 use atf_platform::control::GrantKeys;
-use atf_platform::crypto::KeyRing;
-use atf_platform::events::Events;
-use atf_platform::message::MAX_REQUEST_BYTES;
-use atf_platform::secrets::Secret;
 use atf_platform::store::{Claimed, Store};
-use atf_platform::{Platform, Request, RequestExt, Table, Trace, https};
+use atf_platform::workflow::{Machine, Workflow};
+use atf_platform::{Platform, Table, Trace, crypto::KeyRing, events::Events, secrets::Secret};
+use atf_platform::{Request, RequestExt, https, message::MAX_REQUEST_BYTES};
 use serde_json::Value;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 /// The route in the event that a Lambda executor receives.
 pub const EXECUTOR_ROUTE: &str = "POST /messages";
 
+/// The status and the body of an HTTP reply.
+pub type Reply = (u16, Vec<u8>);
+
 #[async_trait(?Send)]
 pub trait Services {
+    fn clock(&self) -> &dyn Clock;
     fn events(&self) -> &dyn Events;
-
-    async fn key_ring(&self, secret: Secret) -> Result<KeyRing, Failure>;
-
-    async fn grant_keys(&self) -> Result<GrantKeys, Failure>;
-
-    fn table(&self, table: Table) -> Result<Arc<dyn Store>, Failure>;
-
-    /// Sends a route's executor one message, and gives the status and the body of its answer.
-    async fn call_executor(
-        &self,
-        claimed: Claimed,
-        route: &Route,
-        message: &Value,
-        call: (&Config, &Trace),
-    ) -> Result<(u16, Vec<u8>), Failure>;
+    fn table(&self, table: Table) -> Result<Arc<dyn Store>>;
+    fn workflow(&self, machine: Machine) -> Arc<dyn Workflow>;
+    async fn key_ring(&self, secret: Secret) -> Result<KeyRing>;
+    async fn grant_keys(&self) -> Result<GrantKeys>;
+    /// Sends a route's executor one message.
+    async fn send(&self, _: Claimed, to: &Route, body: &Value, _: &Trace) -> Result<Reply>;
 }
 
 #[async_trait(?Send)]
-impl Services for Platform {
+impl Services for &'static Platform {
+    fn clock(&self) -> &dyn Clock {
+        &SystemClock
+    }
+
     fn events(&self) -> &dyn Events {
-        self
+        *self
     }
 
-    async fn key_ring(&self, secret: Secret) -> Result<KeyRing, Failure> {
-        Platform::key_ring(self, secret).await
-    }
-
-    async fn grant_keys(&self) -> Result<GrantKeys, Failure> {
-        Platform::grant_keys(self).await
-    }
-
-    fn table(&self, table: Table) -> Result<Arc<dyn Store>, Failure> {
+    fn table(&self, table: Table) -> Result<Arc<dyn Store>> {
         Ok(Arc::new(Platform::table(self, table)?))
     }
 
-    async fn call_executor(
-        &self,
-        _: Claimed,
-        route: &Route,
-        message: &Value,
-        (config, trace): (&Config, &Trace),
-    ) -> Result<(u16, Vec<u8>), Failure> {
+    fn workflow(&self, machine: Machine) -> Arc<dyn Workflow> {
+        Arc::new(Platform::workflow(self, machine))
+    }
+
+    async fn key_ring(&self, secret: Secret) -> Result<KeyRing> {
+        Platform::key_ring(self, secret).await
+    }
+
+    async fn grant_keys(&self) -> Result<GrantKeys> {
+        Platform::grant_keys(self).await
+    }
+
+    async fn send(&self, _: Claimed, to: &Route, body: &Value, trace: &Trace) -> Result<Reply> {
         let call = async {
-            let Some(url) = &route.url else {
-                let function = (route.function.clone()).unwrap_or(self.function("refund-agent"));
-                let request = Request::to(EXECUTOR_ROUTE, message);
+            let Some(url) = &to.url else {
+                let function = to.function.clone().unwrap_or(self.function("refund-agent"));
+                let request = Request::to(EXECUTOR_ROUTE, body);
                 let reply = self.invoke(&function, &request, trace).await?;
                 return Ok((reply.status().as_u16(), reply.body().to_vec()));
             };
-            let mut request = https::client(config)?.post(url.url().clone()).json(message);
+            let client = https::client(&self.snapshot().await?.config)?;
+            let mut request = client.post(url.url().clone()).json(body);
             for (name, value) in trace.headers() {
                 request = request.header(name, value);
             }
@@ -77,14 +73,12 @@ impl Services for Platform {
             let reply = sent.map_err(|error| Failure::fault(error.without_url()))?;
             let status = reply.status().as_u16();
             match https::read(reply, MAX_REQUEST_BYTES).await {
+                Ok(body) => Ok((status, body)),
                 Err(https::ReadError::TooLarge(_)) => Ok((status, Vec::new())),
-                body => Ok((
-                    status,
-                    body.map_err(|error| Failure::fault(error.to_string()))?,
-                )),
+                Err(error) => Err(Failure::fault(error.to_string())),
             }
         };
-        let answered = tokio::time::timeout(Duration::from_millis(route.timeout_ms), call).await;
+        let answered = tokio::time::timeout(Duration::from_millis(to.timeout_ms), call).await;
         answered.unwrap_or_else(|_| Err(Failure::fault("no answer in time")))
     }
 }

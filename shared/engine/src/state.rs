@@ -3,13 +3,13 @@
 use crate::approval::{Choice, Decision, Token};
 use crate::history::{Break, Chain, Entry};
 use crate::{Kind, Phase, Rules, Status};
-use atf_domain::{Failure, Human, Id, Origin, Time, UpstreamText, config::Config};
+use atf_domain::{Failure, Human, Id, Origin, Result, Time, UpstreamText, config::Config};
 use atf_platform::clock::{seconds, sortable};
 use atf_platform::crypto::{canonical, sha256_hex};
 use atf_platform::store::{ABSENT, Key, Stored};
+use derive_more::{Deref, DerefMut};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
-use std::ops::{Deref, DerefMut};
 
 /// The stored format. A reader refuses a later one rather than rewrite it without its new fields.
 const FORMAT: u32 = 2;
@@ -57,7 +57,7 @@ pub(crate) struct Undo {
 }
 
 impl Progress {
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.own).map_err(Failure::bug)
     }
 
@@ -110,42 +110,46 @@ struct Canonical {
     content: Map<String, Value>,
 }
 
-#[derive(Clone)]
+/// What a new request has, beside its content.
+pub struct Header<'a> {
+    pub id: &'a str,
+    pub origin: &'a Origin,
+    pub status: Status,
+    pub now: Time,
+    pub expires_at: Time,
+}
+
+#[derive(Clone, Deref, DerefMut)]
 pub struct State {
     pub kind: &'static Kind,
     pub origin: Origin,
     /// Read from the canonical bytes, so what is shown and what is sent cannot differ.
     pub(crate) content: Value,
     status: Status,
+    #[deref]
+    #[deref_mut]
     fields: Fields,
     pub(crate) version: u64,
     pub(crate) unsaved: Vec<Entry>,
 }
 
 impl State {
-    pub fn new(
-        kind: &'static Kind,
-        id: String,
-        origin: &Origin,
-        content: &impl Serialize,
-        status: Status,
-        (now, expires_at): (Time, Time),
-    ) -> Result<Self, Failure> {
-        let mut content = Map::deserialize(json!(content)).map_err(Failure::bug)?;
-        content.insert("origin".into(), json!(origin));
-        let canonical = canonical(&json!({"format": FORMAT, "id": id, "content": content}))?;
+    pub(crate) fn new(kind: &'static Kind, new: &Header, content: Value) -> Result<Self> {
+        let mut content = Map::deserialize(content).map_err(Failure::bug)?;
+        content.insert("origin".into(), json!(new.origin));
+        let canonical = canonical(&json!({"format": FORMAT, "id": new.id, "content": content}))?;
         let fields = Fields {
-            id,
+            id: new.id.into(),
             digest: sha256_hex(canonical.as_bytes()),
             canonical,
-            status_name: (kind.status_name)(status).into(),
-            created_at: now,
-            moved_at: now,
-            expires_at,
+            status_name: (kind.status_name)(new.status).into(),
+            created_at: new.now,
+            moved_at: new.now,
+            expires_at: new.expires_at,
             ..Fields::default()
         };
         let mut state = Self::of(kind, fields, ABSENT)?;
-        state.remark(&format!("agent {}", origin.agent), None, now);
+        state.remark(&format!("agent {}", new.origin.agent), None, new.now);
         Ok(state)
     }
 
@@ -153,7 +157,7 @@ impl State {
         Key::new(id, "record")
     }
 
-    pub fn read(kind: &'static Kind, stored: &Stored) -> Result<Self, Failure> {
+    pub fn read(kind: &'static Kind, stored: &Stored) -> Result<Self> {
         let fields: Fields = stored.parse()?;
         let state = if fields.format > FORMAT {
             // That release may be on its way here.
@@ -166,7 +170,7 @@ impl State {
         state.map_err(|failure| failure.concerning(&stored.key.partition))
     }
 
-    fn of(kind: &'static Kind, mut fields: Fields, version: u64) -> Result<Self, Failure> {
+    fn of(kind: &'static Kind, mut fields: Fields, version: u64) -> Result<Self> {
         let canonical: Canonical = serde_json::from_str(&fields.canonical).map_err(Failure::bug)?;
         if canonical.id != fields.id {
             return Err(Failure::bug("stored under another id"));
@@ -224,6 +228,11 @@ impl State {
         (self.decision.as_ref()).map_or(self.created_at, |decision| decision.at)
     }
 
+    /// From when the outcome of the present step has been looked for.
+    pub fn unknown_since(&self) -> Time {
+        self.progress.first_sent_at.unwrap_or(self.moved_at)
+    }
+
     /// Whether the content is still what the digest was made from.
     pub fn is_intact(&self) -> bool {
         sha256_hex(self.canonical.as_bytes()) == self.digest
@@ -252,25 +261,21 @@ impl State {
         self.progress.undo.as_ref().and(self.references().last())
     }
 
+    /// Whether nothing has been sent, or only what provably never arrived.
+    pub fn is_unclaimed(&self) -> bool {
+        matches!(self.status, Status::Waiting | Status::Approved) && self.references().is_empty()
+    }
+
     /// Whether it has a history entry that is about to be saved.
     pub fn has_changed(&self) -> bool {
         !self.unsaved.is_empty()
     }
 
     /// Changes the status along the lifecycle, and adds the history entry.
-    pub fn move_to(
-        &mut self,
-        to: Status,
-        by: &str,
-        reason: Option<&str>,
-        now: Time,
-    ) -> Result<(), Failure> {
+    pub fn move_to(&mut self, to: Status, by: &str, why: Option<&str>, now: Time) -> Result<()> {
         let (from, name) = (self.status, (self.kind.status_name)(to));
         if !to.may_follow(from) {
-            return Err(Failure::bug(format!(
-                "{} cannot go from {from:?} to {to:?}",
-                self.id
-            )));
+            return Err(Failure::bug(format!("{to:?} cannot follow {from:?}")));
         }
         self.status = self.kind.status(name).unwrap_or(to);
         self.status_name = name.into();
@@ -279,7 +284,7 @@ impl State {
         self.restarts = 0;
         self.resolution = None;
         self.settled_elsewhere = to == Status::SettledElsewhere;
-        self.remark(by, reason, now);
+        self.remark(by, why, now);
         Ok(())
     }
 
@@ -305,7 +310,7 @@ impl State {
         choice: &Choice,
         config: &Config,
         now: Time,
-    ) -> Result<(), Failure> {
+    ) -> Result<()> {
         let token = match *choice {
             Choice::Approve { keys, roles } => {
                 let token = Token {
@@ -336,19 +341,5 @@ impl State {
         self.generation += 1;
         self.restarts = 0;
         self.task_token = None;
-    }
-}
-
-impl Deref for State {
-    type Target = Fields;
-
-    fn deref(&self) -> &Fields {
-        &self.fields
-    }
-}
-
-impl DerefMut for State {
-    fn deref_mut(&mut self) -> &mut Fields {
-        &mut self.fields
     }
 }

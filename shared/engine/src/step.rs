@@ -1,73 +1,157 @@
-//! The workflow's step, for every action. Only the invocation that wins a claim sends, and an
-//! unknown outcome is settled by reading.
+//! One step of a workflow: a plan is made from what can be read, and then carried out. Only the
+//! invocation that wins a claim sends.
 
-mod advance;
-mod observing;
-mod sending;
+use crate::Status::{self, Approved, Checking, Review, Sending};
+use crate::{Context, Effect, Record, Repository, effect::Sent};
+use atf_domain::{Result, Time};
+use atf_platform::store::{self, Write};
+use atf_platform::{Trace, clock::seconds, crypto::random_id, workflow::Next};
+use atf_upstream::{Delivery, Session};
 
-pub use observing::LEASE_SECONDS;
-pub use sending::MAX_SENDS;
+pub(crate) const BY: &str = "workflow";
+/// How long after a refusal an effect that it had all the same is expected to show.
+const REFUSAL_LAG_SECONDS: u32 = 5;
+const WRITE_ATTEMPTS: u32 = 3;
 
-use crate::{Context, Record, Repository, Services, Status};
-use atf_domain::{Failure, Time};
-use atf_platform::Trace;
-use atf_platform::workflow::Next;
-use atf_upstream::Session;
-
-const BY: &str = "workflow";
+pub enum Plan<'a> {
+    /// The record as the step has changed it. If another writer came first, the change is dropped
+    /// and the next step draws its own conclusion.
+    Save(Next),
+    Leave(Next),
+    /// With other writes for the claim's transaction.
+    Send(Effect<'a>, Vec<Write>),
+}
 
 pub struct Step<'a> {
     pub requests: &'a Repository,
-    pub cx: Context<'a>,
+    pub cx: &'a Context<'a>,
+    pub record: Record,
+}
+
+impl Repository {
+    /// Runs one step whose plan `decide` makes.
+    pub async fn step(
+        &self,
+        record: Record,
+        (upstream, trace): (&Session<'_>, &Trace),
+        decide: impl for<'a> AsyncFnOnce(&mut Step<'a>) -> Result<Plan<'a>>,
+    ) -> Result<Next> {
+        let (seen, store) = (&(*record).clone(), self.store(record.kind)?);
+        let cx = &Context {
+            request: seen,
+            store: &*store,
+            upstream,
+            services: &*self.services,
+            trace,
+        };
+        let requests = self;
+        let mut step = Step {
+            requests,
+            cx,
+            record,
+        };
+        let next = match decide(&mut step).await? {
+            Plan::Save(next) => self.save(&mut step.record, vec![]).await.map(|_| next)?,
+            Plan::Leave(next) => next,
+            Plan::Send(effect, with) => step.send(effect, with).await?,
+        };
+        let record = self.announce(&seen.id, &cx.config().urls).await?;
+        record.describe(seen.status(), trace);
+        if record.action().is_some() && record.status() == Review && seen.status() != Review {
+            trace.count(record.kind.alarm);
+        }
+        Ok(next)
+    }
 }
 
 impl<'a> Step<'a> {
-    pub fn new(
-        requests: &'a Repository,
-        record: &Record,
-        upstream: &'a Session,
-        services: &'a dyn Services,
-        trace: &'a Trace,
-    ) -> Result<Self, Failure> {
-        let (store, clock) = (requests.store(record.kind)?, &*requests.clock);
-        let cx = Context {
-            store,
-            clock,
-            upstream,
-            services,
-            trace,
-        };
-        Ok(Self { requests, cx })
+    pub fn move_to(&mut self, to: Status, why: &str) -> Result<Plan<'a>> {
+        self.record.move_to(to, BY, Some(why), self.cx.now())?;
+        Ok(Plan::Save(Next::Continue))
     }
 
-    /// Saves a conclusion. If the record has changed since the step read it, the conclusion is
-    /// dropped and the next step draws its own.
-    pub async fn conclude(
-        &self,
-        mut record: Record,
-        change: impl FnOnce(&mut Record, Time) -> Result<(), Failure>,
-    ) -> Result<Next, Failure> {
-        change(&mut record, self.cx.now())?;
-        self.requests.save(&mut record, Vec::new()).await?;
-        Ok(Next::Continue)
-    }
-
-    pub async fn move_on(&self, record: Record, to: Status, why: &str) -> Result<Next, Failure> {
-        self.conclude(record, |it, now| it.move_to(to, BY, Some(why), now))
-            .await
-    }
-
-    async fn give_up(&self, record: Record, to: Status, why: &str) -> Result<Next, Failure> {
-        self.conclude(record, |it, now| it.give_up(to, BY, Some(why), now))
-            .await
+    pub(crate) fn give_up(&mut self, to: Status, why: &str) -> Result<Plan<'a>> {
+        self.record.give_up(to, BY, why, self.cx.now())?;
+        Ok(Plan::Save(Next::Continue))
     }
 
     /// Waits for an outcome, or hands the request to a person once its time is up.
-    async fn wait(&self, record: Record, why: &str) -> Result<Next, Failure> {
-        let (now, since) = (self.cx.now(), record.progress.first_sent_at);
-        match now < self.cx.deadline(&record) {
-            true => Ok(Next::backing_off(now - since.unwrap_or(record.moved_at))),
-            false => self.move_on(record, Status::Review, why).await,
+    pub(crate) fn wait(&mut self, why: &str) -> Result<Plan<'a>> {
+        let waited = self.cx.now() - self.record.unknown_since();
+        match self.cx.is_overdue() {
+            false => Ok(Plan::Leave(Next::backing_off(waited))),
+            true => self.move_to(Review, why),
         }
     }
+
+    async fn send(mut self, effect: Effect<'_>, with: Vec<Write>) -> Result<Next> {
+        let (cx, now, record) = (self.cx, self.cx.now(), &mut self.record);
+        match record.status() {
+            Sending => record.remark(BY, Some("Sent again."), now),
+            _ => record.move_to(Sending, BY, None, now)?,
+        }
+        record.progress.sends += 1;
+        if let Some(timeout) = effect.timeout {
+            record.progress.first_sent_at.get_or_insert(now);
+            record.progress.lease_until = Some(now + timeout + seconds(3));
+        }
+        // Of all who try to save this, one gets the right to send.
+        let (attempt, key) = (random_id(), crate::State::key(&record.id));
+        record.attempt = Some(attempt.clone());
+        let writes = self.requests.writes(record, with).await?;
+        let Some(claimed) = store::claim(cx.store, &key, &attempt, writes).await? else {
+            return Ok(Next::Continue);
+        };
+        cx.trace.note("customer", &record.origin.customer);
+        let sent = (effect.run)(claimed).await;
+        if let Sent::Posted(_, delivery) = &sent {
+            cx.trace.note("delivery", format!("{delivery:?}"));
+        }
+
+        // Only the claim's holder knows how the send went, so this write is worth repeating.
+        let change = |latest: &mut Record, now| note(latest, record, &sent, now);
+        for attempt in 1.. {
+            match self.requests.update(&record.id, change).await {
+                Err(failure) if attempt < WRITE_ATTEMPTS && !failure.is_bug() => {}
+                Err(failure) => return Err(failure),
+                Ok(_) => break,
+            }
+        }
+        Ok(match sent {
+            Sent::Posted(_, Delivery::NotSent(_)) => Next::backing_off(now - record.approved_at()),
+            _ => Next::Continue,
+        })
+    }
+}
+
+/// Notes what came of a claim's send, in a record that may have moved on since.
+fn note(record: &mut Record, claim: &Record, sent: &Sent, now: Time) -> Result<()> {
+    let is_ours = record.attempt == claim.attempt
+        && (record.step(), record.undoing()) == (claim.step(), claim.undoing());
+    match sent {
+        Sent::HandedOver(answer) => {
+            if is_ours {
+                record.progress.lease_until = Some(now + seconds(record.progress.sends));
+            }
+            let (content, request) = record.parts();
+            answer(content, request, now);
+        }
+        // A success counts however late it comes.
+        Sent::Posted(_, Delivery::Accepted(made))
+            if is_ours && matches!(record.status(), Sending | Checking | Review) =>
+        {
+            record.complete(made, BY, now)?
+        }
+        Sent::Posted(..) if !is_ours || record.status() != Sending => {}
+        Sent::Posted(system, Delivery::Refused(why)) => {
+            record.progress.refusal = Some(format!("{system} refused it: {why}").into());
+            record.progress.lease_until = Some(now + seconds(REFUSAL_LAG_SECONDS));
+        }
+        Sent::Posted(_, Delivery::NotSent(_)) => {
+            record.progress.sends -= 1;
+            record.move_to(Approved, BY, Some("It could not be sent yet."), now)?
+        }
+        Sent::Posted(..) => record.move_to(Checking, BY, None, now)?,
+    }
+    Ok(())
 }

@@ -53,11 +53,11 @@ pub struct Figure {
 }
 
 impl Figure {
-    pub fn new(label: &str, amount: Option<Money>, note: String) -> Self {
+    pub fn new(label: &str, amount: impl Into<Option<Money>>, note: impl Into<String>) -> Self {
         Self {
             label: label.into(),
-            amount: amount.map_or("Not known".into(), |amount| amount.to_string()),
-            note,
+            amount: (amount.into()).map_or("Not known".into(), |it| it.to_string()),
+            note: note.into(),
         }
     }
 }

@@ -28,6 +28,11 @@ impl Key {
     pub fn single(partition: impl Into<String>) -> Self {
         Self::new(partition, "-")
     }
+
+    /// The same for a name that is made of parts which must not show.
+    pub fn hashed(prefix: &str, parts: &[&str]) -> Self {
+        Self::single(format!("{prefix}#{}", crate::crypto::key_of(parts)))
+    }
 }
 
 /// A document's version before its first write.
@@ -116,6 +121,18 @@ pub struct Search {
     pub partition: String,
     pub before: Option<String>,
     pub limit: usize,
+}
+
+impl Search {
+    pub fn new(index: Index, partition: String, before: Option<&str>, limit: usize) -> Self {
+        let before = before.map(Into::into);
+        Self {
+            index,
+            partition,
+            before,
+            limit,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

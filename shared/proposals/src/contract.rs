@@ -4,7 +4,7 @@ use crate::envelope::{Message, VERSION};
 use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, PROCESS_REFUND, Route};
 use atf_domain::money::parse_amount;
 use atf_domain::text::{fold, visible_line};
-use atf_domain::{Currency, Decimal, Failure, Id, Money, UpstreamText, dates};
+use atf_domain::{Currency, Decimal, Failure, Id, Money, Result, UpstreamText, dates};
 use atf_platform::clock;
 use atf_registry::{MAX_BUDGET, arguments, schema};
 use schemars::JsonSchema;
@@ -59,7 +59,7 @@ pub struct Asked {
     pub currency: Option<Currency>,
 }
 
-pub fn message(body: Value) -> Result<Message, Failure> {
+pub fn message(body: Value) -> Result<Message> {
     // Another version may have other fields, so this is looked at before them.
     let version = body
         .get("protocol_version")
@@ -76,14 +76,14 @@ pub fn message(body: Value) -> Result<Message, Failure> {
     })
 }
 
-pub fn required<'a, T>(field: &str, value: &'a Option<T>) -> Result<&'a T, Failure> {
+pub fn required<'a, T>(field: &str, value: &'a Option<T>) -> Result<&'a T> {
     value
         .as_ref()
         .ok_or_else(|| Failure::invalid(field, "is required in a REQUEST."))
 }
 
 /// How long the sender will wait for the reply.
-pub fn patience(message: &Message) -> Result<Duration, Failure> {
+pub fn patience(message: &Message) -> Result<Duration> {
     let Some(text) = message
         .constraints
         .as_ref()
@@ -120,21 +120,11 @@ pub fn task(
     intent: &str,
     route: &Route,
     given: &Map<String, Value>,
-) -> Result<(Map<String, Value>, Option<Asked>), Failure> {
-    let task = match intent {
+) -> Result<(Map<String, Value>, Option<Asked>)> {
+    let task: RefundRequest<Option<String>> = match intent {
+        // A refund's reason is required, and a check's is not.
         PROCESS_REFUND => {
-            let RefundRequest::<String> {
-                order_id,
-                reason,
-                amount,
-                currency,
-            } = read_task(given)?;
-            RefundRequest {
-                order_id,
-                reason: Some(reason),
-                amount,
-                currency,
-            }
+            read_task::<RefundRequest<String>>(given).and_then(|_| read_task(given))?
         }
         CHECK_REFUND_ELIGIBILITY => read_task(given)?,
         _ => {
@@ -143,18 +133,10 @@ pub fn task(
         }
     };
     let wrong = |field| move |error| Failure::invalid(field, format!("{error}."));
-    let amount = task
-        .amount
-        .as_deref()
-        .map(parse_amount)
-        .transpose()
-        .map_err(wrong("task.amount"))?;
-    let currency = task
-        .currency
-        .as_deref()
-        .map(str::parse)
-        .transpose()
-        .map_err(wrong("task.currency"))?;
+    let amount = task.amount.as_deref().map(parse_amount).transpose();
+    let amount = amount.map_err(wrong("task.amount"))?;
+    let currency = task.currency.as_deref().map(str::parse).transpose();
+    let currency = currency.map_err(wrong("task.currency"))?;
     if amount.is_some_and(|amount| amount <= Decimal::ZERO) {
         return Err(Failure::invalid(
             "task.amount",
@@ -183,7 +165,7 @@ pub fn task(
     ))
 }
 
-fn read_task<T: DeserializeOwned + JsonSchema>(given: &Map<String, Value>) -> Result<T, Failure> {
+fn read_task<T: DeserializeOwned + JsonSchema>(given: &Map<String, Value>) -> Result<T> {
     #[derive(Deserialize, JsonSchema)]
     struct Named<T> {
         task: T,
@@ -193,18 +175,10 @@ fn read_task<T: DeserializeOwned + JsonSchema>(given: &Map<String, Value>) -> Re
 
 /// The refund that an executor says that it made.
 pub(crate) fn claimed_refund(result: &Value) -> Option<(Id, Money)> {
-    let RefundResult {
-        refund_id,
-        amount,
-        currency,
-    } = RefundResult::deserialize(result).ok()?;
-    let amount = parse_amount(
-        &amount
-            .as_str()
-            .map_or_else(|| amount.to_string(), Into::into),
-    )
-    .ok()?;
-    Some((refund_id, Money::new(amount, currency)))
+    let result = RefundResult::deserialize(result).ok()?;
+    let written = (result.amount.as_str()).map_or(result.amount.to_string(), Into::into);
+    let amount = Money::new(parse_amount(&written).ok()?, result.currency);
+    Some((result.refund_id, amount))
 }
 
 /// The result of a task without side effects, as its requester may see it.
@@ -236,7 +210,7 @@ pub fn schemas(intent: &str, route: &Route) -> (Value, Value) {
     }
 }
 
-fn conforming(schema: Option<&Value>, given: Value, name: &str) -> Result<Value, Failure> {
+fn conforming(schema: Option<&Value>, given: Value, name: &str) -> Result<Value> {
     if given.to_string().len() > MAX_BUDGET {
         return Err(Failure::invalid(name, "is larger than the limit of 8 KiB."));
     }

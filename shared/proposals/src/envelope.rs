@@ -115,6 +115,11 @@ impl Message {
         self
     }
 
+    /// Whether it names this sender, or none.
+    pub fn may_be_from(&self, agent: &str) -> bool {
+        self.sender_id.as_ref().is_none_or(|sender| sender == agent)
+    }
+
     /// What an audit record says of a message.
     pub fn outline(&self, direction: &str) -> Value {
         json!({

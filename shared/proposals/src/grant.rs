@@ -4,10 +4,10 @@
 #[allow(deprecated)]
 pub use crate::deprecated::Power;
 
-use atf_domain::{Currency, CustomerId, Decimal, Failure, Id};
+use atf_domain::{Currency, CustomerId, Decimal, Failure, Id, Result};
 use atf_platform::control::GrantKeys;
 use atf_platform::crypto::{KeyRing, derive, sha256_hex};
-use atf_platform::secrets::{Secret, SecretValue};
+use atf_platform::secrets::SecretValue;
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
@@ -22,15 +22,6 @@ pub const LIFETIME_SECONDS: i64 = 120;
 pub enum Permission {
     Read,
     Refund,
-}
-
-impl Permission {
-    pub(crate) fn secret(self) -> Secret {
-        match self {
-            Self::Read => Secret::ReadGrantKey,
-            Self::Refund => Secret::RefundGrantKey,
-        }
-    }
 }
 
 /// The task of both refund intents. A refund's has an amount and a currency.
@@ -69,7 +60,7 @@ struct Key {
 }
 
 impl Key {
-    fn derived(secret: &SecretValue, permission: Permission) -> Result<Self, Failure> {
+    fn derived(secret: &SecretValue, permission: Permission) -> Result<Self> {
         let seed = derive(secret, "grant");
         let pair = Ed25519KeyPair::from_seed_unchecked(&seed).map_err(Failure::bug)?;
         let id = format!(
@@ -81,7 +72,7 @@ impl Key {
 }
 
 /// The JWKs that verify what a key ring signs.
-pub fn public_keys(ring: &KeyRing, permission: Permission) -> Result<Vec<Value>, Failure> {
+pub fn public_keys(ring: &KeyRing, permission: Permission) -> Result<Vec<Value>> {
     let jwk = |secret| {
         let Key { id, pair } = Key::derived(secret, permission)?;
         let x = BASE64_URL_SAFE_NO_PAD.encode(pair.public_key());
@@ -100,12 +91,7 @@ fn published<'a>(keys: &'a GrantKeys, id: &str) -> Option<&'a str> {
 
 impl<Task: Serialize> Grant<Task> {
     /// Signs with the newest key that is published, so a rotation breaks nothing.
-    pub fn sign(
-        &self,
-        ring: &KeyRing,
-        permission: Permission,
-        keys: &GrantKeys,
-    ) -> Result<String, Failure> {
+    pub fn sign(&self, ring: &KeyRing, permission: Permission, keys: &GrantKeys) -> Result<String> {
         let mut held = ring
             .keys()
             .filter_map(|secret| Key::derived(secret, permission).ok());

@@ -8,7 +8,6 @@ pub mod totals;
 mod action;
 mod basis;
 mod content;
-mod proof;
 mod recheck;
 mod reservation;
 mod resolution;

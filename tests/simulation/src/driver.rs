@@ -1,6 +1,7 @@
 //! Plays Lambda and Step Functions for one schedule: storms of faults, each followed by calm.
 
-use crate::scenario::{Scenario, Work, meddle, step};
+use crate::role::Work;
+use crate::scenario::{Scenario, meddle, step};
 use crate::seeds::Outcome;
 use crate::stage::Stage;
 use crate::world::{CONFIG, Point};
@@ -26,13 +27,13 @@ struct Invocation<'a> {
 }
 
 struct Driver<'a, S: Scenario> {
-    scenario: &'a S,
-    stage: &'a Stage,
+    scenario: &'a Rc<S>,
+    stage: &'a Rc<Stage>,
     live: Vec<Invocation<'a>>,
 }
 
-pub fn run<S: Scenario>(stage: &Rc<Stage>, scenario: &S) -> Outcome {
-    let world = &stage.world;
+pub fn run<S: Scenario>(stage: &Rc<Stage>, scenario: S) -> Outcome {
+    let (world, scenario) = (&stage.world, &Rc::new(scenario));
     let mut driver = Driver {
         scenario,
         stage,
@@ -94,21 +95,15 @@ impl<'a, S: Scenario> Driver<'a, S> {
 
     fn advance(&self, id: String) -> Work<'a, Next> {
         let (scenario, stage) = (self.scenario, self.stage);
-        async move { step(scenario, stage, &id).await }.boxed_local()
+        async move { step(scenario.clone(), stage.clone(), &id).await }.boxed_local()
     }
 
     fn sweep(&mut self) {
         let stage = self.stage;
         for id in stage.due() {
             self.spawn(
-                async move {
-                    stage
-                        .requests
-                        .sweep(&id, &*stage.world, &CONFIG.urls)
-                        .await
-                        .map(drop)
-                }
-                .boxed_local(),
+                async move { stage.requests.sweep(&id, &CONFIG.urls).await.map(drop) }
+                    .boxed_local(),
                 50,
             );
         }
@@ -125,7 +120,7 @@ impl<'a, S: Scenario> Driver<'a, S> {
         match world.pick(100) {
             0..4 => self.spawn(self.scenario.request(), 28),
             4..16 => self.spawn(
-                meddle(self.scenario, self.stage, self.stage.peek(&id)).boxed_local(),
+                meddle(&**self.scenario, self.stage, self.stage.peek(&id)).boxed_local(),
                 28,
             ),
             16..19 => {

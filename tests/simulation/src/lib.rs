@@ -9,6 +9,7 @@ mod gateway;
 mod orders;
 mod readers;
 mod refunds;
+mod role;
 mod scenario;
 mod seeds;
 mod stage;
@@ -60,14 +61,14 @@ harness!(order: orders::Orders, refund: refunds::Refunds, several_steps: visits:
 
 fn schedule<S: Scenario>(seed: u64, without_condition: bool) -> Outcome {
     let stage = Stage::new(S::READER, seed, without_condition);
-    driver::run(&stage, &S::new(&stage))
+    driver::run(&stage, S::new(&stage))
 }
 
 #[test]
 fn without_the_refund_agents_claim_money_moves_twice() {
     assert!((0..3000).any(|seed| {
         let stage = Stage::new(refunds::Refunds::READER, seed, false);
-        let outcome = driver::run(&stage, &refunds::Refunds::with_claims(&stage, false));
+        let outcome = driver::run(&stage, refunds::Refunds::with_claims(&stage, false));
         outcome.is_err_and(|why| why.contains("second refund"))
     }));
 }

@@ -4,7 +4,8 @@
 mod systems;
 
 use crate::gateway;
-use crate::scenario::{Scenario, Work};
+use crate::role::Work;
+use crate::scenario::Scenario;
 use crate::stage::Stage;
 use crate::world::{CONFIG, origin};
 use atf_domain::Id;

@@ -6,7 +6,8 @@ mod executor;
 mod payments;
 
 use crate::gateway;
-use crate::scenario::{Scenario, Work};
+use crate::role::Work;
+use crate::scenario::Scenario;
 use crate::stage::Stage;
 use crate::table::Table;
 use crate::world::{CONFIG, GRANT_KEYS, origin};

@@ -1,28 +1,17 @@
 //! What the harness must be told of an action, and what it does to any request by itself.
 
+use crate::role::{Role, Work};
 use crate::stage::{Stage, TWICE};
-use crate::world::{CONFIG, GRANT_KEYS, KEYS, human};
-use async_trait::async_trait;
-use atf_domain::config::{Config, Route};
-use atf_domain::{Failure, Time};
-use atf_engine::{Choice, MAX_SENDS, Reader, Record, Resolution, Services, Status, Step};
-use atf_platform::clock::Clock;
-use atf_platform::control::GrantKeys;
-use atf_platform::crypto::KeyRing;
-use atf_platform::events::Events;
-use atf_platform::secrets::Secret;
-use atf_platform::store::{Claimed, Store};
-use atf_platform::workflow::Next;
-use atf_platform::{Table, Trace};
+use crate::world::{CONFIG, KEYS, human};
+use atf_domain::{Failure, Time, config::Route};
+use atf_engine::{Choice, MAX_SENDS, Reader, Record, Reply, Repository, Resolution, Status};
+use atf_platform::{clock::Clock, workflow::Next};
 use atf_upstream::Upstream;
-use futures::future::LocalBoxFuture;
+use futures::FutureExt;
 use serde_json::Value;
 use std::rc::Rc;
-use std::sync::Arc;
 
-pub type Work<'a, T = ()> = LocalBoxFuture<'a, Result<T, Failure>>;
-
-pub trait Scenario {
+pub trait Scenario: 'static {
     const READER: Reader;
     /// The names of the statuses, and the marks of `judge`, that some schedule must end in.
     const ENDS: &str;
@@ -47,7 +36,7 @@ pub trait Scenario {
     fn interfere(&self) {}
 
     /// The answer to a message from a step that began at this time.
-    fn executor<'a>(&'a self, _: &'a Route, _: &'a Value, _: Time) -> Work<'a, (u16, Vec<u8>)> {
+    fn executor<'a>(&'a self, _: &'a Route, _: &'a Value, _: Time) -> Work<'a, Reply> {
         panic!("this action has no executor")
     }
 
@@ -58,19 +47,35 @@ pub trait Scenario {
 }
 
 /// One invocation of the real step.
-pub async fn step(scenario: &impl Scenario, stage: &Stage, id: &str) -> Result<Next, Failure> {
+pub async fn step<S: Scenario>(
+    scenario: Rc<S>,
+    stage: Rc<Stage>,
+    id: &str,
+) -> Result<Next, Failure> {
     let record = stage.requests.get(id).await?;
     let (snapshot, customer) = (stage.world.snapshot(), Some(&record.origin.customer));
     let upstream = scenario
         .upstream()
         .for_service(&snapshot, &stage.trace, customer);
-    let role = Role {
-        scenario,
-        stage,
-        began: stage.world.now(),
+    let (parts, began) = ((scenario.clone(), stage.clone()), stage.world.now());
+    let executor = move |route: Route, message: Value| {
+        let (scenario, stage) = parts.clone();
+        let id = message["task_id"].as_str().unwrap();
+        let sends = stage.count_send(id, "task") as u32;
+        stage
+            .world
+            .require(sends <= stage.peek(id).progress.sends, TWICE);
+        stage.world.require(sends <= MAX_SENDS, "a fourth send");
+        async move { scenario.executor(&route, &message, began).await }.boxed_local()
     };
-    let step = Step::new(&stage.requests, &record, &upstream, &role, &stage.trace)?;
-    let next = step.advance(record).await;
+    let role = Role {
+        executor: Some(Rc::new(executor)),
+        ..stage.role.clone()
+    };
+    let requests = Repository::new(role, [S::READER]);
+    let next = requests
+        .step(record, (&upstream, &stage.trace), atf_engine::advance)
+        .await;
     if let Err(failure) = &next {
         let is_edited = stage.edited.borrow().iter().any(|it| it == id);
         stage
@@ -131,46 +136,4 @@ pub async fn meddle<S: Scenario>(scenario: &S, stage: &Stage, seen: Record) -> R
         .decide(shown, &person, choice, None, &CONFIG)
         .await
         .map(drop)
-}
-
-/// What a step's role can reach.
-struct Role<'a, S> {
-    scenario: &'a S,
-    stage: &'a Stage,
-    began: Time,
-}
-
-#[async_trait(?Send)]
-impl<S: Scenario> Services for Role<'_, S> {
-    fn events(&self) -> &dyn Events {
-        &*self.stage.world
-    }
-
-    async fn key_ring(&self, _: Secret) -> Result<KeyRing, Failure> {
-        Ok(KEYS.clone())
-    }
-
-    async fn grant_keys(&self) -> Result<GrantKeys, Failure> {
-        Ok(GRANT_KEYS.clone())
-    }
-
-    fn table(&self, _: Table) -> Result<Arc<dyn Store>, Failure> {
-        Ok(self.stage.totals.clone())
-    }
-
-    async fn call_executor(
-        &self,
-        _: Claimed,
-        route: &Route,
-        message: &Value,
-        _: (&Config, &Trace),
-    ) -> Result<(u16, Vec<u8>), Failure> {
-        let (stage, id) = (self.stage, message["task_id"].as_str().unwrap());
-        let sends = stage.count_send(id, "task") as u32;
-        stage
-            .world
-            .require(sends <= stage.peek(id).progress.sends, TWICE);
-        stage.world.require(sends <= MAX_SENDS, "a fourth send");
-        self.scenario.executor(route, message, self.began).await
-    }
 }

@@ -1,6 +1,7 @@
 //! What every action's schedules share: its table, the real repository, and an account of what
 //! people decided and what was really sent.
 
+use crate::role::Role;
 use crate::table::Table;
 use crate::world::{CONFIG, World};
 use atf_domain::Time;
@@ -22,7 +23,7 @@ pub struct Stage {
     pub reader: Reader,
     pub world: Arc<World>,
     pub table: Arc<Table>,
-    pub totals: Arc<Table>,
+    pub role: Role,
     pub requests: Repository,
     pub trace: Trace,
     /// Each request as an approver was shown it, and when.
@@ -43,14 +44,18 @@ impl Stage {
             (reader.kind.status_name)(Status::Sending)
         );
         let table = Table::new(&world, without_condition.then_some(claim));
-        let mut requests = Repository::new(world.clone());
-        requests.add(reader, table.clone(), world.clone());
+        let role = Role {
+            world: world.clone(),
+            requests: table.clone(),
+            totals: Table::new(&world, None),
+            executor: None,
+        };
         Rc::new(Self {
             reader,
-            totals: Table::new(&world, None),
+            requests: Repository::new(role.clone(), [reader]),
+            role,
             world,
             table,
-            requests,
             trace: Trace::new(Duration::from_secs(3600)),
             approvals: RefCell::default(),
             sent: RefCell::default(),

@@ -2,7 +2,8 @@
 //! step, and each undoing, is a POST through the real delivery code to a system that misbehaves.
 
 use crate::gateway::{self, Answer, Backend, reply};
-use crate::scenario::{Scenario, Work};
+use crate::role::Work;
+use crate::scenario::Scenario;
 use crate::stage::{Stage, TWICE};
 use crate::world::{CONFIG, origin};
 use async_trait::async_trait;
@@ -61,15 +62,18 @@ impl Action for Installation {
         self.can_undo
     }
 
-    async fn recheck(&mut self, _: &Context, request: &State) -> Result<Recheck, Failure> {
-        Ok(match request.step() == self.stale_at {
+    async fn recheck(&mut self, cx: &Context) -> Result<Recheck, Failure> {
+        Ok(match cx.request.step() == self.stale_at {
             true => Recheck::Changed("The offer is gone.".into()),
             false => Recheck::Same,
         })
     }
 
-    async fn prepare<'a>(&self, cx: &'a Context, request: &State) -> Result<Effect<'a>, Failure> {
-        let (prepared, marker) = (cx.upstream.prepare_order().await?, present_marker(request));
+    async fn prepare<'a>(&self, cx: &'a Context) -> Result<Effect<'a>, Failure> {
+        let (prepared, marker) = (
+            cx.upstream.prepare_order().await?,
+            present_marker(cx.request),
+        );
         let nothing = Purchase {
             lines: Vec::new(),
             installation: None,
@@ -81,8 +85,8 @@ impl Action for Installation {
         }))
     }
 
-    async fn observe(&mut self, cx: &Context, request: &State) -> Result<Observation, Failure> {
-        let listing = cx.upstream.orders_from(&present_marker(request)).await?;
+    async fn observe(&mut self, cx: &Context) -> Result<Observation, Failure> {
+        let listing = cx.upstream.orders_from(&present_marker(cx.request)).await?;
         Ok(Observation::of(&listing, |made| &made.id))
     }
 }

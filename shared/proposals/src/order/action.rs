@@ -5,7 +5,7 @@ use super::{holds, products, recheck, reconciliation, view};
 use crate::draft;
 use async_trait::async_trait;
 use atf_domain::order::DraftStatus::*;
-use atf_domain::{Failure, config::Config, exposure::Exposure};
+use atf_domain::{Result, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Progress, Reader, Recheck};
 use atf_engine::{State, Status, view::View};
 use atf_platform::store::{Store, Write};
@@ -22,33 +22,23 @@ impl Action for Order {
         Some(self.purchase.exposure())
     }
 
-    async fn hold(&self, cx: &Context, draft: &State) -> Result<Recheck, Failure> {
-        products::hold(cx, draft, &self.purchase).await
+    async fn hold(&self, cx: &Context) -> Result<Recheck> {
+        products::hold(cx, &self.purchase).await
     }
 
-    async fn recheck(&mut self, cx: &Context, _: &State) -> Result<Recheck, Failure> {
+    async fn recheck(&mut self, cx: &Context) -> Result<Recheck> {
         recheck::recheck(cx.upstream, &self.purchase, &mut self.submission.checks).await
     }
 
-    async fn prepare<'a>(&self, cx: &'a Context, draft: &State) -> Result<Effect<'a>, Failure> {
-        let (upstream, id, purchase) = (cx.upstream, draft.id.clone(), self.purchase.clone());
+    async fn prepare<'a>(&self, cx: &'a Context) -> Result<Effect<'a>> {
+        let (upstream, id, purchase) = (cx.upstream, &cx.request.id, self.purchase.clone());
         let prepared = upstream.prepare_order().await?;
-        Ok(Effect::post("Order management", async move |claimed| {
-            upstream
-                .place_order(prepared, claimed, &id, &purchase)
-                .await
-        }))
+        let post = async move |claim| upstream.place_order(prepared, claim, id, &purchase).await;
+        Ok(Effect::post("Order management", post))
     }
 
-    async fn observe(&mut self, cx: &Context, draft: &State) -> Result<Observation, Failure> {
-        let purchase = &self.purchase;
-        reconciliation::Search {
-            cx,
-            draft,
-            purchase,
-        }
-        .observe()
-        .await
+    async fn observe(&mut self, cx: &Context) -> Result<Observation> {
+        reconciliation::observe(cx, &self.purchase).await
     }
 
     fn notice(&self, status: Status) -> &'static str {
@@ -82,7 +72,7 @@ impl Content for Order {
         self.purchase.summary()
     }
 
-    fn read_progress(&mut self, progress: &Progress) -> Result<(), Failure> {
+    fn read_progress(&mut self, progress: &Progress) -> Result<()> {
         progress.read().map(|read| self.submission = read)
     }
 
@@ -90,11 +80,7 @@ impl Content for Order {
         progress.write(&self.submission);
     }
 
-    async fn side_writes(
-        &mut self,
-        store: &dyn Store,
-        draft: &State,
-    ) -> Result<Vec<Write>, Failure> {
+    async fn side_writes(&mut self, store: &dyn Store, draft: &State) -> Result<Vec<Write>> {
         let Some(order) = draft.references().last().filter(|_| draft.has_changed()) else {
             return Ok(Vec::new());
         };

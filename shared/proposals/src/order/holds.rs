@@ -1,7 +1,7 @@
 //! Which draft has a customer's product or order. Indexes lag, so two drafts that want the same
 //! thing meet at one of these documents.
 
-use atf_domain::{Failure, Id, Origin};
+use atf_domain::{Failure, Id, Origin, Result};
 use atf_engine::{Held, State};
 use atf_platform::store::{Key, Store, Write};
 use serde::{Deserialize, Serialize};
@@ -13,19 +13,11 @@ pub struct Hold {
 }
 
 impl Hold {
-    pub async fn of_product(
-        store: &dyn Store,
-        origin: &Origin,
-        id: &Id,
-    ) -> Result<Held<Self>, Failure> {
+    pub async fn of_product(store: &dyn Store, origin: &Origin, id: &Id) -> Result<Held<Self>> {
         Held::read(store, key(origin, "product", id)).await
     }
 
-    pub async fn of_order(
-        store: &dyn Store,
-        origin: &Origin,
-        id: &Id,
-    ) -> Result<Held<Self>, Failure> {
+    pub async fn of_order(store: &dyn Store, origin: &Origin, id: &Id) -> Result<Held<Self>> {
         Held::read(store, key(origin, "order", id)).await
     }
 }
@@ -39,11 +31,7 @@ fn key(origin: &Origin, kind: &str, id: &Id) -> Key {
 
 /// Makes an order a draft's. If it is another's, order management's own word is recorded all the
 /// same, but an operator's report is not.
-pub(super) async fn attach(
-    store: &dyn Store,
-    draft: &State,
-    order: &Id,
-) -> Result<Vec<Write>, Failure> {
+pub(super) async fn attach(store: &dyn Store, draft: &State, order: &Id) -> Result<Vec<Write>> {
     let mut hold = Hold::of_order(store, &draft.origin, order).await?;
     match hold.draft.replace(draft.id.clone()) {
         None => Ok(vec![hold.write()?]),

@@ -4,27 +4,24 @@
 use super::{Hold, Order};
 use atf_domain::order::{Priced, Purchase};
 use atf_domain::states::OrderState;
-use atf_domain::{Failure, Id};
+use atf_domain::{Id, Result};
 use atf_engine::{Context, Recheck, State, Status::*, read, until_committed};
 use atf_platform::clock::seconds;
 use atf_platform::store::Commit;
 
 /// Holds every product that the draft gives up, or else names one that another draft holds.
-pub(super) async fn hold(
-    cx: &Context<'_>,
-    draft: &State,
-    purchase: &Purchase,
-) -> Result<Recheck, Failure> {
+pub(super) async fn hold(cx: &Context<'_>, purchase: &Purchase) -> Result<Recheck> {
+    let draft = cx.request;
     let attempt = async || {
         let mut writes = Vec::new();
         for product in purchase.given_up().map(|product| &product.id) {
             let mut hold = Hold::of_product(cx.store, &draft.origin, product).await?;
             let rivals = match hold.draft.replace(draft.id.clone()) {
                 Some(holder) if holder == draft.id => continue,
-                Some(holder) => vec![cx.other(draft, &holder).await?],
+                Some(holder) => vec![cx.other(&holder).await?],
                 // A draft of format 1 was sent without a hold.
                 None => {
-                    let others = cx.others(draft).await?.into_iter();
+                    let others = cx.others().await?.into_iter();
                     others.filter(|other| other.attempt.is_some()).collect()
                 }
             };
@@ -39,21 +36,18 @@ pub(super) async fn hold(
         let held = writes.is_empty() || cx.store.commit(writes).await? == Commit::Done;
         Ok(held.then_some(Recheck::Same))
     };
-    until_committed(cx.clock, attempt).await
+    until_committed(cx.services.clock(), attempt).await
 }
 
-async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bool, Failure> {
-    let Order {
-        purchase,
-        submission,
-    } = read(draft)?;
-    let mut lines = purchase.lines.iter();
+async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bool> {
+    let rival: Order = read(draft)?;
+    let mut lines = rival.purchase.lines.iter();
     let Some(line) = lines.find(|line| line.product.as_ref().is_some_and(|it| it.id == *product))
     else {
         return Ok(false);
     };
     let (now, rules) = (cx.now(), &cx.config().orders);
-    let order = match (draft.status(), &submission.order_id) {
+    let order = match (draft.status(), &rival.submission.order_id) {
         (Approved | Sending, _) => return Ok(true),
         _ if now >= draft.approved_at() + seconds(rules.hold_seconds) => return Ok(false),
         (Done, Some(order)) => cx.upstream.order(order).await?,
@@ -61,38 +55,25 @@ async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bo
         _ if draft.settled_elsewhere => None,
         _ => return Ok(false),
     };
-    let state = order
-        .as_ref()
-        .map_or(OrderState::Unknown, |order| order.state);
-    let completed = order
-        .and_then(|order| order.completed_by)
-        .filter(|_| state.is_final());
-    if matches!(
+    let state = order.as_ref().map_or(OrderState::Unknown, |it| it.state);
+    let is_void = matches!(
         state,
         OrderState::Failed | OrderState::Rejected | OrderState::Cancelled
-    ) || completed.is_some_and(|at| now >= at + seconds(rules.grace_seconds))
-    {
+    );
+    let is_old = |at| state.is_final() && now >= at + seconds(rules.grace_seconds);
+    if order.and_then(|it| it.completed_by).is_some_and(is_old) || is_void {
         return Ok(false);
     }
-    let mut listed = cx
-        .upstream
-        .products_by_id(&[product.clone()].into())
-        .await?;
+    let ids = [product.clone()].into();
+    let mut listed = cx.upstream.products_by_id(&ids).await?;
     cx.upstream.price(&mut listed.records).await;
+    // A change to the offer that the product already had does not show in its offer.
+    let new = line.offer.as_ref().map(|offer| &offer.id);
+    let new = new.filter(|new| line.former_offer.as_ref() != Some(new));
+    let then = line.product.as_ref().filter(|_| state.is_final());
     let shows_outcome = listed.records.iter().any(|now| {
-        // A change to the offer that the product already had does not show in its offer.
-        let new = line
-            .offer
-            .as_ref()
-            .map(|offer| &offer.id)
-            .filter(|new| line.former_offer.as_ref() != Some(new));
         let replaced = new.is_some() && now.offer.as_ref() == new;
-        let altered = state.is_final()
-            && line
-                .product
-                .as_ref()
-                .is_some_and(|then| differs(then, &now.priced));
-        now.status.has_ended() || replaced || altered
+        now.status.has_ended() || replaced || then.is_some_and(|it| differs(it, &now.priced))
     });
     Ok(!shows_outcome)
 }

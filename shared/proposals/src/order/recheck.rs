@@ -3,7 +3,7 @@
 
 use atf_domain::order::{Line, Priced, Purchase};
 use atf_domain::states::{ProductStatus, Qualification};
-use atf_domain::{Failure, Id};
+use atf_domain::{Id, Result};
 use atf_engine::Recheck;
 use atf_upstream::Session;
 use atf_upstream::tmf::catalog::Obstacle;
@@ -20,7 +20,7 @@ pub(super) async fn recheck(
     upstream: &Session<'_>,
     purchase: &Purchase,
     checks: &mut BTreeMap<String, Id>,
-) -> Result<Recheck, Failure> {
+) -> Result<Recheck> {
     let offers = purchase
         .offers()
         .map(|o| (o.id.to_string(), Question::Eligibility(o.id.clone())));
@@ -61,7 +61,7 @@ pub(super) async fn recheck(
 }
 
 /// How the catalog and the inventory now stand to the draft.
-async fn difference(upstream: &Session<'_>, purchase: &Purchase) -> Result<Recheck, Failure> {
+async fn difference(upstream: &Session<'_>, purchase: &Purchase) -> Result<Recheck> {
     let offer_ids = purchase.offers().map(|offer| offer.id.clone()).collect();
     let product_ids = purchase
         .given_up()

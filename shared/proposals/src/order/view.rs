@@ -84,5 +84,5 @@ fn total(price: &Price) -> Figure {
         }
         (Charge::OneOff, _) => "One-off".into(),
     };
-    Figure::new(&label, Some(price.payable().0), price.tax_note())
+    Figure::new(&label, price.payable().0, price.tax_note())
 }

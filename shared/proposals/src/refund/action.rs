@@ -2,10 +2,10 @@
 
 use super::content::{KIND, Refund, Reservation};
 use super::{ledger, recheck, resolution, verification, view};
-use crate::grant::{Permission, RefundTask};
+use crate::grant::RefundTask;
 use crate::task::{self, Delegated, Report, Task, TaskStatus::*};
 use async_trait::async_trait;
-use atf_domain::{Failure, Time, config::Config, exposure::Exposure};
+use atf_domain::{Failure, Result, Time, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Progress, Reader, Recheck};
 use atf_engine::{State, Status, view::View};
 use atf_platform::Trace;
@@ -24,20 +24,23 @@ impl Action for Refund {
         self.terms.as_ref().map(|terms| terms.amount.into())
     }
 
-    async fn recheck(&mut self, cx: &Context, request: &State) -> Result<Recheck, Failure> {
+    async fn recheck(&mut self, cx: &Context) -> Result<Recheck> {
+        let why = "Its route or its approval no longer holds.";
         match (&self.terms, self.task.route(cx.config())) {
-            (Some(terms), Some(_)) => recheck::recheck(cx, request, terms).await,
-            _ => Ok(Recheck::Invalid(
-                "Its route or its approval no longer holds.".into(),
-            )),
+            (Some(terms), Some(_)) => recheck::recheck(cx, terms).await,
+            _ => Ok(Recheck::Invalid(why.into())),
         }
+    }
+
+    fn has_executor(&self) -> bool {
+        true
     }
 
     fn may_resend(&mut self, config: &Config) -> bool {
         self.task.route(config).is_some_and(|it| it.idempotent) && self.task.take_resend(config)
     }
 
-    async fn prepare<'a>(&self, cx: &'a Context, request: &State) -> Result<Effect<'a>, Failure> {
+    async fn prepare<'a>(&self, cx: &'a Context) -> Result<Effect<'a>> {
         let (Some(terms), Some(route)) = (&self.terms, self.task.route(cx.config())) else {
             return Err(Failure::bug("it was not rechecked"));
         };
@@ -46,22 +49,17 @@ impl Action for Refund {
             reason: Some(self.task.argument("reason").into()),
             amount: Some(terms.amount.amount()),
             currency: Some(terms.amount.currency()),
-            customer_id: request.origin.customer.clone(),
+            customer_id: cx.request.origin.customer.clone(),
         };
         let attempt = json!({"recipient": route.recipient, "amount": terms.amount});
-        // An operator's own executor knows nothing of our switch.
-        let last_check = async move || {
-            cx.upstream.check_switch(&KIND.switch).await?;
-            cx.trace.audit_attempt(attempt)
-        };
-        let grant = (Permission::Refund, Some(terms.payment.id.clone()), task);
-        task::prepare(cx, (self, request), route, grant, last_check).await
+        let payment = Some((terms.payment.id.clone(), attempt));
+        task::prepare(cx, (self, route), task, payment).await
     }
 
-    async fn observe(&mut self, cx: &Context, request: &State) -> Result<Observation, Failure> {
-        match &request.resolution {
-            Some(report) => resolution::check(self, cx, request, report).await,
-            None => verification::observe(self, cx, request).await,
+    async fn observe(&mut self, cx: &Context) -> Result<Observation> {
+        match &cx.request.resolution {
+            Some(report) => resolution::check(self, cx, report).await,
+            None => verification::observe(self, cx).await,
         }
     }
 
@@ -97,7 +95,7 @@ impl Content for Refund {
         }
     }
 
-    fn read_progress(&mut self, progress: &Progress) -> Result<(), Failure> {
+    fn read_progress(&mut self, progress: &Progress) -> Result<()> {
         (self.task.dispatch, self.settlement) = (progress.read()?, progress.read()?);
         Ok(())
     }
@@ -107,11 +105,7 @@ impl Content for Refund {
         progress.write(&self.settlement);
     }
 
-    async fn side_writes(
-        &mut self,
-        store: &dyn Store,
-        task: &State,
-    ) -> Result<Vec<Write>, Failure> {
+    async fn side_writes(&mut self, store: &dyn Store, task: &State) -> Result<Vec<Write>> {
         ledger::settle(store, self, task).await
     }
 
@@ -137,10 +131,7 @@ impl Delegated for Refund {
 
     /// Money that moved is recorded, however late it comes to light.
     fn take_late(&mut self, request: &mut State, report: Report, now: Time) {
-        let is_unpaid = matches!(
-            request.status().into(),
-            Escalated | Failed | Rejected | Cancelled
-        );
+        let is_unpaid = [Escalated, Failed, Rejected, Cancelled].contains(&request.status().into());
         let known = &mut self.task.dispatch.report;
         if is_unpaid && matches!(report, Report::Response(_)) && known.as_ref() != Some(&report) {
             (*known, self.settlement.late_report) = (Some(report), true);

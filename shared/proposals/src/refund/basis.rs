@@ -4,24 +4,17 @@ use crate::contract::Asked;
 use atf_domain::config::PROCESS_REFUND;
 use atf_domain::payment::{Captured, Method, Paid, Unclear};
 use atf_domain::refund::{Repayments, TOO_OLD};
-use atf_domain::{Currency, Decimal, Failure, Money, Time};
+use atf_domain::{Currency, Decimal, Failure, Money, Result, Time};
 use atf_upstream::tmf::orders::Order;
 use atf_upstream::{Owned, Session};
 
 pub enum Basis {
     /// The refund agent would refuse it, so nobody is asked to approve it.
     Refused(&'static str),
-    ByHand {
-        unclear: Unclear,
-        /// Of all its payments together. `None` if they could not be read.
-        refunds: Option<Repayments>,
-        amount: Option<Money>,
-    },
-    Paid {
-        paid: Box<Paid>,
-        refunds: Repayments,
-        amount: Option<Decimal>,
-    },
+    /// With the refunds of all its payments, if they could be read, and the amount asked for.
+    ByHand(Unclear, Option<Repayments>, Option<Money>),
+    /// With the payment's refunds, and the amount asked for.
+    Paid(Box<Paid>, Repayments, Option<Decimal>),
 }
 
 impl Basis {
@@ -30,13 +23,10 @@ impl Basis {
         order: &Owned<Order>,
         asked: &Asked,
         now: Time,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self> {
         let config = &gateway.snapshot().config;
-        let own_agent = config
-            .connector
-            .routes
-            .get(PROCESS_REFUND)
-            .is_some_and(|route| route.is_own());
+        let route = config.connector.routes.get(PROCESS_REFUND);
+        let own_agent = route.is_some_and(|route| route.is_own());
         let unclear = match gateway.payment_of(order).await? {
             Captured::None => {
                 return Err(Failure::conflict(
@@ -55,29 +45,20 @@ impl Basis {
             Captured::One(paid) => {
                 check_currency(asked, paid.share.currency())?;
                 let refunds = gateway.refunds_of(&paid.payment.reference(), None).await?;
-                return Ok(Self::Paid {
-                    paid,
-                    refunds,
-                    amount: asked.amount,
-                });
+                return Ok(Self::Paid(paid, refunds, asked.amount));
             }
             Captured::Unclear(unclear) => unclear,
         };
         let currency = unclear.currency.or(asked.currency);
         currency.map_or(Ok(()), |currency| check_currency(asked, currency))?;
         let refunds = gateway.refunds_of_all(&unclear.payments).await;
-        Ok(Self::ByHand {
-            refunds: gateway.tolerate(atf_domain::Api::Payments, refunds),
-            amount: asked
-                .amount
-                .zip(currency)
-                .map(|(amount, currency)| Money::new(amount, currency)),
-            unclear,
-        })
+        let refunds = gateway.tolerate(atf_domain::Api::Payments, refunds);
+        let amount = currency.and_then(|it| Some(Money::new(asked.amount?, it)));
+        Ok(Self::ByHand(unclear, refunds, amount))
     }
 }
 
-fn check_currency(asked: &Asked, paid_in: Currency) -> Result<(), Failure> {
+fn check_currency(asked: &Asked, paid_in: Currency) -> Result<()> {
     if asked.currency.is_some_and(|currency| currency != paid_in) {
         Err(Failure::invalid(
             "task.currency",

@@ -3,8 +3,8 @@
 
 use super::content::{Refund, Reservation};
 use crate::task::accounts::{AgentAccount, CustomerAccount};
-use atf_domain::refund::{self, Repayments};
-use atf_domain::{Failure, Id};
+use atf_domain::refund::{self, Payment, Repayments};
+use atf_domain::{Failure, Id, Result};
 use atf_engine::{Context, Held, Phase, State, Status};
 use atf_platform::store::{Key, Store, Write};
 use futures::future::try_join_all;
@@ -38,17 +38,17 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub async fn of(store: &dyn Store, payment: &Id) -> Result<Held<Self>, Failure> {
+    pub async fn of(store: &dyn Store, payment: &Id) -> Result<Held<Self>> {
         Held::read(store, Key::single(format!("ledger#{payment}"))).await
     }
 
     /// Format 1 did not keep the payments of a refund by hand, and reserved its order instead.
-    pub async fn of_order(store: &dyn Store, task: &Refund) -> Result<Held<Self>, Failure> {
+    pub async fn of_order(store: &dyn Store, task: &Refund) -> Result<Held<Self>> {
         Held::read(store, Key::single(format!("ledger#order#{}", task.order()))).await
     }
 
     /// Those that a refund reserves.
-    pub async fn of_task(store: &dyn Store, task: &Refund) -> Result<Vec<Held<Self>>, Failure> {
+    pub async fn of_task(store: &dyn Store, task: &Refund) -> Result<Vec<Held<Self>>> {
         match task.payments().as_slice() {
             [] => Ok(vec![Self::of_order(store, task).await?]),
             payments => try_join_all(payments.iter().map(|it| Self::of(store, &it.id))).await,
@@ -56,21 +56,14 @@ impl Ledger {
     }
 
     pub fn has(&self, refund: &Id) -> bool {
-        self.settled
-            .iter()
-            .chain(&self.by_hand)
-            .any(|ours| ours.id == *refund)
+        let mut ours = self.settled.iter().chain(&self.by_hand);
+        ours.any(|it| it.id == *refund)
     }
 
     /// Takes note of how a task has ended. It is safe to repeat.
     fn enter(&mut self, task: &Refund, request: &State) {
-        let is_by_hand = task.terms.is_none();
-        match task
-            .settlement
-            .refund
-            .clone()
-            .filter(|refund| !self.has(&refund.id))
-        {
+        let (is_by_hand, paid) = (task.terms.is_none(), task.settlement.refund.clone());
+        match paid.filter(|refund| !self.has(&refund.id)) {
             Some(refund) if is_by_hand => self.by_hand.push(refund),
             refund => self.settled.extend(refund),
         }
@@ -86,7 +79,7 @@ impl Ledger {
         self.precedents.entry(order).or_default().insert(precedent);
     }
 
-    pub fn reserve(&mut self, task: &str) -> Result<(), Failure> {
+    pub fn reserve(&mut self, task: &str) -> Result<()> {
         match self.open.replace(task.into()) {
             None => Ok(()),
             Some(_) => Err(Failure::conflict(
@@ -96,21 +89,11 @@ impl Ledger {
     }
 }
 
-/// The running totals that hold a refund.
-#[derive(Clone, Copy, PartialEq)]
-struct CountedIn {
-    customer: bool,
-    agent: bool,
-}
-
-/// What is put to a person uses up nothing while it waits, and never the agent's total, which all
-/// customers share.
-fn counted_in(reservation: Reservation, referred: bool) -> CountedIn {
-    let live = reservation != Reservation::Released;
-    CountedIn {
-        customer: live && (!referred || reservation == Reservation::Spent),
-        agent: live && !referred,
-    }
+/// Whether a refund is in its customer's running total, and in its agent's. What is put to a person
+/// uses up nothing while it waits, and never the agent's total, which all customers share.
+fn counted_in(reservation: Reservation, referred: bool) -> (bool, bool) {
+    let agent = reservation != Reservation::Released && !referred;
+    (agent || reservation == Reservation::Spent, agent)
 }
 
 /// The bookkeeping that a task's present status calls for and has not had.
@@ -118,7 +101,7 @@ pub(super) async fn settle(
     store: &dyn Store,
     refund: &mut Refund,
     task: &State,
-) -> Result<Vec<Write>, Failure> {
+) -> Result<Vec<Write>> {
     use Reservation::{Held, InDoubt, Released, Spent};
     let before = refund.settlement.reservation;
     let completed = matches!(task.status(), Status::Done | Status::Closed);
@@ -142,43 +125,28 @@ pub(super) async fn settle(
     let is = counted_in(after, refund.settlement.referred);
     if let Some(terms) = refund.terms.as_ref().filter(|_| was != is) {
         let mut customer = CustomerAccount::of(store, &task.origin).await?;
-        (customer.refunded).recount(was.customer, is.customer, terms.amount, task);
-        (agent.refunded).recount(was.agent, is.agent, terms.amount, task);
+        (customer.refunded).recount(was.0, is.0, terms.amount, task);
+        (agent.refunded).recount(was.1, is.1, terms.amount, task);
         writes.push(customer.write()?);
     }
-    if !is_settling {
-        writes.push(agent.write()?);
-        return Ok(writes);
-    }
-    agent.unfinished.remove(&task.id);
-    for mut ledger in Ledger::of_task(store, refund).await? {
-        ledger
-            .open
-            .take_if(|open| *open == task.id && after != InDoubt);
-        ledger.enter(refund, task);
-        writes.push(ledger.write()?);
+    if is_settling {
+        agent.unfinished.remove(&task.id);
+        for mut ledger in Ledger::of_task(store, refund).await? {
+            (ledger.open).take_if(|open| *open == task.id && after != InDoubt);
+            ledger.enter(refund, task);
+            writes.push(ledger.write()?);
+        }
+        (refund.settlement.reservation, refund.task.dispatch.counted) = (after, false);
     }
     writes.push(agent.write()?);
-    refund.settlement.reservation = after;
-    refund.task.dispatch.counted = false;
     Ok(writes)
 }
 
 /// The payment's refunds, with ours that the gateway may not list yet. `None` while it cannot be
 /// read.
-pub(super) async fn refunds(
-    cx: &Context<'_>,
-    task: &State,
-    payment: &refund::Payment,
-) -> Result<Option<Repayments>, Failure> {
-    let listed = cx
-        .upstream
-        .refunds_of(&payment.reference(), Some(&task.id))
-        .await;
-    let Some(listed) = cx.tolerate(listed)? else {
-        return Ok(None);
-    };
-    Ok(Some(listed.including(
-        &Ledger::of(cx.store, &payment.id).await?.settled,
-    )))
+pub(super) async fn refunds(cx: &Context<'_>, payment: &Payment) -> Result<Option<Repayments>> {
+    let (reference, task) = (payment.reference(), Some(&*cx.request.id));
+    let listed = cx.tolerate(cx.upstream.refunds_of(&reference, task).await)?;
+    let ledger = Ledger::of(cx.store, &payment.id).await?;
+    Ok(listed.map(|listed| listed.including(&ledger.settled)))
 }

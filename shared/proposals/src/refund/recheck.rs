@@ -2,26 +2,18 @@
 
 use super::terms::{Terms, Usage};
 use super::{ledger, totals};
-use atf_domain::{Failure, config::within};
-use atf_engine::{Context, Recheck, State, Status, until_committed};
-use atf_platform::Table;
+use atf_domain::{Result, config::within};
+use atf_engine::{Context, Recheck, Status};
 
 /// A refund that passes is counted in the totals.
-pub(super) async fn recheck(
-    cx: &Context<'_>,
-    task: &State,
-    terms: &Terms,
-) -> Result<Recheck, Failure> {
-    let (rules, agent) = (
-        &cx.config().refunds,
-        cx.config().agents.get(&task.origin.agent),
-    );
+pub(super) async fn recheck(cx: &Context<'_>, terms: &Terms) -> Result<Recheck> {
+    let (task, rules) = (cx.request, &cx.config().refunds);
+    let changed = |why: &str| Ok(Recheck::Changed(why.into()));
+    let agent = cx.config().agents.get(&task.origin.agent);
     if !agent.is_some_and(|agent| within(&agent.refund_ceiling, terms.amount)) {
-        return Ok(Recheck::Changed(
-            "It is above its agent's ceiling as that now stands.".into(),
-        ));
+        return changed("It is above its agent's ceiling as that now stands.");
     }
-    let Some(refunds) = ledger::refunds(cx, task, &terms.payment).await? else {
+    let Some(refunds) = ledger::refunds(cx, &terms.payment).await? else {
         return Ok(Recheck::NotYet);
     };
     // The last send has shown after all, and the next step will see it.
@@ -29,9 +21,7 @@ pub(super) async fn recheck(
         return Ok(Recheck::NotYet);
     }
     if terms.is_overtaken(&refunds) {
-        return Ok(Recheck::Changed(
-            "Another refund was made since this one was asked for.".into(),
-        ));
+        return changed("Another refund was made since this one was asked for.");
     }
     let automatic = task.decision.as_ref().is_none_or(|it| it.by.is_none());
     if let Some(why) = terms.needs_person(rules).filter(|_| automatic) {
@@ -44,10 +34,6 @@ pub(super) async fn recheck(
         usage.repeat |= repeat;
         usage.excess(terms.amount, rules).filter(|_| automatic)
     };
-    let table = cx.services.table(Table::Totals)?;
-    let count = async || totals::count(&*table, task, terms, cx.now(), objection).await;
-    Ok(match until_committed(cx.clock, count).await? {
-        Ok(()) => Recheck::Same,
-        Err(why) => Recheck::NeedsPerson(why.into()),
-    })
+    let objection = totals::count(cx, terms, objection).await?;
+    Ok(objection.map_or(Recheck::Same, |why| Recheck::NeedsPerson(why.into())))
 }

@@ -3,14 +3,14 @@
 
 use super::content::{Refund, Reservation};
 use super::terms::{ByHand, Terms};
-use super::{Basis, ledger::Ledger};
+use super::{Basis, READER, ledger::Ledger};
 use crate::task::Task;
 use crate::task::accounts::{AgentAccount, CustomerAccount};
 use atf_domain::config::{Limits, Refunds, within};
 use atf_domain::payment::{Paid, Unclear};
 use atf_domain::refund::Repayments;
-use atf_domain::{Decimal, Failure, Money, Origin, Time};
-use atf_engine::{Held, Status};
+use atf_domain::{Decimal, Failure, Money, Result};
+use atf_engine::{Header, Held, Record, Status};
 use atf_platform::store::{Store, Write};
 
 pub fn above_ceiling() -> Failure {
@@ -22,9 +22,7 @@ pub fn above_ceiling() -> Failure {
 /// One attempt to reserve a refund's money.
 pub struct Reserving<'a> {
     pub store: &'a dyn Store,
-    pub id: &'a str,
-    pub origin: &'a Origin,
-    pub now: Time,
+    pub header: &'a Header<'a>,
     pub ceiling: &'a Limits,
     pub rules: &'a Refunds,
     pub agent: &'a mut AgentAccount,
@@ -32,57 +30,44 @@ pub struct Reserving<'a> {
 }
 
 impl Reserving<'_> {
-    /// The refund, and where it goes at once if it is not simply sent, and why.
-    pub async fn refund(
-        &mut self,
-        task: Task,
-        basis: &Basis,
-    ) -> Result<(Refund, Option<(Status, String)>), Failure> {
+    /// The refund, in the status that its basis calls for.
+    pub async fn refund(&mut self, task: Task, basis: &Basis) -> Result<Record> {
         let mut refund = Refund {
             task,
             ..Refund::default()
         };
         let turn = match basis {
-            Basis::Refused(why) => Some((Status::Rejected, (*why).into())),
-            Basis::ByHand {
-                unclear,
-                refunds,
-                amount,
-            } => {
-                refund.by_hand = Some(
-                    self.by_hand(&refund, unclear, refunds.as_ref(), *amount)
-                        .await?,
-                );
-                Some((Status::Review, unclear.why.clone()))
+            Basis::Refused(why) => Some((Status::Rejected, *why)),
+            Basis::ByHand(unclear, refunds, amount) => {
+                let by_hand = self.by_hand(&refund, unclear, refunds.as_ref(), *amount);
+                refund.by_hand = Some(by_hand.await?);
+                Some((Status::Review, unclear.why.as_str()))
             }
-            Basis::Paid {
-                paid,
-                refunds,
-                amount,
-            } => {
-                let terms = self.terms(&refund, paid, refunds, *amount).await?;
-                let why = terms.needs_person(self.rules).map(String::from);
-                refund.terms = Some(terms);
-                refund.settlement.reservation = Reservation::Held;
-                refund.settlement.referred = why.is_some();
+            Basis::Paid(paid, refunds, amount) => {
+                refund.terms = Some(self.terms(&refund, paid, refunds, *amount).await?);
+                let why = (refund.terms.as_ref()).and_then(|it| it.needs_person(self.rules));
                 why.map(|why| (Status::Waiting, why))
             }
         };
-        Ok((refund, turn))
+        let mut record = READER.create(self.header, &refund)?;
+        if let (Some((refund, _)), Basis::Paid(..)) = (record.get_mut::<Refund>(), basis) {
+            refund.settlement.reservation = Reservation::Held;
+            refund.settlement.referred = turn.is_some();
+        }
+        if let Some((to, why)) = turn {
+            record.move_to(to, "connector", Some(why), self.header.now)?;
+        }
+        Ok(record)
     }
 
     /// Gives what a person should know of the order's earlier requests.
-    async fn reserve(
-        &mut self,
-        task: &Refund,
-        ledgers: Vec<Held<Ledger>>,
-    ) -> Result<Vec<String>, Failure> {
+    async fn reserve(&mut self, task: &Refund, ledgers: Vec<Held<Ledger>>) -> Result<Vec<String>> {
         let (order, mut of_order) = (task.order(), Ledger::of_order(self.store, task).await?);
         // Only read: no new task keeps that ledger.
-        of_order.reserve(self.id)?;
+        of_order.reserve(self.header.id)?;
         let mut precedents = of_order.precedents.remove(order).unwrap_or_default();
         for mut ledger in ledgers {
-            ledger.reserve(self.id)?;
+            ledger.reserve(self.header.id)?;
             precedents.extend(ledger.precedents.get(order).into_iter().flatten());
             self.writes.push(ledger.write()?);
         }
@@ -95,10 +80,10 @@ impl Reserving<'_> {
         paid: &Paid,
         refunds: &Repayments,
         amount: Option<Decimal>,
-    ) -> Result<Terms, Failure> {
+    ) -> Result<Terms> {
         let payment = &paid.payment;
         let ledger = Ledger::of(self.store, &payment.id).await?;
-        let mut customer = CustomerAccount::of(self.store, self.origin).await?;
+        let mut customer = CustomerAccount::of(self.store, self.header.origin).await?;
         let refunds = refunds.clone().including(&ledger.settled);
         let remaining = payment.remaining(&refunds.linked);
         let amount = amount.map_or(remaining, |amount| remaining.with(amount));
@@ -108,24 +93,22 @@ impl Reserving<'_> {
         let mut warnings = self.reserve(task, vec![ledger]).await?;
         warnings.extend(paid.doubts.iter().map(ToString::to_string));
         check_amount(amount, Some(remaining))?;
+        let earlier = payment.earlier(&refunds.linked);
         let terms = Terms {
             payment: payment.clone(),
             amount,
             repaid: payment.repaid(&refunds.linked),
             remaining,
-            earlier: payment
-                .earlier(&refunds.linked)
-                .map(|refund| refund.amount)
-                .collect(),
-            customer_total: customer.refunded.with(amount, self.now),
-            agent_total: self.agent.refunded.with(amount, self.now),
+            earlier: earlier.map(|refund| refund.amount).collect(),
+            customer_total: customer.refunded.with(amount, self.header.now),
+            agent_total: self.agent.refunded.with(amount, self.header.now),
             known: Some(refunds.live_ids()),
             unlinked: refunds.unlinked,
             warnings,
         };
         if terms.needs_person(self.rules).is_none() {
-            customer.refunded.add(amount, self.now);
-            self.agent.refunded.add(amount, self.now);
+            customer.refunded.add(amount, self.header.now);
+            self.agent.refunded.add(amount, self.header.now);
             self.writes.push(customer.write()?);
         }
         Ok(terms)
@@ -137,7 +120,7 @@ impl Reserving<'_> {
         unclear: &Unclear,
         refunds: Option<&Repayments>,
         amount: Option<Money>,
-    ) -> Result<ByHand, Failure> {
+    ) -> Result<ByHand> {
         let mut ledgers = Vec::new();
         for payment in &unclear.payments {
             ledgers.push(Ledger::of(self.store, &payment.id).await?);
@@ -149,9 +132,7 @@ impl Reserving<'_> {
         };
         let refunds = refunds.map(with_ours);
         let mut warnings = self.reserve(task, ledgers).await?;
-        let remaining = refunds
-            .as_ref()
-            .and_then(|refunds| unclear.remaining(refunds));
+        let remaining = refunds.as_ref().and_then(|it| unclear.remaining(it));
         let amount = amount.or(remaining);
         if let Some(amount) = amount {
             if !within(self.ceiling, amount) {
@@ -181,7 +162,7 @@ impl Reserving<'_> {
     }
 }
 
-fn check_amount(amount: Money, remaining: Option<Money>) -> Result<(), Failure> {
+fn check_amount(amount: Money, remaining: Option<Money>) -> Result<()> {
     match remaining {
         Some(remaining) if remaining.amount().is_zero() => Err(Failure::conflict(
             "Nothing remains to refund on this order.",

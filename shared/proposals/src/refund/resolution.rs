@@ -4,7 +4,7 @@ use super::content::{Refund, Reservation, time_in_doubt};
 use super::ledger::{self, Ledger};
 use atf_domain::refund::{self, PaymentRef, Repayments};
 use atf_domain::states::PaymentStatus;
-use atf_domain::{Failure, Id};
+use atf_domain::{Id, Result};
 use atf_engine::Observation::{self, Absent, Found, Inconclusive, Mismatch, Pending};
 use atf_engine::{Context, Resolution, State};
 
@@ -13,16 +13,16 @@ const UNREADABLE: &str = "The payment gateway could not be read. Try again.";
 pub(super) async fn check(
     refund: &mut Refund,
     cx: &Context<'_>,
-    task: &State,
     report: &Resolution,
-) -> Result<Observation, Failure> {
+) -> Result<Observation> {
+    let task = cx.request;
     let refunds = match &refund.terms {
-        Some(terms) => ledger::refunds(cx, task, &terms.payment).await?,
+        Some(terms) => ledger::refunds(cx, &terms.payment).await?,
         None => cx.tolerate(cx.upstream.refunds_of_all(&refund.payments()).await)?,
     };
     let ledgers = Ledger::of_task(cx.store, refund).await?;
     // A request must be able to end, even if the gateway will never say more.
-    let nothing_to_wait_for = task.progress.sends == 0 || cx.now() >= cx.deadline(task);
+    let nothing_to_wait_for = task.progress.sends == 0 || cx.is_overdue();
     let mut own = refunds.iter().flat_map(|refunds| refunds.of_task(&task.id));
     let paid = own.any(|refund| refund.status == PaymentStatus::Done);
     let seen = match (&refunds, &report.found) {
@@ -31,7 +31,7 @@ pub(super) async fn check(
         }
         (None, _) => return Ok(Pending(UNREADABLE.into())),
         (Some(refunds), None) => {
-            check_absence(refund, task, refunds, report).map(|()| Absent(refunds.into()))
+            check_absence(refund, task, refunds).map(|()| Absent(refunds.into()))
         }
         (Some(_), Some(id)) if ledgers.iter().any(|ledger| ledger.has(id)) => {
             Err("That refund belongs to another request.")
@@ -51,25 +51,17 @@ pub(super) async fn check(
 }
 
 fn has_own(task: &State, refunds: &Repayments) -> bool {
-    refunds
-        .of_task(&task.id)
-        .any(|refund| refund.status != PaymentStatus::Failed)
+    let mut own = refunds.of_task(&task.id);
+    own.any(|refund| refund.status != PaymentStatus::Failed)
 }
 
-fn check_absence(
-    asked: &Refund,
-    task: &State,
-    refunds: &Repayments,
-    resolution: &Resolution,
-) -> Result<(), &'static str> {
-    let is_new = |payment: &PaymentRef| {
-        asked
-            .baseline(task)
-            .has_unexplained(&payment.order, refunds)
-    };
+fn check_absence(asked: &Refund, task: &State, refunds: &Repayments) -> Result<(), &'static str> {
+    let (baseline, report) = (asked.baseline(task), task.resolution.as_ref());
+    let is_new = |payment: &PaymentRef| baseline.has_unexplained(&payment.order, refunds);
+    let is_settled = report.is_some_and(|it| it.settled_elsewhere);
     if has_own(task, refunds) {
         Err("The payment gateway does have a refund for this task.")
-    } else if !resolution.settled_elsewhere && asked.payments().iter().any(is_new) {
+    } else if !is_settled && asked.payments().iter().any(is_new) {
         Err(
             "The payment gateway has a new refund. Report it, or that the request was settled \
              elsewhere.",
@@ -85,15 +77,9 @@ fn check_refund(
     refunds: &Repayments,
     id: &Id,
 ) -> Result<refund::Refund, &'static str> {
-    let unlinked = refunds
-        .unlinked
-        .iter()
-        .filter(|refund| refund.task.is_none());
-    let mut all = refunds
-        .linked
-        .iter()
-        .cloned()
-        .chain(unlinked.filter_map(|refund| refund.linked()));
+    let unlinked = refunds.unlinked.iter().filter(|it| it.task.is_none());
+    let linked = refunds.linked.iter().cloned();
+    let mut all = linked.chain(unlinked.filter_map(|it| it.linked()));
     let refund = all.find(|refund| refund.id == *id && refund.status == PaymentStatus::Done);
     let refund = refund.ok_or("The payment gateway has no such finished refund for this task.")?;
     match &refund.task {
@@ -105,13 +91,10 @@ fn check_refund(
         }
         None if asked.amount().is_some_and(|amount| amount != refund.amount) => Err(
             "That refund has another amount. If it settles the request, report it as settled \
-                 elsewhere.",
+             elsewhere.",
         ),
         None => Ok(refund::Refund {
-            order: asked
-                .payments()
-                .first()
-                .map(|payment| payment.order.clone()),
+            order: asked.payments().first().map(|it| it.order.clone()),
             ..refund
         }),
     }

@@ -4,9 +4,9 @@
 
 use super::terms::{Terms, Usage};
 use crate::task::accounts::{AgentAccount, CustomerAccount};
-use atf_domain::{Failure, Time};
-use atf_engine::{Held, State};
-use atf_platform::store::{Commit, Key, Store, Write};
+use atf_domain::{Failure, Result, Time};
+use atf_engine::{Context, Held, until_committed};
+use atf_platform::{Table, store::Commit, store::Key};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -32,102 +32,85 @@ struct Documents {
     agent: Held<AgentAccount>,
 }
 
-impl Documents {
-    async fn of(store: &dyn Store, task: &State, terms: &Terms) -> Result<Self, Failure> {
+/// Commits a change to a task's documents, if `change` says that it has made one.
+async fn update<T>(
+    cx: &Context<'_>,
+    terms: &Terms,
+    change: impl Fn(&mut Documents) -> (bool, T),
+) -> Result<T> {
+    let (store, task) = (&*cx.services.table(Table::Totals)?, cx.request);
+    let order = format!("order#{}#{}", terms.payment.order, terms.payment.id);
+    let attempt = async || {
         let (debit, order, customer, agent) = futures::try_join!(
             Held::<Option<Debit>>::read(store, Key::single(&task.id)),
-            Held::read(
-                store,
-                Key::single(format!(
-                    "order#{}#{}",
-                    terms.payment.order, terms.payment.id
-                ))
-            ),
+            Held::read(store, Key::single(&order)),
             CustomerAccount::of(store, &task.origin),
             AgentAccount::of(store, &task.origin),
         )?;
-        if debit
-            .as_ref()
-            .is_some_and(|debit| debit.digest != task.digest)
-        {
-            return Err(Failure::bug(format!(
-                "{} was counted with other content",
-                task.id
-            )));
+        if debit.as_ref().is_some_and(|it| it.digest != task.digest) {
+            return Err(Failure::bug("it was counted with other content"));
         }
-        Ok(Self {
+        let mut all = Documents {
             debit,
             order,
             customer,
             agent,
-        })
-    }
-
-    async fn commit(&self, store: &dyn Store) -> Result<bool, Failure> {
-        let writes: [Write; 4] = [
-            self.debit.write()?,
-            self.order.write()?,
-            self.customer.write()?,
-            self.agent.write()?,
-        ];
-        Ok(store.commit(writes.into()).await? == Commit::Done)
-    }
+        };
+        let (changed, outcome) = change(&mut all);
+        let totals = [all.customer.write()?, all.agent.write()?];
+        let writes = [[all.debit.write()?, all.order.write()?], totals].concat();
+        Ok((!changed || store.commit(writes).await? == Commit::Done).then_some(outcome))
+    };
+    until_committed(cx.services.clock(), attempt).await
 }
 
-/// Counts a refund once, unless `objection` has one to the totals that it makes. `None` if another
-/// writer came first.
+/// Counts a refund once, unless `objection` has one to the totals that it makes.
 pub(super) async fn count(
-    store: &dyn Store,
-    task: &State,
+    cx: &Context<'_>,
     terms: &Terms,
-    now: Time,
     objection: impl Fn(Usage) -> Option<&'static str>,
-) -> Result<Option<Result<(), &'static str>>, Failure> {
-    let mut documents = Documents::of(store, task, terms).await?;
-    if let Some(debit) = documents.debit.as_ref().filter(|debit| !debit.reversed) {
-        return Ok(Some(objection(debit.usage).map_or(Ok(()), Err)));
-    }
+) -> Result<Option<&'static str>> {
+    let (task, now) = (cx.request, cx.now());
     let by_person = task.decision.as_ref().is_some_and(|it| it.by.is_some());
-    let usage = Usage {
-        repeat: !documents.order.0.is_empty(),
-        customer: documents.customer.refunded.add(terms.amount, now),
-        agent: match by_person {
-            true => documents.agent.refunded.with(terms.amount, now),
-            false => documents.agent.refunded.add(terms.amount, now),
-        },
+    let change = |all: &mut Documents| {
+        if let Some(debit) = all.debit.as_ref().filter(|debit| !debit.reversed) {
+            return (false, objection(debit.usage));
+        }
+        let usage = Usage {
+            repeat: !all.order.0.is_empty(),
+            customer: all.customer.refunded.add(terms.amount, now),
+            agent: match by_person {
+                true => all.agent.refunded.with(terms.amount, now),
+                false => all.agent.refunded.add(terms.amount, now),
+            },
+        };
+        all.order.0.insert(task.id.clone());
+        *all.debit = Some(Debit {
+            digest: task.digest.clone(),
+            at: now,
+            usage,
+            reversed: false,
+            by_person,
+        });
+        let objection = objection(usage);
+        (objection.is_none(), objection)
     };
-    if let Some(why) = objection(usage) {
-        return Ok(Some(Err(why)));
-    }
-    documents.order.0.insert(task.id.clone());
-    *documents.debit = Some(Debit {
-        digest: task.digest.clone(),
-        at: now,
-        usage,
-        reversed: false,
-        by_person,
-    });
-    Ok(documents.commit(store).await?.then_some(Ok(())))
+    update(cx, terms, change).await
 }
 
-/// Takes a refund out of the totals. `None` if another writer came first.
-pub(super) async fn uncount(
-    store: &dyn Store,
-    task: &State,
-    terms: &Terms,
-) -> Result<Option<()>, Failure> {
-    let mut documents = Documents::of(store, task, terms).await?;
-    let Some(debit) = documents.debit.as_mut().filter(|debit| !debit.reversed) else {
-        return Ok(Some(()));
+/// Takes a refund out of the totals.
+pub(super) async fn uncount(cx: &Context<'_>, terms: &Terms) -> Result<()> {
+    let change = |all: &mut Documents| {
+        let Some(debit) = all.debit.as_mut().filter(|debit| !debit.reversed) else {
+            return (false, ());
+        };
+        debit.reversed = true;
+        all.customer.refunded.take_back(terms.amount, debit.at);
+        if !debit.by_person {
+            all.agent.refunded.take_back(terms.amount, debit.at);
+        }
+        all.order.0.remove(&cx.request.id);
+        (true, ())
     };
-    debit.reversed = true;
-    documents
-        .customer
-        .refunded
-        .take_back(terms.amount, debit.at);
-    if !debit.by_person {
-        documents.agent.refunded.take_back(terms.amount, debit.at);
-    }
-    documents.order.0.remove(&task.id);
-    Ok(documents.commit(store).await?.then_some(()))
+    update(cx, terms, change).await
 }

@@ -1,92 +1,133 @@
 //! Deciding what really happened. Only the gateway's own record counts.
 
 use super::content::{Refund, Reservation, time_in_doubt};
-use super::proof::{Proof, proof};
+use super::terms::{Baseline, Terms};
 use super::{ledger, totals};
 use crate::{contract, task::Report};
-use atf_domain::{Category, Failure, config::Route, refund};
-use atf_engine::Observation::{
-    self, Absent, Failed, Found, Inconclusive, Mismatch, Pending, Rejected,
-};
-use atf_engine::{Context, Phase, State, Status, until_committed};
-use atf_platform::{Table, clock::seconds};
+use atf_domain::refund::{self, Repayments};
+use atf_domain::{Category, Failure, Result, config::Route, states::PaymentStatus};
+use atf_engine::Observation::{self, *};
+use atf_engine::{Context, Phase, Status};
+use atf_platform::clock::seconds;
 
 /// How long a gateway's list may lag behind a refund that it has just made.
 const LAG_SECONDS: u32 = 5;
-const UNCONFIRMED: &str = "The gateway does not confirm that it failed.";
+const UNCONFIRMED: &str = "The refund is still not confirmed.";
 
-pub(super) async fn observe(
-    refund: &mut Refund,
-    cx: &Context<'_>,
-    task: &State,
-) -> Result<Observation, Failure> {
-    let (dispatch, at_rest) = (&refund.task.dispatch, task.phase() != Phase::Running);
+/// What the gateway's refunds prove about a task.
+enum Proof<'a> {
+    Paid(&'a refund::Refund),
+    Pending,
+    Declined,
+    Absent,
+    /// No refund names the task, but one has appeared that may be its own.
+    Unexplained,
+    Mismatch(&'static str),
+}
+
+fn proof<'a>(baseline: &Baseline, terms: &Terms, refunds: &'a Repayments) -> Proof<'a> {
+    let ours = refunds.of_task(baseline.task);
+    let (failed, live): (Vec<_>, Vec<_>) =
+        ours.partition(|refund| refund.status == PaymentStatus::Failed);
+    match live.as_slice() {
+        [] if baseline.has_unexplained(&terms.payment.order, refunds) => Proof::Unexplained,
+        [] if failed.is_empty() => Proof::Absent,
+        [] => Proof::Declined,
+        [refund] if refund.amount != terms.amount => {
+            Proof::Mismatch("The gateway's refund has another amount.")
+        }
+        [refund] if refund.status != PaymentStatus::Done => Proof::Pending,
+        [_] if terms.payment.is_overdrawn(&refunds.linked) => {
+            Proof::Mismatch("More was refunded than was paid.")
+        }
+        [refund] => Proof::Paid(refund),
+        _ => Proof::Mismatch("The gateway has several refunds for this task."),
+    }
+}
+
+pub(super) async fn observe(refund: &mut Refund, cx: &Context<'_>) -> Result<Observation> {
+    let (task, dispatch) = (cx.request, &refund.task.dispatch);
     if task.status() == Status::Sending && dispatch.report.is_some() {
         return Ok(Pending("The executor has answered.".into()));
     }
+    let terms = &refund
+        .terms
+        .clone()
+        .ok_or(Failure::bug("it has no terms"))?;
+    let refunds = ledger::refunds(cx, &terms.payment).await?;
+    if task.phase() != Phase::Running {
+        return Ok(revisit(refund, cx, terms, refunds.as_ref()));
+    }
+    let Some(refunds) = &refunds else {
+        return Ok(Inconclusive(
+            "The payment gateway could not be read.".into(),
+        ));
+    };
+    if task.status() == Status::Sending {
+        let silent = "The executor gave no result in time.";
+        return Ok(match refunds.of_task(&task.id).next() {
+            Some(_) => Pending("The payment gateway has a record of it.".into()),
+            None if dispatch.acknowledged => Inconclusive(silent.into()),
+            None => Absent(refunds.into()),
+        });
+    }
+    Ok(match proof(&refund.baseline(task), terms, refunds) {
+        Proof::Paid(paid) => accept(refund, paid),
+        Proof::Mismatch(why) => Mismatch(why.into()),
+        Proof::Pending => Pending(UNCONFIRMED.into()),
+        Proof::Declined => {
+            totals::uncount(cx, terms).await?;
+            refund.task.dispatch.error = Some(Category::Conflict);
+            Failed("The payment gateway declined it.".into())
+        }
+        Proof::Absent => without_refund(refund, cx, false),
+        Proof::Unexplained => without_refund(refund, cx, true),
+    })
+}
+
+/// A task at rest is looked at again after a late result, and while its money is in doubt.
+fn revisit(
+    refund: &mut Refund,
+    cx: &Context,
+    terms: &Terms,
+    refunds: Option<&Repayments>,
+) -> Observation {
+    let (task, why) = (cx.request, "The gateway does not confirm that it failed.");
     let in_doubt = refund.settlement.reservation == Reservation::InDoubt;
     refund.settlement.late_report = false;
     if in_doubt {
         refund.settlement.reservation = Reservation::Held;
     }
-    let Some(terms) = &refund.terms.clone() else {
-        return Ok(Mismatch("Only a person can make it.".into()));
+    let Some(refunds) = refunds else {
+        return Inconclusive(why.into());
     };
-    let Some(refunds) = &ledger::refunds(cx, task, &terms.payment).await? else {
-        let why = if at_rest {
-            UNCONFIRMED
-        } else {
-            "The payment gateway could not be read."
-        };
-        return Ok(Inconclusive(why.into()));
-    };
-    if task.status() == Status::Sending {
-        return Ok(match refunds.of_task(&task.id).next() {
-            Some(_) => Pending("The payment gateway has a record of it.".into()),
-            None if dispatch.acknowledged => {
-                Inconclusive("The executor gave no result in time.".into())
-            }
-            None => Absent(refunds.into()),
-        });
+    match proof(&refund.baseline(task), terms, refunds) {
+        Proof::Paid(paid) => accept(refund, paid),
+        Proof::Mismatch(_) => Mismatch(why.into()),
+        Proof::Unexplained | Proof::Pending if !task.settled_elsewhere => Mismatch(why.into()),
+        Proof::Declined => Absent(refunds.into()),
+        _ if in_doubt && cx.now() < task.moved_at + time_in_doubt(cx.config()) => {
+            Pending(why.into())
+        }
+        _ => Absent(refunds.into()),
     }
+}
 
-    let (report, waited) = (dispatch.report.clone(), cx.now() - task.moved_at);
-    let seen = match proof(&refund.baseline(task), terms, refunds) {
-        Proof::Paid(paid) => match contradiction(report.as_ref(), paid) {
-            Some(why) => Mismatch(if at_rest { UNCONFIRMED } else { why }.into()),
-            None => Found(refund.settlement.refund.insert(paid.clone()).id.clone()),
-        },
-        Proof::Unexplained | Proof::Pending if !task.settled_elsewhere && at_rest => {
-            Mismatch(UNCONFIRMED.into())
+/// Takes the gateway's refund, unless the executor's word cannot be squared with it.
+fn accept(refund: &mut Refund, paid: &refund::Refund) -> Observation {
+    let agrees = |result| contract::claimed_refund(result) == Some((paid.id.clone(), paid.amount));
+    match &refund.task.dispatch.report {
+        Some(Report::Invalid(why)) => Mismatch(why.clone()),
+        Some(Report::Response(result)) if !agrees(result) => {
+            Mismatch("The executor's result differs from the gateway's record.".into())
         }
-        Proof::Mismatch(why) => Mismatch(if at_rest { UNCONFIRMED } else { why }.into()),
-        Proof::Declined if at_rest => Absent(refunds.into()),
-        _ if at_rest && in_doubt && waited < time_in_doubt(cx.config()) => {
-            Pending(UNCONFIRMED.into())
-        }
-        _ if at_rest => Absent(refunds.into()),
-        Proof::Declined => {
-            let table = cx.services.table(Table::Totals)?;
-            until_committed(cx.clock, async || {
-                totals::uncount(&*table, task, terms).await
-            })
-            .await?;
-            refund.task.dispatch.error = Some(Category::Conflict);
-            Failed("The payment gateway declined it.".into())
-        }
-        Proof::Pending => Pending("The refund is still not confirmed.".into()),
-        proof => without_refund(refund, cx, task, matches!(proof, Proof::Unexplained)),
-    };
-    Ok(seen)
+        _ => Found(refund.settlement.refund.insert(paid.clone()).id.clone()),
+    }
 }
 
 /// What the executor's word comes to, when the gateway has no refund that names the task.
-fn without_refund(
-    refund: &mut Refund,
-    cx: &Context,
-    task: &State,
-    unexplained: bool,
-) -> Observation {
+fn without_refund(refund: &mut Refund, cx: &Context, unexplained: bool) -> Observation {
+    let task = cx.request;
     let is_own = refund.task.route(cx.config()).is_some_and(Route::is_own);
     let dispatch = &mut refund.task.dispatch;
     let at_once = task.progress.sends == 1 && !dispatch.acknowledged;
@@ -103,7 +144,7 @@ fn without_refund(
         _ if unexplained => {
             Mismatch("The gateway has a new refund that does not name this task.".into())
         }
-        None => Pending("The refund is still not confirmed.".into()),
+        None => Pending(UNCONFIRMED.into()),
         Some(Report::Invalid(why)) => Mismatch(why),
         Some(Report::Response(_)) => Mismatch(lacking.into()),
         Some(ref report @ (Report::Rejected(ref error) | Report::Failed(ref error))) => {
@@ -114,18 +155,5 @@ fn without_refund(
                 _ => Failed(error.message.clone()),
             }
         }
-    }
-}
-
-/// Why the executor's word cannot be squared with a refund that the gateway has.
-fn contradiction<'a>(report: Option<&'a Report>, refund: &refund::Refund) -> Option<&'a str> {
-    match report? {
-        Report::Invalid(why) => Some(why),
-        Report::Response(result)
-            if contract::claimed_refund(result) != Some((refund.id.clone(), refund.amount)) =>
-        {
-            Some("The executor's result differs from the gateway's record.")
-        }
-        _ => None,
     }
 }

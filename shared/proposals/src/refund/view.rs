@@ -17,19 +17,13 @@ pub(super) fn of(refund: &Refund, config: &Config) -> View {
     };
     if let Some(terms) = &refund.terms {
         let earlier: Vec<_> = terms.earlier.iter().map(ToString::to_string).collect();
-        let figures = [
-            ("To refund", terms.amount, String::new()),
-            (
-                "Paid",
-                terms.payment.share.unwrap_or(terms.payment.total),
-                terms.payment.id.to_string(),
-            ),
-            ("Already refunded", terms.repaid, earlier.join(" + ")),
-            ("Remaining", terms.remaining, "before this refund".into()),
+        let paid = terms.payment.share.unwrap_or(terms.payment.total);
+        view.figures = vec![
+            Figure::new("To refund", terms.amount, ""),
+            Figure::new("Paid", paid, terms.payment.id.as_str()),
+            Figure::new("Already refunded", terms.repaid, earlier.join(" + ")),
+            Figure::new("Remaining", terms.remaining, "before this refund"),
         ];
-        view.figures = figures
-            .map(|(label, amount, note)| Figure::new(label, Some(amount), note))
-            .into();
         view.why_a_person = terms.needs_person(&config.refunds).map(String::from);
         view.warnings = terms.unlinked.iter().map(unlinked).collect();
         view.warnings.extend_from_slice(&terms.warnings);
@@ -37,7 +31,7 @@ pub(super) fn of(refund: &Refund, config: &Config) -> View {
     if let Some(by_hand) = &refund.by_hand {
         let payments: Vec<_> = by_hand.payments.iter().map(|it| it.id.as_str()).collect();
         view.figures = vec![
-            Figure::new("To refund", by_hand.amount, "by hand".into()),
+            Figure::new("To refund", by_hand.amount, "by hand"),
             Figure::new("Paid", by_hand.paid, payments.join(", ")),
         ];
         view.warnings.clone_from(&by_hand.warnings);
@@ -46,11 +40,7 @@ pub(super) fn of(refund: &Refund, config: &Config) -> View {
 }
 
 fn unlinked(refund: &UnlinkedRefund) -> String {
-    let amount = refund
-        .amount
-        .map_or("an unknown amount".into(), |amount| amount.to_string());
-    format!(
-        "Refund {} of {amount} may be this payment's. It is not counted in the figures.",
-        refund.id
-    )
+    let (id, amount) = (&refund.id, refund.amount.map(|amount| amount.to_string()));
+    let amount = amount.unwrap_or("an unknown amount".into());
+    format!("Refund {id} of {amount} may be this payment's. It is not counted in the figures.")
 }

@@ -1,6 +1,6 @@
 //! What each agent and each customer has open, and has had refunded.
 
-use atf_domain::{Currency, Decimal, Failure, Money, Origin, Time};
+use atf_domain::{Currency, Decimal, Money, Origin, Result, Time};
 use atf_engine::{Held, State};
 use atf_platform::store::{Key, Store};
 use serde::{Deserialize, Serialize};
@@ -55,7 +55,7 @@ pub struct CustomerAccount {
 }
 
 impl CustomerAccount {
-    pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>, Failure> {
+    pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>> {
         Held::read(store, Key::single(format!("customer#{}", origin.customer))).await
     }
 }
@@ -67,7 +67,7 @@ pub struct AgentAccount {
 }
 
 impl AgentAccount {
-    pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>, Failure> {
+    pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>> {
         Held::read(store, Key::single(format!("agent#{}", origin.agent))).await
     }
 }
@@ -78,7 +78,7 @@ impl AgentAccount {
 pub struct CustomerTasks(pub BTreeSet<String>);
 
 impl CustomerTasks {
-    pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>, Failure> {
+    pub async fn of(store: &dyn Store, origin: &Origin) -> Result<Held<Self>> {
         let key = Key::new(
             format!("tasks#{}", origin.customer),
             format!("agent#{}", origin.agent),

@@ -3,23 +3,27 @@
 use super::{Delegated, Report};
 use crate::envelope::{Constraints, Message, MessageType};
 use crate::grant::{Grant, LIFETIME_SECONDS, Permission};
-use atf_domain::config::Route;
-use atf_domain::{Failure, Id};
-use atf_engine::{Context, Effect, State};
+use atf_domain::{Failure, Id, Result, config::Route};
+use atf_engine::{Context, Effect, Reply, State};
+use atf_platform::secrets::Secret;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::time::Duration;
 
-/// All that an executor is told: never the history, the user, or the caller's credentials. The
-/// message goes only if `last_check` passes, after the claim.
+/// All that an executor is told: never the history, the user, or the caller's credentials. A task
+/// that can move money names its payment, and the attempt for the audit record.
 pub(crate) async fn prepare<'a, D: Delegated>(
     cx: &'a Context<'_>,
-    (content, request): (&D, &State),
-    route: &'a Route,
-    (permission, payment_id, task): (Permission, Option<Id>, impl Serialize),
-    last_check: impl AsyncFnOnce() -> Result<(), Failure> + 'a,
-) -> Result<Effect<'a>, Failure> {
-    let (origin, intent) = (&request.origin, &content.task().intent);
+    (content, route): (&D, &'a Route),
+    task: impl Serialize,
+    payment: Option<(Id, Value)>,
+) -> Result<Effect<'a>> {
+    let (request, origin, intent) = (cx.request, &cx.request.origin, &content.task().intent);
+    let (payment_id, attempt) = payment.unzip();
+    let (permission, secret) = match payment_id {
+        Some(_) => (Permission::Refund, Secret::RefundGrantKey),
+        None => (Permission::Read, Secret::ReadGrantKey),
+    };
     let grant = Grant {
         iss: cx.config().urls.agent(""),
         aud: route.recipient.clone(),
@@ -30,7 +34,7 @@ pub(crate) async fn prepare<'a, D: Delegated>(
         payment_id,
         task,
     };
-    let ring = cx.services.key_ring(permission.secret()).await?;
+    let ring = cx.services.key_ring(secret).await?;
     let message = Message {
         sender_id: Some(origin.agent.clone()),
         recipient_id: Some(route.recipient.clone()),
@@ -46,14 +50,14 @@ pub(crate) async fn prepare<'a, D: Delegated>(
     let timeout = Duration::from_millis(route.timeout_ms);
     Ok(Effect::task(timeout, async move |claimed| {
         let answer = async {
-            last_check().await?;
+            if let Some(attempt) = attempt {
+                // An operator's own executor knows nothing of our switch.
+                cx.upstream.check_switch(&request.kind.switch).await?;
+                cx.trace.audit_attempt(attempt)?;
+            }
             cx.trace.append("messages", message.outline("sent"));
-            let (body, call) = (json!(message), (cx.config(), cx.trace));
-            read(
-                cx.services
-                    .call_executor(claimed, route, &body, call)
-                    .await?,
-            )
+            let body = json!(message);
+            read(cx.services.send(claimed, route, &body, cx.trace).await?)
         };
         let answer = answer.await;
         match &answer {
@@ -70,7 +74,7 @@ pub(crate) async fn prepare<'a, D: Delegated>(
 }
 
 /// The executor's message, or else what its answer amounts to. An error is no answer at all.
-fn read((status, body): (u16, Vec<u8>)) -> Result<Result<Message, Report>, Failure> {
+fn read((status, body): Reply) -> Result<Result<Message, Report>> {
     let denial = Failure::forbidden("The executor refused the connector's grant.");
     Ok(match (serde_json::from_slice(&body), status) {
         (_, 401 | 403) => Err(Report::Rejected(denial.body(""))),

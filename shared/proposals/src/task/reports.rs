@@ -21,23 +21,18 @@ pub trait Delegated: Content {
     fn take_late(&mut self, _: &mut State, _: Report, _: Time) {}
 
     fn receive(&mut self, request: &mut State, message: &Message, now: Time) {
-        let (id, report) = (
-            visible_line(&message.message_id, 128),
-            read(self.task(), request, message),
-        );
+        let id = visible_line(&message.message_id, 128);
+        let report = read(self.task(), request, message);
         let dispatch = &mut self.task_mut().dispatch;
         if dispatch.seen.contains(&id) {
             return;
         }
         dispatch.seen.insert(0, id);
         dispatch.seen.truncate(REMEMBERED);
-        let is_working = matches!(
-            message.message_type,
-            MessageType::Accept | MessageType::Progress
-        );
-        match report {
-            Some(report) => self.take(request, report, now),
-            None => dispatch.acknowledged |= is_working,
+        match (report, message.message_type) {
+            (Some(report), _) => self.take(request, report, now),
+            (None, MessageType::Accept | MessageType::Progress) => dispatch.acknowledged = true,
+            (None, _) => {}
         }
     }
 
@@ -60,11 +55,7 @@ fn read(task: &Task, request: &State, message: &Message) -> Option<Report> {
     if message.task_id != request.id || message.correlation_id != request.origin.correlation_id {
         return invalid("names another task");
     }
-    if message
-        .sender_id
-        .as_ref()
-        .is_some_and(|sender| *sender != task.recipient)
-    {
+    if !message.may_be_from(&task.recipient) {
         return invalid("names another sender");
     }
     let bounded = |error: &ErrorBody| ErrorBody {
