@@ -285,3 +285,6 @@ fn person(config: &Config, token: &Verified) -> Result<Person, Failure> {
         who,
     })
 }
+
+#[cfg(test)]
+mod tests;

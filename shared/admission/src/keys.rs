@@ -163,3 +163,6 @@ impl KeySets {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -5,6 +5,8 @@ pub mod keys;
 pub mod policy;
 
 mod call;
+#[cfg(test)]
+mod fixtures;
 mod identity;
 mod quota;
 mod tokens;
@@ -246,5 +248,42 @@ fn redacted(value: &Value, personal: &[String]) -> Value {
             )
             .collect(),
         plain => plain.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::redacted;
+    use atf_domain::config::Operations;
+    use serde_json::json;
+
+    #[test]
+    fn an_address_and_free_text_are_kept_out_of_the_audit_record_by_default() {
+        let personal = Operations::default().redact;
+        for field in [
+            "street",
+            "houseNumber",
+            "postalCode",
+            "city",
+            "query",
+            "reason",
+        ] {
+            assert_eq!(
+                redacted(
+                    &json!({field: "Secret Lane", "serviceType": "dsl"}),
+                    &personal
+                ),
+                json!({field: "[redacted]", "serviceType": "dsl"})
+            );
+        }
+    }
+
+    #[test]
+    fn a_listed_field_is_redacted_whole_at_any_depth_and_in_any_spelling() {
+        let arguments = json!({"items": [{"offerId": {"a": 1}, "action": "offerId"}]});
+        assert_eq!(
+            redacted(&arguments, &["Offer_ID".into()]),
+            json!({"items": [{"offerId": "[redacted]", "action": "offerId"}]})
+        );
     }
 }

@@ -77,3 +77,6 @@ pub fn no_customer() -> Failure {
          check_eligibility are open to them.",
     )
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,7 @@
 //! it is set the agent's counters come second.
 
 use crate::Caller;
-use atf_domain::{Failure, config::Config};
+use atf_domain::{Failure, Time, config::Config};
 use atf_platform::clock::{self, seconds};
 use atf_platform::{Platform, Table, control::locked, crypto::key_of, store::Key};
 use futures::future::try_join_all;
@@ -24,6 +24,15 @@ pub(crate) struct Counter {
     limit: u32,
 }
 
+impl Counter {
+    fn exceeded(&self, now: Time) -> Failure {
+        let wait = (WINDOW - now.timestamp() % WINDOW) as u32;
+        let (whose, limit) = (self.whose, self.limit);
+        let message = format!("{whose} limit of {limit} calls a minute is reached. Wait {wait} s.");
+        Failure::unavailable(message, wait).with_status(429)
+    }
+}
+
 /// The counters known to be full in one window. A flood from one session then costs no writes,
 /// and does not use up the quota that it shares with others.
 #[derive(Default)]
@@ -38,13 +47,10 @@ impl Quotas {
         caller: &Caller,
         action: &str,
     ) -> Result<(), Failure> {
-        let (own, shared) = (own(config, caller), shared(config, caller.agent(), action));
-        if config.quotas.per_customer.is_some() {
-            self.count(platform, own).await?;
-            self.count(platform, shared).await
-        } else {
-            self.count(platform, [own, shared].concat()).await
+        for counters in rounds(config, caller, action) {
+            self.count(platform, counters).await?;
         }
+        Ok(())
     }
 
     pub(crate) async fn count(
@@ -54,23 +60,8 @@ impl Quotas {
     ) -> Result<(), Failure> {
         let now = clock::now();
         let window = now.timestamp() / WINDOW;
-        let exceeded = |counter: &Counter| {
-            let wait = (WINDOW - now.timestamp() % WINDOW) as u32;
-            let (whose, limit) = (counter.whose, counter.limit);
-            let message =
-                format!("{whose} limit of {limit} calls a minute is reached. Wait {wait} s.");
-            Failure::unavailable(message, wait).with_status(429)
-        };
-
-        {
-            let mut full = locked(&self.0);
-            if full.0 != window {
-                *full = (window, HashSet::new());
-            }
-            let is_full = |c: &&Counter| c.limit == 0 || full.1.contains(c);
-            if let Some(counter) = counters.iter().find(is_full) {
-                return Err(exceeded(counter));
-            }
+        if let Some(counter) = self.known_full(window, &counters) {
+            return Err(counter.exceeded(now));
         }
 
         let table = platform.table(Table::Admission)?;
@@ -84,12 +75,35 @@ impl Quotas {
         let full = try_join_all(counters.chunk_by(|a, b| a.item == b.item).map(count)).await?;
         match full.into_iter().flatten().next() {
             Some(counter) => {
-                let refusal = exceeded(&counter);
-                locked(&self.0).1.insert(counter);
+                let refusal = counter.exceeded(now);
+                self.note_full(counter);
                 Err(refusal)
             }
             None => Ok(()),
         }
+    }
+
+    fn known_full<'a>(&self, window: i64, counters: &'a [Counter]) -> Option<&'a Counter> {
+        let mut full = locked(&self.0);
+        if full.0 != window {
+            *full = (window, HashSet::new());
+        }
+        let is_full = |c: &&Counter| c.limit == 0 || full.1.contains(c);
+        counters.iter().find(is_full)
+    }
+
+    fn note_full(&self, counter: Counter) {
+        locked(&self.0).1.insert(counter);
+    }
+}
+
+/// A call's counters, grouped by round trip. A call that one round refuses reaches no later one.
+fn rounds(config: &Config, caller: &Caller, action: &str) -> Vec<Vec<Counter>> {
+    let (own, shared) = (own(config, caller), shared(config, caller.agent(), action));
+    if config.quotas.per_customer.is_some() {
+        vec![own, shared]
+    } else {
+        vec![[own, shared].concat()]
     }
 }
 
@@ -130,3 +144,6 @@ pub(crate) fn shared(config: &Config, agent: &str, action: &str) -> Vec<Counter>
         },
     ]
 }
+
+#[cfg(test)]
+mod tests;
