@@ -29,3 +29,37 @@ pub fn definition(spec: &Spec) -> Value {
         "_meta": {"atf/version": spec.version, "atf/fingerprint": sha256_hex(described.as_bytes())},
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::definition;
+    use atf_registry::{Spec, TOOLS};
+    use serde_json::json;
+
+    #[test]
+    fn only_the_tools_that_propose_are_not_read_only_and_none_is_destructive() {
+        for spec in TOOLS {
+            let proposes = ["draft_order", "request_refund"].contains(&spec.name);
+            let expected = json!({
+                "readOnlyHint": !proposes, "destructiveHint": false, "idempotentHint": true,
+                "openWorldHint": false,
+            });
+            assert_eq!(definition(spec)["annotations"], expected, "{}", spec.name);
+        }
+    }
+
+    #[test]
+    fn the_fingerprint_follows_what_a_model_is_told_and_not_the_version() {
+        let fingerprint = |change: fn(&mut Spec)| {
+            let mut spec = Spec { ..*TOOLS[0] };
+            change(&mut spec);
+            definition(&spec)["_meta"]["atf/fingerprint"].clone()
+        };
+        let usual = fingerprint(|_| {});
+        assert_eq!(fingerprint(|spec| spec.version += 1), usual);
+        assert_ne!(fingerprint(|spec| spec.name = "other"), usual);
+        assert_ne!(fingerprint(|spec| spec.description = "Other."), usual);
+        assert_ne!(fingerprint(|spec| spec.input = TOOLS[1].input), usual);
+        assert_ne!(fingerprint(|spec| spec.output = TOOLS[1].output), usual);
+    }
+}

@@ -7,14 +7,17 @@ pub mod openapi;
 mod mcp;
 mod providers;
 mod relay;
+#[cfg(test)]
+mod tests;
 
 use atf_admission::{Admission, Authenticated};
 use atf_domain::Failure;
+use atf_domain::config::{Config, Urls};
 use atf_platform::{Platform, Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_registry::TOOLS;
 use providers::Format;
 use relay::Relay;
-use serde_json::json;
+use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -106,9 +109,7 @@ impl Adapter {
         let Some(origin) = request.header("origin") else {
             return Ok(());
         };
-        let urls = &self.platform.snapshot().await?.config.urls;
-        let mut allowed = urls.allowed_origins.iter().chain(&urls.agent);
-        match allowed.any(|url| url.origin().eq_ignore_ascii_case(origin)) {
+        match allows(&self.platform.snapshot().await?.config.urls, origin) {
             true => Ok(()),
             false => Err(Failure::forbidden(
                 "This Origin is not allowed to call the service.",
@@ -116,18 +117,27 @@ impl Adapter {
         }
     }
 
-    /// RFC 9728.
     async fn resource_metadata(&self, path: &str) -> Result<Response, Failure> {
         let config = &self.platform.snapshot().await?.config;
-        let issuers = config.issuers.iter().filter(|issuer| issuer.names_agents());
-        Response::json(&json!({
-            "resource": config.urls.agent(path),
-            "resource_name": catalogue::NAME,
-            "authorization_servers": issuers.map(|issuer| &issuer.issuer).collect::<Vec<_>>(),
-            "scopes_supported": TOOLS.iter().flat_map(|spec| spec.scopes).collect::<BTreeSet<_>>(),
-            "bearer_methods_supported": ["header"],
-        }))
+        Response::json(&protected_resource(config, path))
     }
+}
+
+fn allows(urls: &Urls, origin: &str) -> bool {
+    let mut allowed = urls.allowed_origins.iter().chain(&urls.agent);
+    allowed.any(|url| url.origin().eq_ignore_ascii_case(origin))
+}
+
+/// RFC 9728.
+fn protected_resource(config: &Config, path: &str) -> Value {
+    let issuers = config.issuers.iter().filter(|issuer| issuer.names_agents());
+    json!({
+        "resource": config.urls.agent(path),
+        "resource_name": catalogue::NAME,
+        "authorization_servers": issuers.map(|issuer| &issuer.issuer).collect::<Vec<_>>(),
+        "scopes_supported": TOOLS.iter().flat_map(|spec| spec.scopes).collect::<BTreeSet<_>>(),
+        "bearer_methods_supported": ["header"],
+    })
 }
 
 fn is_call(request: &Request) -> bool {

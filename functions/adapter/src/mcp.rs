@@ -25,13 +25,7 @@ pub(crate) async fn answer(
     authenticated: &Authenticated,
 ) -> Result<Response, Failure> {
     let (request, trace) = (authenticated.request(), authenticated.trace());
-    let mut message = request.json().unwrap_or_default();
-    // The library takes only an object, and models also send `null` or an object in a string.
-    if let Some(given) = message.pointer_mut("/params/arguments")
-        && let Ok(object) = arguments::clean(&json!({"type": "object"}), given.clone())
-    {
-        *given = object;
-    }
+    let message = message_of(request);
     let text = |pointer| {
         message
             .pointer(pointer)
@@ -95,6 +89,18 @@ pub(crate) async fn answer(
         None => Response::new(body.into()),
     };
     Ok(response.with_status(head.status.as_u16()))
+}
+
+/// `null` if the body is not JSON.
+fn message_of(request: &Request) -> Value {
+    let mut message = request.json().unwrap_or_default();
+    // The library takes only an object, and models also send `null` or an object in a string.
+    if let Some(given) = message.pointer_mut("/params/arguments")
+        && let Ok(object) = arguments::clean(&json!({"type": "object"}), given.clone())
+    {
+        *given = object;
+    }
+    message
 }
 
 /// A refusal over HTTP. One official client reads its body only if that is a JSON-RPC error, so the
@@ -161,4 +167,58 @@ impl ServerHandler for Relay {
 
 fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ErrorData> {
     serde_json::from_value(value).map_err(|_| ErrorData::internal_error("unreadable result", None))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{message_of, refusal};
+    use atf_domain::Failure;
+    use atf_platform::{Request, RequestExt, Response, Trace};
+    use serde_json::{Value, json};
+    use std::time::Duration;
+
+    fn refused(request: &Request, failure: &Failure) -> (Response, Value) {
+        let trace = Trace::new(Duration::ZERO);
+        trace.adopt("call-1");
+        let response = refusal(request, failure, &trace).unwrap();
+        let body = serde_json::from_slice(response.body()).unwrap();
+        (response, body)
+    }
+
+    #[test]
+    fn a_refusal_is_a_json_rpc_error_and_the_usual_one_and_keeps_its_cause_to_itself() {
+        let request = Request::to("POST /mcp", &json!({"id": 7, "method": "ping"}));
+        let (response, body) = refused(&request, &Failure::forbidden("No.").because("a cause"));
+        let usual = json!({
+            "category": "not_permitted", "message": "No.", "correlationId": "call-1",
+        });
+        let mut error = usual.clone();
+        error["code"] = json!(-32000);
+        error["data"] = json!({"error": usual});
+        assert_eq!(body, json!({"jsonrpc": "2.0", "id": 7, "error": error}));
+        assert_eq!(response.status().as_u16(), 403);
+    }
+
+    #[test]
+    fn a_refusal_keeps_its_status_and_its_wait_even_if_the_request_is_unreadable() {
+        let failure = Failure::unavailable("Wait.", 12).with_status(429);
+        let (response, body) = refused(&Request::new(String::from("{").into()), &failure);
+        assert_eq!(response.status().as_u16(), 429);
+        assert_eq!(response.headers()["retry-after"], "12");
+        assert_eq!(body.get("id"), Some(&Value::Null));
+    }
+
+    #[test]
+    fn blank_or_quoted_arguments_become_an_object_and_others_are_left_to_be_refused() {
+        for (given, read) in [
+            (json!(null), json!({})),
+            (json!(""), json!({})),
+            (json!(r#"{"state": "open"}"#), json!({"state": "open"})),
+            (json!({"state": null}), json!({"state": null})),
+            (json!([1]), json!([1])),
+        ] {
+            let request = Request::to("POST /mcp", &json!({"params": {"arguments": given}}));
+            assert_eq!(message_of(&request), json!({"params": {"arguments": read}}));
+        }
+    }
 }

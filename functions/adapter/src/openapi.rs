@@ -232,3 +232,6 @@ fn responses(path: &str, gives: Value) -> Value {
     all.map(|(status, response)| (status.to_string(), response))
         .collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -218,3 +218,6 @@ fn require_all(schema: &mut Map<String, Value>) {
     let all = properties.keys().cloned().collect();
     schema.insert("required".into(), all);
 }
+
+#[cfg(test)]
+mod tests;
