@@ -80,3 +80,6 @@ impl Position {
             .map_or(Ok(paid), |(_, why)| Err(why))
     }
 }
+
+#[cfg(test)]
+mod tests;
