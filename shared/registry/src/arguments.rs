@@ -3,6 +3,8 @@
 //! `{"status": " Active", "productType": ""}` means `{"status": "active"}`. What could mean two
 //! things, or is not in the schema, is refused with the field's name and what to send.
 
+mod keywords;
+
 use atf_domain::Failure;
 use atf_domain::text::{fold, visible_line};
 use serde::de::DeserializeOwned;
@@ -26,7 +28,9 @@ pub fn typed<T: DeserializeOwned>(arguments: &Value) -> Result<T, Failure> {
 
 /// Both steps, for a body that is no tool's input.
 pub fn read<T: DeserializeOwned + schemars::JsonSchema>(body: Value) -> Result<T, Failure> {
-    typed(&clean(&crate::schema::of::<T>(), body)?)
+    let schema = crate::schema::of::<T>();
+    debug_assert_eq!(keywords::unenforced(&schema, ""), [""; 0], "not enforced");
+    typed(&clean(&schema, body)?)
 }
 
 fn is_blank(value: &Value) -> bool {
@@ -186,9 +190,9 @@ fn string(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
             )
         });
     }
-    let (_, most) = bounds(schema, "minLength", "maxLength");
+    let most = schema.get("maxLength").and_then(Value::as_u64);
     let line = visible_line(&text, usize::MAX);
-    if line.chars().count() as u64 > most {
+    if let Some(most) = most.filter(|most| line.chars().count() as u64 > *most) {
         return Err(refuse(
             path,
             format!("is longer than the limit of {most} characters."),
