@@ -104,18 +104,10 @@ pub fn at_once<T: Send>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T
     })
 }
 
-/// A file among TM Forum's specifications and sample bodies, which are not part of this project.
-/// `ATF_TMF_DIR` names the folder that holds `specs/` and `payloads/`.
-pub fn tmf_files() -> Option<PathBuf> {
-    let folder = std::env::var_os("ATF_TMF_DIR").map(PathBuf::from);
-    if folder.is_none() {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Written past the test runner's capture, so that a skip is never silent.
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("SKIPPED {test}: ATF_TMF_DIR is not set\n").as_bytes(),
-        )
-        .unwrap();
-    }
+/// The folder of TM Forum's specifications and sample bodies, which are not part of this project.
+/// A test that reads it is ignored unless `cfg(tmf_files)` is set, as `build.rs` does.
+pub fn tmf_files() -> PathBuf {
+    let folder = PathBuf::from(std::env::var_os("ATF_TMF_DIR").expect("ATF_TMF_DIR is not set"));
+    assert!(folder.is_dir(), "ATF_TMF_DIR is no folder: {folder:?}");
     folder
 }

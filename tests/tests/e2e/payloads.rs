@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 const FUNCO: &str = "ffc68911c35420105252716b7d40dd55";
 
 pub fn payload(name: &str) -> Value {
-    std::fs::read_to_string(tmf_files().unwrap().join(format!("payloads/{name}.json")))
+    std::fs::read_to_string(tmf_files().join(format!("payloads/{name}.json")))
         .unwrap()
         .parse()
         .unwrap()
@@ -32,8 +32,8 @@ pub fn first(name: &str) -> Value {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn real_catalog_bodies_give_their_offers_and_prices() {
-    let Some(_) = tmf_files() else { return };
     let offers = |name| served("c", "GET", name).ask("find_offers", json!({}))["offers"].clone();
     let bare = offers("TMF620-v4-odaref-1");
     assert_eq!(
@@ -99,8 +99,8 @@ fn real_catalog_bodies_give_their_offers_and_prices() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn real_order_bodies_are_shown_to_their_own_customer_and_to_no_other() {
-    let Some(_) = tmf_files() else { return };
     let orders = [
         (
             "TMF622-v4-servicenow-1",
@@ -172,8 +172,8 @@ fn real_order_bodies_are_shown_to_their_own_customer_and_to_no_other() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn real_product_bodies_are_shown_to_their_own_customer_and_to_no_other() {
-    let Some(_) = tmf_files() else { return };
     let voice = "Voice Over IP Basic instance for Jean";
     let price = json!({
         "type": "recurring", "price": {"amount": "29.99", "currency": "EUR"}, "per": "month",
@@ -221,8 +221,8 @@ fn real_product_bodies_are_shown_to_their_own_customer_and_to_no_other() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn real_service_bodies_give_their_states_unless_they_name_another_customer() {
-    let Some(_) = tmf_files() else { return };
     let services = [
         ("TMF638-v4-official-1", "456", "active running"),
         ("TMF638-v5-official-1", "456", "active running"),
@@ -256,8 +256,8 @@ fn real_service_bodies_give_their_states_unless_they_name_another_customer() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn real_service_order_bodies_count_only_where_they_are_linked_to_the_order() {
-    let Some(_) = tmf_files() else { return };
     let status =
         |customer: &str, name: &str, linked: bool| {
             let agent = served(customer, "GET", name);
@@ -317,8 +317,8 @@ fn real_service_order_bodies_count_only_where_they_are_linked_to_the_order() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn real_qualification_bodies_give_their_verdicts() {
-    let Some(_) = tmf_files() else { return };
     for name in ["TMF645-v4-official-1", "TMF645-v5-official-1"] {
         let result = served("c", "POST", name).ask("check_availability", address("10115"));
         assert_eq!(
@@ -379,8 +379,8 @@ fn real_qualification_bodies_give_their_verdicts() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn a_real_payment_caps_an_order_at_its_share_and_a_real_refund_counts_against_it() {
-    let Some(_) = tmf_files() else { return };
     for (refunds, remaining) in [
         (json!([]), json!(4.64)),
         (json!([payload("TMF676-v4-official-2")]), json!(0)),

@@ -169,7 +169,7 @@ fn by_type(schema: &mut Value) {
 }
 
 fn validator(api: &str, path: &str, creating: bool) -> (String, Value) {
-    let (folder, v5) = (tmf_files().unwrap().join("specs"), path.contains("/v5/"));
+    let (folder, v5) = (tmf_files().join("specs"), path.contains("/v5/"));
     let resource = path
         .split('/')
         .skip_while(|part| !matches!(*part, "v4" | "v5"))
@@ -205,8 +205,8 @@ fn validator(api: &str, path: &str, creating: bool) -> (String, Value) {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn our_requests_and_the_simulators_replies_fit_the_official_schemas() {
-    let Some(_) = tmf_files() else { return };
     let (mut compiled, mut faults) = (
         std::collections::BTreeMap::new(),
         std::collections::BTreeSet::new(),

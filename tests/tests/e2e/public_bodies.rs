@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 const CUSTOMER: &str = "ff55-hjy4";
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn an_offer_from_a_public_catalog_is_ordered_once_at_its_price() {
-    let Some(folder) = tmf_files() else { return };
+    let folder = tmf_files();
     let catalog = std::fs::read_to_string(folder.join("catalogs/genalpha.json")).unwrap();
     let catalog: Value = catalog.parse().unwrap();
     let agent = shared().agent(json!({"customer": CUSTOMER}));
@@ -58,8 +59,8 @@ fn an_offer_from_a_public_catalog_is_ordered_once_at_its_price() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn a_public_payment_is_refunded_once_for_its_orders_share() {
-    let Some(_) = tmf_files() else { return };
     let agent = shared().agent(json!({"customer": CUSTOMER}));
     let (mut order, mut payment) = (
         first("TMF622-v5-official-1"),

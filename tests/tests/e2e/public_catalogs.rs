@@ -60,7 +60,7 @@ fn put_on_sale(value: &mut Value) {
 
 /// On sale and in date. A file of POST bodies has one offer, and no ids until here.
 fn catalog(file: &str) -> Value {
-    let path = tmf_files().unwrap().join(format!("catalogs/{file}.json"));
+    let path = tmf_files().join(format!("catalogs/{file}.json"));
     let mut catalog: Value = std::fs::read_to_string(path).unwrap().parse().unwrap();
     put_on_sale(&mut catalog);
     let offer = catalog["productOffering"][0].clone();
@@ -106,8 +106,9 @@ fn outcome(sandbox: &Sandbox, file: &str, start: &str) -> Result<String, String>
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn no_public_offer_is_drafted_at_a_wrong_or_partial_price() {
-    let Some(folder) = tmf_files() else { return };
+    let folder = tmf_files();
     let files = std::fs::read_dir(folder.join("catalogs")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
     let counts = names.filter_map(|name| {
@@ -126,8 +127,8 @@ fn no_public_offer_is_drafted_at_a_wrong_or_partial_price() {
 }
 
 #[test]
+#[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn zeros_that_stand_in_for_a_vendors_price_list_are_not_a_free_offer() {
-    let Some(_) = tmf_files() else { return };
     let sandbox = Sandbox::start("servicenow", "");
     let refusal = outcome(&sandbox, "servicenow", "7b012c4d").unwrap_err();
     assert!(refusal.contains("price list"), "{refusal}");
