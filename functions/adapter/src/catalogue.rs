@@ -38,8 +38,13 @@ mod tests {
 
     #[test]
     fn only_the_tools_that_propose_are_not_read_only_and_none_is_destructive() {
-        for spec in TOOLS {
-            let proposes = ["draft_order", "request_refund"].contains(&spec.name);
+        for (name, proposes) in [
+            ("list_orders", false),
+            ("check_availability", false),
+            ("draft_order", true),
+            ("request_refund", true),
+        ] {
+            let spec = atf_registry::find(name).unwrap();
             let expected = json!({
                 "readOnlyHint": !proposes, "destructiveHint": false, "idempotentHint": true,
                 "openWorldHint": false,

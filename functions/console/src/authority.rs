@@ -27,3 +27,98 @@ pub(crate) fn may_resolve(config: &Config, person: &Person, record: &Record) -> 
 pub(crate) fn may_see(config: &Config, person: &Person, record: &Record) -> bool {
     may_decide(config, person, record) || may_resolve(config, person, record)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use atf_domain::{Time, config};
+    use atf_engine::{Header, Status};
+    use serde_json::{Value, from_value, json};
+
+    const ROLES: &str = r#"[orders]
+        approvers = [
+        { role = "clerk", limit = { EUR = "99" } }, { role = "lead", limit = { EUR = "100" } }]"#;
+
+    fn config(settings: &str) -> Config {
+        let example = include_str!("../../../infra/config/example.toml");
+        config::parse(&format!("{example}\n{settings}")).unwrap()
+    }
+
+    fn human(subject: &str, person: Option<&str>) -> Value {
+        json!({"issuer": "i", "subject": subject, "person": person})
+    }
+
+    fn person(subject: &str, known_as: Option<&str>, role: &str) -> Person {
+        from_value(json!({"who": human(subject, known_as), "name": "", "roles": [role]})).unwrap()
+    }
+
+    /// Alice's order for EUR 100.
+    fn order(reviewed: bool) -> Record {
+        let origin = json!({
+            "agent": "a", "user": human("alice", Some("alice")), "customer": "c", "session": "s",
+            "correlationId": "c",
+        });
+        let header = Header {
+            id: "dr-1",
+            origin: &from_value(origin).unwrap(),
+            status: Status::Waiting,
+            now: Time::default(),
+            expires_at: Time::default(),
+        };
+        let price = json!({"amount": "100", "currency": "EUR"});
+        let prices = json!([{"type": "one_off", "tax": "included", "price": price}]);
+        let offer = json!({"id": "o", "name": "Phone", "prices": prices});
+        let line = json!({"action": "add", "quantity": 1, "installed": false, "offer": offer});
+        let content = json!({"purchase": {"lines": [line]}});
+        let mut order = atf_proposals::order::READER
+            .create(&header, content)
+            .unwrap();
+        order.reviewed = reviewed;
+        order
+    }
+
+    #[test]
+    fn without_approvers_the_user_decides_under_any_name_and_nobody_else_sees_it() {
+        let (config, order) = (config(""), order(false));
+        for user in [person("alice", None, ""), person("a-2", Some("alice"), "")] {
+            assert!(may_decide(&config, &user, &order));
+        }
+        for other in [person("bob", Some("bob"), "lead"), person("a-2", None, "")] {
+            assert!(!may_see(&config, &other, &order));
+        }
+    }
+
+    #[test]
+    fn with_approvers_it_takes_another_person_whose_limit_covers_it() {
+        let (config, order) = (config(ROLES), order(false));
+        assert!(may_decide(
+            &config,
+            &person("bob", Some("bob"), "lead"),
+            &order
+        ));
+        for unfit in [
+            person("bob", Some("bob"), "clerk"),
+            person("bob", None, "lead"),
+            person("a-2", Some("alice"), "lead"),
+        ] {
+            assert!(!may_see(&config, &unfit, &order), "{unfit:?}");
+        }
+    }
+
+    #[test]
+    fn an_operator_resolves_only_what_went_to_review_and_is_not_theirs_to_gain_from() {
+        let (own_approval, second_person) = (config(""), config(ROLES));
+        let role = &own_approval.console.operator_role;
+        let (stranger, alice) = (person("bob", None, role), person("alice", None, role));
+        assert!(may_resolve(&second_person, &stranger, &order(true)));
+        assert!(!may_decide(&second_person, &stranger, &order(true)));
+        assert!(!may_see(&second_person, &stranger, &order(false)));
+        assert!(!may_resolve(&second_person, &alice, &order(true)));
+        assert!(may_resolve(&own_approval, &alice, &order(true)));
+        assert!(!may_resolve(
+            &own_approval,
+            &person("alice", None, ""),
+            &order(true)
+        ));
+    }
+}

@@ -96,7 +96,7 @@ impl Review {
         };
         let similar = same_customer.iter().filter(is_similar).take(MAX_SIMILAR);
         let reference =
-            (view.reference.iter()).map(|id| (record.kind.reference_field(), id.to_string()));
+            (view.reference.iter()).map(|id| (record.kind.reference.into(), id.to_string()));
         let quotes = view
             .quotes
             .iter()

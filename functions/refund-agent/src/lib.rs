@@ -94,3 +94,6 @@ fn granted(message: &Message, snapshot: &Snapshot) -> Option<Grant<RefundTask>> 
         );
     fits.then_some(grant)
 }
+
+#[cfg(test)]
+mod tests;

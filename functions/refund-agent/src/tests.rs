@@ -5,6 +5,7 @@ use atf_platform::control::{GrantKeys, Switches};
 use atf_platform::crypto::KeyRing;
 use atf_platform::{Snapshot, clock};
 use atf_proposals::envelope::{Message, MessageType};
+use atf_proposals::grant::{Grant, Permission, public_keys};
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -18,18 +19,16 @@ enum Signer {
 
 /// A signed grant with these changes to its claims, and the keys that verify it.
 fn grant(signer: Signer, changes: Value) -> (String, GrantKeys) {
-    use atf_proposals::grant::{Grant, Power, public_keys};
-
-    let (secret, power) = match signer {
-        Signer::Connector => ("read", Power::Read),
-        Signer::RefundSteps => ("refund", Power::Refund),
+    let (secret, permission) = match signer {
+        Signer::Connector => ("read", Permission::Read),
+        Signer::RefundSteps => ("refund", Permission::Refund),
     };
     let ring = KeyRing {
         current: secret.into(),
         previous: None,
     };
     let keys = GrantKeys {
-        keys: public_keys(&ring, power).unwrap(),
+        keys: public_keys(&ring, permission).unwrap(),
     };
     let claims = json!({
         "iss": "connector", "aud": "refund-agent", "sub": "rf-1", "intent": PROCESS_REFUND,
@@ -37,7 +36,7 @@ fn grant(signer: Signer, changes: Value) -> (String, GrantKeys) {
         "task": task(),
     });
     let grant = serde_json::from_value::<Grant>(with(claims, changes)).unwrap();
-    (grant.sign(&ring, power, &keys).unwrap(), keys)
+    (grant.sign(&ring, permission, &keys).unwrap(), keys)
 }
 
 fn with(mut base: Value, changes: Value) -> Value {
@@ -183,4 +182,12 @@ fn any_other_refusal_is_a_rejection_of_the_task_in_its_own_words() {
         assert_eq!(reply.error, Some(failure.body("call-1")));
         assert_eq!(reply.task_id, "rf-1");
     }
+}
+
+#[test]
+fn a_bug_is_a_failure_that_invites_no_retry() {
+    let bug = Failure::bug("wrong");
+    let reply = refusal(&message(json!({})), &bug);
+    assert_eq!(reply.message_type, MessageType::Failure);
+    assert_eq!(reply.error, Some(bug.body("call-1")));
 }

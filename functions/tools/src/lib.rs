@@ -9,6 +9,7 @@ pub mod words;
 mod call;
 mod deprecated;
 mod serve;
+mod tools;
 
 pub use call::Call;
 pub use checks::Check;

@@ -72,9 +72,16 @@ impl Selection {
                 "no request has such a status; try awaiting_approval".into()
             ));
         }
-        let records = requests.list(&filters, None, self.limit.into()).await?;
-        let wanted = records.iter().filter(|it| is_wanted(it.kind, it.status()));
-        Ok(wanted.map(row).collect())
+        let (mut rows, mut before, limit) = (Vec::new(), None, self.limit.into());
+        while rows.len() < limit {
+            let page = requests.list(&filters, before.as_deref(), limit).await?;
+            let Some(last) = page.last() else { break };
+            before = Some(last.position());
+            let wanted = page.iter().filter(|it| is_wanted(it.kind, it.status()));
+            rows.extend(wanted.map(row));
+        }
+        rows.truncate(limit);
+        Ok(rows)
     }
 }
 

@@ -124,8 +124,8 @@ impl Failure {
         }
     }
 
-    /// An outage of AWS, or a setting that is missing, about which the caller learns nothing. It
-    /// may pass, so the call is worth repeating.
+    /// An outage of AWS, or a secret that is not set yet, about which the caller learns nothing.
+    /// It may pass, so the call is worth repeating.
     pub fn fault(source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         let message = "The service could not finish this call. Try again shortly.";
         Self::unavailable(message, 5).caused_by(source)

@@ -63,3 +63,58 @@ impl Decision {
         (token.id == id && token.digest == digest && token.by == self.by).then_some(token)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::{from_value, json};
+
+    fn human(name: &str, person: Option<&str>) -> Human {
+        from_value(json!({"issuer": "i", "subject": name, "person": person})).unwrap()
+    }
+
+    fn token(roles: Option<&str>) -> Token {
+        Token {
+            id: "dr-1".into(),
+            digest: "d1".into(),
+            by: Some(human("bob", Some("bob"))),
+            roles: roles.map(|role| [role.into()].into()),
+            until: Time::default(),
+        }
+    }
+
+    #[test]
+    fn an_approval_holds_for_one_request_content_approver_and_key() {
+        let ring = |key: &str| KeyRing {
+            current: key.into(),
+            previous: None,
+        };
+        let (by, sealed) = (token(None).by, token(None).seal(&ring("k")).unwrap());
+        let holds = |by: &Option<Human>, key, id, digest| {
+            let decision = Decision {
+                by: by.clone(),
+                at: Time::default(),
+                token: Some(sealed.clone()),
+            };
+            decision.token(&ring(key), id, digest).is_some()
+        };
+        assert!(holds(&by, "k", "dr-1", "d1"));
+        assert!(!holds(&by, "other", "dr-1", "d1"));
+        assert!(!holds(&by, "k", "dr-2", "d1"));
+        assert!(!holds(&by, "k", "dr-1", "d2"));
+        assert!(!holds(&None, "k", "dr-1", "d1"));
+    }
+
+    #[test]
+    fn an_approver_must_be_known_to_be_another_person_whose_role_is_still_able() {
+        let able: ApproverRole = from_value(json!({"role": "lead", "limit": {}})).unwrap();
+        let alice = human("alice", Some("alice"));
+        assert!(token(Some("lead")).fits(&alice, &[&able]));
+        assert!(token(None).fits(&alice, &[&able]));
+        assert!(!token(None).fits(&alice, &[]));
+        assert!(!token(Some("clerk")).fits(&alice, &[&able]));
+        for user in [human("b-2", Some("bob")), human("alice", None)] {
+            assert!(!token(Some("lead")).fits(&user, &[&able]));
+        }
+    }
+}

@@ -14,6 +14,8 @@ pub struct Kind {
     pub name: &'static str,
     /// Of its ids.
     pub prefix: &'static str,
+    /// The field in which tools and the console give the id of what a request has made.
+    pub reference: &'static str,
     /// Whether stored content is of this kind, where kinds share a prefix.
     pub recognizes: fn(&Value) -> bool,
     /// The tool whose scopes it takes to propose one.
@@ -49,11 +51,6 @@ impl Kind {
     pub fn owns(&self, id: &str) -> bool {
         let random = id.strip_prefix(self.prefix).unwrap_or_default();
         (1..=32).contains(&random.len()) && random.bytes().all(|b| b.is_ascii_hexdigit())
-    }
-
-    /// Names the id of what a request has made, such as `orderId`.
-    pub fn reference_field(&self) -> String {
-        format!("{}Id", self.name)
     }
 
     pub(crate) fn status(&self, name: &str) -> Option<Status> {

@@ -233,3 +233,43 @@ fn leave_to_sweeper(outcome: Result<()>) {
         tracing::warn!(cause = failure.cause(), "a workflow is left to the sweeper");
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Resolution, Status::*, fixtures::Sample};
+
+    fn after_the_last_restart(mut record: Record) -> Record {
+        record.restarts = MAX_RESTARTS;
+        record.replace_execution(Time::default()).unwrap();
+        record
+    }
+
+    #[test]
+    fn when_its_workflow_keeps_dying_a_request_expires_only_if_it_has_done_nothing() {
+        for (from, in_doubt, to) in [
+            (Approved, false, Expired),
+            (Sending, false, Review),
+            (Checking, false, Review),
+            (Failed, true, Review),
+        ] {
+            let record = Sample {
+                in_doubt,
+                ..Sample::default()
+            }
+            .in_status(from);
+            assert_eq!(after_the_last_restart(record).status(), to, "{from:?}");
+        }
+        let mut half_done = Sample::default().in_status(Approved);
+        half_done.progress.references.push("visit".parse().unwrap());
+        assert_eq!(after_the_last_restart(half_done).status(), Review);
+    }
+
+    #[test]
+    fn a_finding_that_cannot_be_checked_is_handed_back_to_the_operator() {
+        let mut record = Sample::default().in_status(Review);
+        record.resolution = Some(Resolution::default());
+        let record = after_the_last_restart(record);
+        assert_eq!((record.status(), &record.resolution), (Review, &None));
+    }
+}

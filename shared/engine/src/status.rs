@@ -6,6 +6,7 @@ use Status::*;
 
 /// A kind may give several the same name, and they are then stored as the first of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::EnumIter)]
+#[cfg_attr(test, derive(strum::IntoStaticStr))]
 pub enum Status {
     Waiting,
     /// Its next step is not claimed yet.

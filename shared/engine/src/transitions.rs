@@ -59,3 +59,75 @@ impl Record {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Status::{Failed, Sending, Stale};
+    use crate::fixtures::Sample;
+
+    const NOW: Time = Time::UNIX_EPOCH;
+
+    fn succeed(record: &mut Record, made: &str) {
+        record.move_to(Sending, "", None, NOW).unwrap();
+        record.complete(&made.parse().unwrap(), "", NOW).unwrap();
+    }
+
+    fn before_the_third_step(can_undo: bool, in_doubt: bool) -> Record {
+        let sample = Sample {
+            later_steps: 2,
+            can_undo,
+            in_doubt,
+        };
+        let mut record = sample.in_status(Approved);
+        succeed(&mut record, "visit");
+        succeed(&mut record, "router");
+        record
+    }
+
+    #[test]
+    fn a_request_is_done_with_its_last_step_and_cannot_be_withdrawn_after_its_first() {
+        let mut record = before_the_third_step(false, false);
+        assert_eq!((record.status(), record.step()), (Approved, 2));
+        assert!(!record.is_unclaimed());
+        succeed(&mut record, "order");
+        assert_eq!((record.status(), record.references().len()), (Done, 3));
+    }
+
+    #[test]
+    fn earlier_steps_are_undone_last_first_and_then_the_cause_is_the_outcome() {
+        let mut record = before_the_third_step(true, false);
+        record
+            .give_up(Stale, "", "The offer is gone.", NOW)
+            .unwrap();
+        for (step, made) in [(1, "router"), (0, "visit")] {
+            assert_eq!((record.status(), record.step()), (Approved, step));
+            assert_eq!(record.undoing().unwrap().as_str(), made);
+            succeed(&mut record, "cancellation");
+        }
+        assert_eq!((record.status(), record.references().len()), (Stale, 0));
+        assert_eq!(
+            record.reason.as_ref().unwrap().as_str(),
+            "The offer is gone."
+        );
+    }
+
+    #[test]
+    fn a_person_is_told_of_a_step_that_cannot_or_must_not_be_undone() {
+        let mut failing_undo = before_the_third_step(true, false);
+        failing_undo.give_up(Failed, "", "", NOW).unwrap();
+        for (mut record, to) in [
+            (before_the_third_step(false, false), Failed),
+            (before_the_third_step(true, true), Failed),
+            (before_the_third_step(true, false), Invalid),
+            (failing_undo, Failed),
+        ] {
+            record.give_up(to, "", "No.", NOW).unwrap();
+            let reason = record.reason.as_ref().unwrap().as_str();
+            assert_eq!(
+                (record.status(), reason),
+                (Review, "router must be undone by hand. No.")
+            );
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! What the kinds that a tool drafts have in common.
 
 #[allow(deprecated)]
-pub use crate::deprecated::Draft;
+pub use crate::deprecated::{Draft, moved::Submission};
 
 use atf_domain::order::DraftStatus::{self, *};
 use atf_engine::{Kind, Rules, Status};
@@ -12,6 +12,7 @@ pub const fn kind(name: &'static str, prefix: &'static str, tool: &'static str) 
     Kind {
         name,
         prefix,
+        reference: "orderId",
         recognizes: |_| true,
         tool,
         table: Table::Drafts,

@@ -9,5 +9,5 @@ mod reconciliation;
 mod view;
 
 pub use action::READER;
-pub use content::Order;
+pub use content::{Order, Submission};
 pub use holds::Hold;

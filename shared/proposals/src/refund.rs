@@ -16,5 +16,5 @@ mod view;
 
 pub use action::READER;
 pub use basis::Basis;
-pub use content::{DOUBT_SECONDS, KIND, Refund};
+pub use content::{DOUBT_SECONDS, KIND, Refund, Reservation};
 pub use reservation::{Reserving, above_ceiling};

@@ -7,6 +7,7 @@ mod dispatch;
 mod reports;
 mod status;
 
+pub use crate::deprecated::moved::{Reservation, Terms};
 pub use content::{Dispatch, Report, Task};
 pub(crate) use dispatch::prepare;
 pub use reports::Delegated;

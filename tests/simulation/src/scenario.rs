@@ -88,7 +88,8 @@ pub async fn step<S: Scenario>(
 /// What some person, agent or intruder does to a record that they have just read.
 pub async fn meddle<S: Scenario>(scenario: &S, stage: &Stage, seen: Record) -> Result<(), Failure> {
     let (requests, world) = (&stage.requests, &stage.world);
-    let roles = &["refund-supervisor".to_owned()].into();
+    let approvers = seen.rules(&CONFIG).approvers.unwrap_or_default();
+    let roles = &approvers.iter().map(|it| it.role.clone()).collect();
     let choice = match (seen.status(), world.pick(60)) {
         (Status::Review, ..48) => {
             let Some(ids) = scenario.findings() else {

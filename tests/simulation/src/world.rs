@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use atf_domain::config::{self, Config};
 use atf_domain::{Failure, Human, Origin, Time};
 use atf_platform::clock::Clock;
-use atf_platform::control::{Flip, GrantKeys, Snapshot, Switch, Switches, locked};
+use atf_platform::control::{Flip, GrantKeys, Snapshot, Switches, locked};
 use atf_platform::crypto::KeyRing;
 use atf_platform::events::{Event, Events};
 use atf_platform::workflow::{Execution, Workflow};
@@ -177,9 +177,8 @@ impl World {
             at: state.now,
             reason: None,
         };
-        let off =
-            [Switch::Submissions, Switch::Refunds].map(|switch| (switch.to_string(), flip.clone()));
-        let off = off.into_iter().filter(|_| state.switched_off).collect();
+        let off = atf_proposals::kinds().map(|it| (it.kind.switch.to_string(), flip.clone()));
+        let off = off.filter(|_| state.switched_off).collect();
         let config = &VARIANTS[usize::from(state.lowered)][usize::from(state.external_executor)];
         Arc::new(Snapshot::new(
             config.clone(),

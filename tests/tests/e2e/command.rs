@@ -429,3 +429,17 @@ fn json_output_keeps_its_meaning_and_cannot_steer_a_terminal() {
         session
     );
 }
+
+#[test]
+fn a_customers_newer_requests_do_not_hide_the_one_in_the_wanted_status() {
+    let agent = shared().customer();
+    let waiting = agent.draft();
+    let newer = agent.again(json!({}));
+    shared().decide(&newer.user, &newer.draft(), "reject").ok();
+    let list = format!(
+        "--json requests list --status awaiting_approval --limit 1 --customer {}",
+        text(&agent.customer)
+    );
+    let found = shared().atf(&Vec::from_iter(list.split(' '))).json();
+    assert_eq!(atf_tests::each(&found, "id"), [waiting]);
+}

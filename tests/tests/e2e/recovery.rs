@@ -5,7 +5,7 @@ use atf_platform::Table;
 use atf_tests::{Agent, RUNTIME, shared, text, until};
 use serde_json::{Value, json};
 
-/// An order whose POST fails without taking effect, and which therefore ends on an operator's desk.
+/// An order whose POST fails without taking effect, and which therefore goes to an operator.
 pub fn lost_order(agent: &Agent) -> String {
     let id = agent.draft();
     agent.expect("POST TMF622", json!({"status": 504}));

@@ -16,6 +16,7 @@ pub const DOUBT_SECONDS: u32 = 60;
 pub const KIND: Kind = Kind {
     name: "refund",
     prefix: TASK_PREFIX,
+    reference: "refundId",
     recognizes: |content| content.get("intent").is_some_and(|it| it == PROCESS_REFUND),
     tool: "request_refund",
     table: Table::Tasks,
