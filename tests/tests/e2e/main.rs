@@ -15,6 +15,7 @@ mod executors;
 mod fairness;
 mod findings;
 mod identity;
+mod in_flight;
 mod isolation;
 mod last_checks;
 mod orders;

@@ -100,12 +100,9 @@ fn holds(new: &Value, old: &Value) -> bool {
 fn fixtures() -> Vec<Value> {
     let files = fs::read_dir(root().join("tests/stored")).unwrap();
     let all: Vec<Value> = files
-        .map(|file| {
-            fs::read_to_string(file.unwrap().path())
-                .unwrap()
-                .parse()
-                .unwrap()
-        })
+        .map(|file| file.unwrap().path())
+        .filter(|path| path.is_file())
+        .map(|path| fs::read_to_string(path).unwrap().parse().unwrap())
         .collect();
     assert!(!all.is_empty());
     all

@@ -49,7 +49,9 @@ pub(super) async fn requests(
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(super) struct Purchase {
+    order_id: Option<String>,
     customer: String,
     amount: Decimal,
     currency: String,
@@ -59,13 +61,15 @@ pub(super) async fn paid_order(
     State(simulator): Shared,
     Body(purchase): Body<Purchase>,
 ) -> Json<Value> {
-    let (id, at) = (super::records::new_id("po"), chrono::Utc::now());
+    let id = purchase
+        .order_id
+        .unwrap_or_else(|| super::records::new_id("po"));
     simulator.world().records.add_paid_order(
         &id,
         &purchase.customer,
         purchase.amount,
         &purchase.currency,
-        at,
+        chrono::Utc::now(),
     );
     Json(json!({"orderId": id, "paymentId": super::payments::payment_id(&id)}))
 }
