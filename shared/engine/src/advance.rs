@@ -40,12 +40,8 @@ impl<'a> Step<'a> {
         let (now, request) = (self.cx.now(), self.cx.request);
         let has_executor = self.record.acting()?.has_executor();
         let posting = (!has_executor).then(|| request.moved_at + seconds(LEASE_SECONDS));
-        if let Some(lease) = request
-            .progress
-            .lease_until
-            .or(posting)
-            .filter(|it| now < *it)
-        {
+        let lease = request.progress.lease_until.or(posting);
+        if let Some(lease) = lease.filter(|it| now < *it && !request.progress.answered) {
             let pause = (lease - now).min((now - request.moved_at) / 4);
             return Ok(Plan::Leave(Next::Pause(
                 pause.num_seconds().clamp(1, 10) as u32
@@ -56,7 +52,7 @@ impl<'a> Step<'a> {
             return self.move_to(Status::Checking, "The step that was sending it stopped.");
         }
         // A server may act and then fail at a later stage, so a refusal is checked once.
-        match (self.observe().await?, refusal.map(|why| why.as_str())) {
+        match (self.observe().await?, refusal.map(|it| it.why.as_str())) {
             (Absent(_), Some(why)) => self.give_up(Status::Failed, why),
             (Pending(_) | Inconclusive(_), Some(why)) => self.move_to(Status::Checking, why),
             (Absent(_), None) => self.attempt().await,
@@ -114,7 +110,10 @@ impl<'a> Step<'a> {
         let patience = seconds(cx.request.rules(cx.config()).reconcile_seconds);
         let is_reviewed = cx.request.status() == Status::Review;
         match self.record.acting()?.observe(cx).await? {
-            Found(made) => self.complete(&made, BY),
+            Found(made) => {
+                self.record.complete_late(&made, BY, cx.now())?;
+                Ok(Plan::Save(Next::Continue))
+            }
             Pending(_) | Inconclusive(_) if waited < patience => {
                 Ok(Plan::Leave(Next::backing_off(waited)))
             }

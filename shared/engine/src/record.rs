@@ -106,6 +106,7 @@ impl Record {
         if self.status() == Status::Done && view.reference.is_none() {
             view.reference = self.references().last().cloned();
         }
+        view.warnings.extend(self.standing_steps());
         view
     }
 

@@ -164,7 +164,9 @@ impl Repository {
             return Ok(record);
         }
         self.update(id, |record, _| {
-            record.announced = Some(status.into());
+            if record.moved_at == event.at {
+                record.announced = Some(status.into());
+            }
             Ok(())
         })
         .await
@@ -263,6 +265,17 @@ mod tests {
         let mut half_done = Sample::default().in_status(Approved);
         half_done.progress.references.push("visit".parse().unwrap());
         assert_eq!(after_the_last_restart(half_done).status(), Review);
+    }
+
+    #[test]
+    fn a_second_review_is_announced_too() {
+        let mut record = Sample::default().in_status(Review);
+        record.announced = Some(record.status_name().into());
+        assert_eq!(record.owed_event(), None);
+        for to in [Approved, Review] {
+            record.move_to(to, "", None, Time::default()).unwrap();
+        }
+        assert_eq!(record.owed_event().unwrap().0, "review_needed");
     }
 
     #[test]

@@ -40,12 +40,19 @@ pub struct Progress {
     pub first_sent_at: Option<Time>,
     /// Until then the last send may still be answered, or be about to show.
     pub lease_until: Option<Time>,
+    /// The executor has given its last word, so the lease need not be waited out.
+    pub answered: bool,
     /// The POST was refused, and it is not yet known whether it took effect all the same.
-    pub(crate) refusal: Option<UpstreamText>,
+    pub(crate) refusal: Option<Refusal>,
     pub cancel_requested: bool,
     /// The content's own.
     #[serde(flatten)]
     own: Map<String, Value>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    pub why: UpstreamText,
 }
 
 /// A later step has failed. The request ends like this once the earlier ones are undone.
@@ -283,6 +290,8 @@ impl State {
         self.reviewed |= to == Status::Review;
         self.restarts = 0;
         self.resolution = None;
+        // If it comes to rest in the same status again, that is news again.
+        self.announced.take_if(|_| to == Status::Approved);
         self.settled_elsewhere = to == Status::SettledElsewhere;
         self.remark(by, why, now);
         Ok(())

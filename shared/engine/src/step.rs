@@ -2,15 +2,15 @@
 //! invocation that wins a claim sends.
 
 use crate::Status::{self, Approved, Checking, Review, Sending};
-use crate::{Context, Effect, Record, Repository, effect::Sent};
+use crate::{Context, Effect, Record, Repository, effect::Sent, state::Refusal};
 use atf_domain::{Result, Time};
 use atf_platform::store::{self, Write};
 use atf_platform::{Trace, clock::seconds, crypto::random_id, workflow::Next};
 use atf_upstream::{Delivery, Session};
 
 pub(crate) const BY: &str = "workflow";
-/// How long after a refusal an effect that it had all the same is expected to show.
-const REFUSAL_LAG_SECONDS: u32 = 5;
+/// How long after an answer its effect, or one that a refusal had all the same, may take to show.
+const LAG_SECONDS: u32 = 5;
 const WRITE_ATTEMPTS: u32 = 3;
 
 pub enum Plan<'a> {
@@ -78,7 +78,9 @@ impl<'a> Step<'a> {
     /// Waits for an outcome, or hands the request to a person once its time is up.
     pub(crate) fn wait(&mut self, why: &str) -> Result<Plan<'a>> {
         let waited = self.cx.now() - self.record.unknown_since();
-        match self.cx.is_overdue() {
+        let is_lagging = self.record.progress.answered
+            && self.cx.now() < self.record.moved_at + seconds(LAG_SECONDS);
+        match self.cx.is_overdue() && !is_lagging {
             false => Ok(Plan::Leave(Next::backing_off(waited))),
             true => self.move_to(Review, why),
         }
@@ -144,8 +146,9 @@ fn note(record: &mut Record, claim: &Record, sent: &Sent, now: Time) -> Result<(
         }
         Sent::Posted(..) if !is_ours || record.status() != Sending => {}
         Sent::Posted(system, Delivery::Refused(why)) => {
-            record.progress.refusal = Some(format!("{system} refused it: {why}").into());
-            record.progress.lease_until = Some(now + seconds(REFUSAL_LAG_SECONDS));
+            let why = format!("{system} refused it: {why}").into();
+            record.progress.refusal = Some(Refusal { why });
+            record.progress.lease_until = Some(now + seconds(LAG_SECONDS));
         }
         Sent::Posted(_, Delivery::NotSent(_)) => {
             record.progress.sends -= 1;

@@ -22,15 +22,36 @@ impl Record {
         }
     }
 
+    /// A step that was given up has taken effect after all. The agent may have asked again since,
+    /// so no later step follows.
+    pub(crate) fn complete_late(&mut self, made: &Id, by: &str, now: Time) -> Result<()> {
+        if self.undoing().is_some() || self.step() + 1 == self.action().map_or(1, Action::steps) {
+            return self.complete(made, by, now);
+        }
+        self.progress.references.push(made.clone());
+        self.escalate(by, "A step took effect after it was given up.", now)
+    }
+
+    /// What an operator must undo by hand, unless the request goes on.
+    pub(crate) fn standing_steps(&self) -> Option<String> {
+        let made: Vec<_> = self.references().iter().map(Id::as_str).collect();
+        (self.status() == Review && !made.is_empty()).then(|| {
+            format!(
+                "Earlier steps are done, and not undone: {}.",
+                made.join(", ")
+            )
+        })
+    }
+
     /// The present step has had no effect, and will have none. The request ends as `to` once its
     /// earlier steps are undone. If they cannot be, a person is told.
     pub(crate) fn give_up(&mut self, to: Status, by: &str, why: &str, now: Time) -> Result<()> {
-        let Some(made) = self.references().last() else {
+        if self.references().is_empty() {
             return self.move_to(to, by, Some(why), now);
-        };
+        }
         let may_undo = |action: &dyn Action| action.can_undo() && !action.is_in_doubt();
         if !self.action().is_some_and(may_undo) || self.undoing().is_some() || to == Invalid {
-            return self.escalate(by, &format!("{made} must be undone by hand. {why}"), now);
+            return self.escalate(by, why, now);
         }
         let note = format!("The earlier steps are to be undone. {why}");
         let (why, since) = (why.into(), now);
@@ -46,7 +67,7 @@ impl Record {
 
     fn next_step(&mut self, by: &str, note: &str, now: Time) -> Result<()> {
         let progress = &mut self.progress;
-        (progress.sends, progress.refusal) = (0, None);
+        (progress.sends, progress.refusal, progress.answered) = (0, None, false);
         (progress.first_sent_at, progress.lease_until) = (None, None);
         self.move_or_remark(Approved, by, note, now)
     }
@@ -123,11 +144,22 @@ mod tests {
             (failing_undo, Failed),
         ] {
             record.give_up(to, "", "No.", NOW).unwrap();
-            let reason = record.reason.as_ref().unwrap().as_str();
-            assert_eq!(
-                (record.status(), reason),
-                (Review, "router must be undone by hand. No.")
-            );
+            assert!(record.standing_steps().unwrap().ends_with("visit, router."));
+        }
+    }
+
+    #[test]
+    fn a_first_step_that_comes_to_light_late_goes_to_a_person_and_a_last_one_is_done() {
+        for (later_steps, end) in [(1, Review), (0, Done)] {
+            let mut record = Sample {
+                later_steps,
+                ..Sample::default()
+            }
+            .in_status(Failed);
+            record
+                .complete_late(&"visit".parse().unwrap(), "", NOW)
+                .unwrap();
+            assert_eq!((record.status(), record.references().len()), (end, 1));
         }
     }
 }

@@ -51,7 +51,7 @@ fn table_of(id: &str) -> Table {
     }
 }
 
-/// Makes a record as young as it would be two minutes after it was recorded. Its content, digest
+/// Makes a record as young as it would be ten minutes after it was recorded. Its content, digest
 /// and history stay as they are. Its approval must open under the key that it was signed with.
 fn renew(body: &mut Value, by: TimeDelta, keys: &KeyRing) {
     let shift = |time: &mut Value| *time = json!(text(time).parse::<Time>().unwrap() + by);
@@ -100,7 +100,7 @@ fn restore(sandbox: &Sandbox, recording: &Value) {
         for mut item in list(&recording[table.to_string()]).to_vec() {
             if item["sk"]["S"] == "record" {
                 let mut body = text(&item["body"]["S"]).parse().unwrap();
-                renew(&mut body, age - TimeDelta::minutes(2), &keys);
+                renew(&mut body, age - TimeDelta::minutes(10), &keys);
                 item["body"]["S"] = json!(body.to_string());
             }
             sandbox.put_item(table, &item);

@@ -42,7 +42,7 @@ pub trait Delegated: Content {
             return self.take_late(request, report, now);
         }
         self.task_mut().dispatch.report.get_or_insert(report);
-        request.progress.lease_until = Some(now);
+        request.progress.answered = true;
     }
 }
 
