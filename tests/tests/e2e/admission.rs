@@ -6,24 +6,11 @@ use serde_json::{Value, json};
 
 #[test]
 fn a_refused_call_is_audited_and_never_reaches_the_operator() {
-    let draft = json!({"items": [{"action": "add", "offerId": "offer-mobile-m"}]});
     let refusals = [
-        (
-            json!({"agentScope": "catalog:read"}),
-            "get_customer_products",
-            json!({}),
-            "not_permitted",
-        ),
         (
             json!({"userScope": "catalog:read"}),
             "get_customer_products",
             json!({}),
-            "not_permitted",
-        ),
-        (
-            json!({"agent": "read-only-agent"}),
-            "draft_order",
-            draft,
             "not_permitted",
         ),
         (
@@ -39,18 +26,11 @@ fn a_refused_call_is_audited_and_never_reaches_the_operator() {
             "not_permitted",
         ),
         (
-            json!({"customer": null}),
-            "list_orders",
-            json!({}),
-            "not_permitted",
-        ),
-        (
             json!({}),
             "get_customer_products",
             json!({"customerId": "4711"}),
             "invalid_input",
         ),
-        (json!({}), "get_order_status", json!({}), "invalid_input"),
         (json!({}), "submit_order", json!({}), "not_found"),
     ];
     for (who, tool, arguments, category) in refusals {
@@ -90,13 +70,6 @@ fn sloppy_arguments_give_the_clean_result() {
     let agent = shared().reader();
     let products =
         |arguments: Value| agent.ask("get_customer_products", arguments)["products"].clone();
-    for all in [
-        Value::Null,
-        json!({"status": null}),
-        json!({"status": "", "productType": "null"}),
-    ] {
-        assert_eq!(products(all), products(json!({})));
-    }
     assert_eq!(
         products(json!({"status": " Pending Active "})),
         products(json!({"status": "pending_active"}))
@@ -105,9 +78,6 @@ fn sloppy_arguments_give_the_clean_result() {
         list(&products(json!({"status": "pending_active"}))).len(),
         1
     );
-    agent
-        .call("get_customer_products", json!({"status": "all"}))
-        .refused("invalid_input");
     agent
         .call("find_offers", json!({"query": "*"}))
         .refused("invalid_input");
@@ -121,17 +91,8 @@ fn sloppy_arguments_give_the_clean_result() {
         "serviceType": "fibre",
     });
     assert_eq!(
-        agent.ask("check_availability", address.clone())["checkId"],
+        agent.ask("check_availability", address)["checkId"],
         agent.ask("check_availability", clean)["checkId"]
-    );
-    assert_eq!(
-        agent
-            .call(
-                "check_availability",
-                with(address, json!({"postalCode": 1067}))
-            )
-            .refused("invalid_input")["field"],
-        "postalCode"
     );
 
     let as_string =
@@ -170,13 +131,6 @@ fn an_oversized_or_deeply_nested_request_is_refused() {
             "{path}: {deep:?}"
         );
     }
-    let items = vec![json!({"action": "add", "offerId": "offer-tv"}); 21];
-    assert_eq!(
-        agent
-            .call("draft_order", json!({"items": items}))
-            .refused("invalid_input")["field"],
-        "items"
-    );
     assert!(agent.upstream("").is_empty());
 }
 

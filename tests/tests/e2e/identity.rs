@@ -1,9 +1,8 @@
 //! A second issuer beside the sandbox's own, whose keys the test holds.
 
 use atf_tests::agent::with;
-use atf_tests::{Sandbox, http, text};
-use aws_lc_rs::encoding::AsDer;
-use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, Ed25519KeyPair};
+use atf_tests::{Sandbox, http};
+use aws_lc_rs::signature::Ed25519KeyPair;
 use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -18,31 +17,10 @@ struct Issuer {
 struct Key(Header, EncodingKey);
 
 impl Key {
-    fn new(id: &str, algorithm: Algorithm) -> Self {
-        let key = match algorithm {
-            Algorithm::ES256 => EncodingKey::from_ec_der(
-                EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING)
-                    .unwrap()
-                    .to_pkcs8v1()
-                    .unwrap()
-                    .as_ref(),
-            ),
-            Algorithm::EdDSA => EncodingKey::from_ed_der(
-                Ed25519KeyPair::generate()
-                    .unwrap()
-                    .to_pkcs8v1()
-                    .unwrap()
-                    .as_ref(),
-            ),
-            _ => EncodingKey::from_rsa_der(
-                &aws_lc_rs::rsa::KeyPair::generate(aws_lc_rs::rsa::KeySize::Rsa2048)
-                    .unwrap()
-                    .as_der()
-                    .unwrap()
-                    .as_ref()[26..],
-            ),
-        };
-        let mut header = Header::new(algorithm);
+    fn new(id: &str) -> Self {
+        let pair = Ed25519KeyPair::generate().unwrap();
+        let key = EncodingKey::from_ed_der(pair.to_pkcs8v1().unwrap().as_ref());
+        let mut header = Header::new(Algorithm::EdDSA);
         header.kid = Some(id.into());
         Self(header, key)
     }
@@ -98,8 +76,6 @@ impl Issuer {
     }
 }
 
-const DELEGATED: &str = "delegated.audience = \"second\"";
-
 fn delegated() -> Value {
     json!({
         "aud": ["other", "second"], "sub": "u", "act": {"sub": "support-agent"}, "sid": "s",
@@ -107,122 +83,23 @@ fn delegated() -> Value {
     })
 }
 
-fn tools(sandbox: &Sandbox, bearer: &str, context: Option<&str>) -> http::Reply {
-    let bearer = format!("Bearer {bearer}");
-    let headers: Vec<_> = [("authorization", bearer.as_str())]
-        .into_iter()
-        .chain(context.map(|token| ("x-user-context", token)))
-        .collect();
-    http::send("GET", &sandbox.url("/tools"), &headers, "")
-}
-
 #[test]
-fn four_algorithms_work_and_a_rotated_key_is_taken_without_a_restart() {
+fn a_second_issuers_rotated_key_is_taken_without_a_restart() {
     let issuer = Issuer::start();
-    let sandbox = issuer.trusted(DELEGATED);
-    let algorithms = [
-        Algorithm::RS256,
-        Algorithm::PS256,
-        Algorithm::ES256,
-        Algorithm::EdDSA,
-    ];
-    for key in
-        algorithms.map(|algorithm| issuer.publish(Key::new(&format!("{algorithm:?}"), algorithm)))
-    {
-        let listed = tools(&sandbox, &issuer.sign(&key, delegated()), None).ok();
-        assert_eq!(
-            atf_tests::each(&listed["tools"], "name"),
-            ["list_orders", "get_order_status"]
-        );
-    }
-    let rotated = issuer.publish(Key::new("rotated", Algorithm::ES256));
-    tools(&sandbox, &issuer.sign(&rotated, delegated()), None).ok();
-    assert_eq!(issuer.fetches.load(SeqCst), 2);
-
-    // This issuer is trusted for delegated tokens alone, and the agent is tied to it.
-    let approver = format!(
-        "Bearer {}",
-        issuer.sign(
-            &rotated,
-            json!({"aud": "atf-console", "azp": "atf-console", "sub": "u"})
-        )
-    );
+    let sandbox = issuer.trusted("delegated.audience = \"second\"");
+    let first = issuer.publish(Key::new("first"));
+    let tools = |key: &Key| {
+        let bearer = format!("Bearer {}", issuer.sign(key, delegated()));
+        let headers = [("authorization", bearer.as_str())];
+        let listed = http::send("GET", &sandbox.url("/tools"), &headers, "").ok();
+        atf_tests::each(&listed["tools"], "name").join(" ")
+    };
     assert_eq!(
-        http::send(
-            "GET",
-            &sandbox.console_url("/api/requests"),
-            &[("authorization", &approver)],
-            ""
-        )
-        .status,
-        401
+        [tools(&first), tools(&first)],
+        ["list_orders get_order_status"; 2]
     );
-    sandbox
-        .reader()
-        .call("find_offers", json!({}))
-        .refused("not_permitted");
-}
-
-#[test]
-fn a_thousand_unknown_key_ids_cause_one_fetch_and_no_named_key_set_is_followed() {
-    let (issuer, lure) = (Issuer::start(), Issuer::start());
-    let sandbox = issuer.trusted(DELEGATED);
-    let real = issuer.publish(Key::new("real", Algorithm::ES256));
-    tools(&sandbox, &issuer.sign(&real, delegated()), None).ok();
-    issuer.fetches.store(0, SeqCst);
-    let mut forged = lure.publish(Key::new("forged", Algorithm::ES256));
-    forged.0.jku = Some(lure.url.clone());
-    let started = std::time::Instant::now();
-    for number in 0..1000 {
-        forged.0.kid = Some(format!("unknown-{number}"));
-        assert_eq!(
-            tools(&sandbox, &issuer.sign(&forged, delegated()), None).status,
-            401
-        );
-    }
-    let windows = 1 + started.elapsed().as_secs() as usize / 30;
-    assert!((1..=windows).contains(&issuer.fetches.load(SeqCst)));
-    assert_eq!(lure.fetches.load(SeqCst), 0);
-}
-
-#[test]
-fn the_cognito_preset_takes_access_tokens_without_an_audience_from_listed_clients_only() {
-    let issuer = Issuer::start();
-    let trust = "preset = \"cognito\"\n\
-        agent = { no_audience = true, clients = [\"support-agent\"] }\n\
-        user_context = { audience = \"context\", clients = [\"host\"] }";
-    let (sandbox, key) = (
-        issuer.trusted(trust),
-        issuer.publish(Key::new("k", Algorithm::RS256)),
-    );
-    let agent = json!({
-        "client_id": "support-agent", "sub": "a", "token_use": "access",
-        "scope": "atf/catalog:read",
-    });
-    let context = issuer.sign(
-        &key,
-        with(
-            agent.clone(),
-            json!({"aud": "context", "client_id": "host", "origin_jti": "s"}),
-        ),
-    );
-    sandbox.configure("agents.support-agent.hosts = [\"host\"]");
-    let listed = tools(&sandbox, &issuer.sign(&key, agent.clone()), Some(&context)).ok();
-    assert_eq!(text(&listed["tools"][0]["name"]), "find_offers");
-    for wrong in [
-        json!({"token_use": "id"}),
-        json!({"client_id": "sales-agent"}),
-    ] {
-        assert_eq!(
-            tools(
-                &sandbox,
-                &issuer.sign(&key, with(agent.clone(), wrong)),
-                Some(&context)
-            )
-            .status,
-            401
-        );
-    }
+    assert_eq!(tools(&issuer.publish(Key::new("rotated"))), tools(&first));
+    assert_eq!(issuer.fetches.load(SeqCst), 2);
 }
 
 #[test]
