@@ -12,6 +12,8 @@ use chrono::{TimeDelta, Utc};
 use serde_json::{Value, json};
 
 const TABLES: [Table; 3] = [Table::Drafts, Table::Tasks, Table::Executions];
+/// How long the update takes: longer than any lease, and shorter than a question's lifetime.
+const UPDATE: TimeDelta = TimeDelta::minutes(2);
 
 /// A recorded request, where it must end, and how many POSTs this release makes for it.
 const ENDS: [(&str, &str, usize); 27] = [
@@ -51,8 +53,8 @@ fn table_of(id: &str) -> Table {
     }
 }
 
-/// Makes a record as young as it would be ten minutes after it was recorded. Its content, digest
-/// and history stay as they are. Its approval must open under the key that it was signed with.
+/// Moves a record's times. Its content, digest and history stay as they are, and its approval must
+/// open under the key that it was signed with.
 fn renew(body: &mut Value, by: TimeDelta, keys: &KeyRing) {
     let shift = |time: &mut Value| *time = json!(text(time).parse::<Time>().unwrap() + by);
     let times = "createdAt movedAt expiresAt decision/at progress/firstSentAt progress/leaseUntil";
@@ -100,7 +102,7 @@ fn restore(sandbox: &Sandbox, recording: &Value) {
         for mut item in list(&recording[table.to_string()]).to_vec() {
             if item["sk"]["S"] == "record" {
                 let mut body = text(&item["body"]["S"]).parse().unwrap();
-                renew(&mut body, age - TimeDelta::minutes(10), &keys);
+                renew(&mut body, age - UPDATE, &keys);
                 item["body"]["S"] = json!(body.to_string());
             }
             sandbox.put_item(table, &item);
@@ -136,11 +138,13 @@ fn requests_that_a_release_stored_in_any_status_finish_and_nothing_is_sent_twice
         }
         let pending = requests["VALIDATING"]["refunds"][0].clone();
         sandbox.simulate("refunds", with(pending, json!({"status": "done"})));
-        sandbox.sweep();
 
-        for (name, end, _) in ENDS {
-            until(|| (name, status(name)), |(_, status)| status == end);
-        }
+        let unfinished = || {
+            sandbox.sweep();
+            let all = ENDS.map(|(name, end, _)| (name, end, status(name)));
+            Vec::from_iter(all.into_iter().filter(|(_, end, status)| status != end))
+        };
+        until(unfinished, Vec::is_empty);
         for (name, _, expected) in ENDS {
             let of_request = text(&requests[name]["correlationId"]);
             let mut sent = sandbox.records(&format!("requests?correlationId={of_request}"));
