@@ -41,6 +41,11 @@ pub trait Action: Content {
         false
     }
 
+    /// Whether its executor has given its last word, so that the lease need not be waited out.
+    fn is_answered(&self) -> bool {
+        false
+    }
+
     /// Whether an executor that has not answered may be sent it again. A POST never is.
     fn may_resend(&mut self, _: &Config) -> bool {
         false

@@ -13,7 +13,10 @@ pub async fn advance<'a>(step: &mut Step<'a>) -> Result<Plan<'a>> {
     let (request, now) = (step.cx.request, step.cx.now());
     match (request.status(), &request.resolution) {
         (Status::Waiting, _) if now < request.expires_at => Ok(Plan::Leave(Next::AwaitCallback)),
-        (Status::Waiting, _) => step.move_to(Status::Expired, "Nobody decided in time."),
+        (Status::Waiting, _) => {
+            step.record.expire_if_overdue(now)?;
+            Ok(Plan::Save(Next::Continue))
+        }
         (Status::Approved, _) => step.attempt().await,
         (Status::Sending, _) => step.follow().await,
         (Status::Checking, _) => step.observe().await.and_then(|seen| step.settle(seen)),
@@ -38,10 +41,11 @@ impl<'a> Step<'a> {
     /// The step is claimed, and its sender has noted no outcome.
     async fn follow(&mut self) -> Result<Plan<'a>> {
         let (now, request) = (self.cx.now(), self.cx.request);
-        let has_executor = self.record.acting()?.has_executor();
+        let action = self.record.acting()?;
+        let (has_executor, is_answered) = (action.has_executor(), action.is_answered());
         let posting = (!has_executor).then(|| request.moved_at + seconds(LEASE_SECONDS));
         let lease = request.progress.lease_until.or(posting);
-        if let Some(lease) = lease.filter(|it| now < *it && !request.progress.answered) {
+        if let Some(lease) = lease.filter(|it| now < *it && !is_answered) {
             let pause = (lease - now).min((now - request.moved_at) / 4);
             return Ok(Plan::Leave(Next::Pause(
                 pause.num_seconds().clamp(1, 10) as u32

@@ -1,7 +1,7 @@
 //! Keeping a workflow execution behind every unfinished request. The record decides; an execution
 //! can be lost, repeated or woken at any time without harm.
 
-use crate::{Kind, Phase, Record, Repository, Status};
+use crate::{Kind, Phase, Record, Repository, Status, step::BY};
 use atf_domain::{Result, Time, config::Urls};
 use atf_platform::clock::{seconds, sortable};
 use atf_platform::events::Event;
@@ -68,10 +68,10 @@ impl Record {
         format!("due#{}", last % SHARDS)
     }
 
-    fn expire_if_overdue(&mut self, now: Time) -> Result<()> {
+    pub(crate) fn expire_if_overdue(&mut self, now: Time) -> Result<()> {
         if self.status() == Status::Waiting && now >= self.expires_at {
             let why = Some("Nobody decided in time.");
-            self.move_to(Status::Expired, "workflow", why, now)?;
+            self.move_to(Status::Expired, BY, why, now)?;
         }
         Ok(())
     }
@@ -94,7 +94,7 @@ impl Record {
             return self.move_to(Status::Review, SWEEPER, why, now);
         } else if self.resolution.is_some() {
             let why = "The report could not be checked. Try again.";
-            self.escalate("workflow", why, now)?;
+            self.escalate(BY, why, now)?;
         }
         self.restarts = restarts;
         Ok(())

@@ -40,8 +40,6 @@ pub struct Progress {
     pub first_sent_at: Option<Time>,
     /// Until then the last send may still be answered, or be about to show.
     pub lease_until: Option<Time>,
-    /// The executor has given its last word, so the lease need not be waited out.
-    pub answered: bool,
     /// The POST was refused, and it is not yet known whether it took effect all the same.
     pub(crate) refusal: Option<Refusal>,
     pub cancel_requested: bool,

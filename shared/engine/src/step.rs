@@ -10,7 +10,7 @@ use atf_upstream::{Delivery, Session};
 
 pub(crate) const BY: &str = "workflow";
 /// How long after an answer its effect, or one that a refusal had all the same, may take to show.
-const LAG_SECONDS: u32 = 5;
+pub const LAG_SECONDS: u32 = 5;
 const WRITE_ATTEMPTS: u32 = 3;
 
 pub enum Plan<'a> {
@@ -78,7 +78,7 @@ impl<'a> Step<'a> {
     /// Waits for an outcome, or hands the request to a person once its time is up.
     pub(crate) fn wait(&mut self, why: &str) -> Result<Plan<'a>> {
         let waited = self.cx.now() - self.record.unknown_since();
-        let is_lagging = self.record.progress.answered
+        let is_lagging = self.record.acting()?.is_answered()
             && self.cx.now() < self.record.moved_at + seconds(LAG_SECONDS);
         match self.cx.is_overdue() && !is_lagging {
             false => Ok(Plan::Leave(Next::backing_off(waited))),

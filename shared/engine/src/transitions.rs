@@ -7,12 +7,12 @@ use atf_domain::{Id, Result, Time};
 impl Record {
     /// The present step, or its undoing, has taken effect.
     pub(crate) fn complete(&mut self, made: &Id, by: &str, now: Time) -> Result<()> {
-        let (steps, step) = (self.action().map_or(1, Action::steps), self.step() + 1);
+        let (is_last, step) = (self.is_at_last_step(), self.step() + 1);
         let Some(undo) = self.progress.undo.clone() else {
             self.progress.references.push(made.clone());
-            return match step < steps {
-                true => self.next_step(by, &format!("Step {step} is done: {made}."), now),
-                false => self.move_to(Done, by, None, now),
+            return match is_last {
+                true => self.move_to(Done, by, None, now),
+                false => self.next_step(by, &format!("Step {step} is done: {made}."), now),
             };
         };
         self.progress.references.pop();
@@ -25,7 +25,7 @@ impl Record {
     /// A step that was given up has taken effect after all. The agent may have asked again since,
     /// so no later step follows.
     pub(crate) fn complete_late(&mut self, made: &Id, by: &str, now: Time) -> Result<()> {
-        if self.undoing().is_some() || self.step() + 1 == self.action().map_or(1, Action::steps) {
+        if self.undoing().is_some() || self.is_at_last_step() {
             return self.complete(made, by, now);
         }
         self.progress.references.push(made.clone());
@@ -65,9 +65,13 @@ impl Record {
         self.move_or_remark(Review, by, why, now)
     }
 
+    fn is_at_last_step(&self) -> bool {
+        self.step() + 1 >= self.action().map_or(1, Action::steps)
+    }
+
     fn next_step(&mut self, by: &str, note: &str, now: Time) -> Result<()> {
         let progress = &mut self.progress;
-        (progress.sends, progress.refusal, progress.answered) = (0, None, false);
+        (progress.sends, progress.refusal) = (0, None);
         (progress.first_sent_at, progress.lease_until) = (None, None);
         self.move_or_remark(Approved, by, note, now)
     }

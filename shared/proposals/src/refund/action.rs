@@ -36,6 +36,10 @@ impl Action for Refund {
         true
     }
 
+    fn is_answered(&self) -> bool {
+        self.task.dispatch.report.is_some()
+    }
+
     fn may_resend(&mut self, config: &Config) -> bool {
         self.task.route(config).is_some_and(|it| it.idempotent) && self.task.take_resend(config)
     }

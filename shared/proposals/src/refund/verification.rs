@@ -7,11 +7,9 @@ use crate::{contract, task::Report};
 use atf_domain::refund::{self, Repayments};
 use atf_domain::{Category, Failure, Result, config::Route, states::PaymentStatus};
 use atf_engine::Observation::{self, *};
-use atf_engine::{Context, Phase, Status};
+use atf_engine::{Context, LAG_SECONDS, Phase, Status};
 use atf_platform::clock::seconds;
 
-/// How long a gateway's list may lag behind a refund that it has just made.
-const LAG_SECONDS: u32 = 5;
 const UNCONFIRMED: &str = "The refund is still not confirmed.";
 
 /// What the gateway's refunds prove about a task.

@@ -42,7 +42,6 @@ pub trait Delegated: Content {
             return self.take_late(request, report, now);
         }
         self.task_mut().dispatch.report.get_or_insert(report);
-        request.progress.answered = true;
     }
 }
 
