@@ -18,3 +18,18 @@ pub trait Handler: Tool {
 pub fn serve<H: Handler>() -> std::process::ExitCode {
     serve_tool::<H>(async |call, input| H::run(call, input).await)
 }
+
+/// A tool that is written the old way must still compile.
+#[cfg(test)]
+const _: fn() -> std::process::ExitCode = {
+    use crate::{Call, Handler};
+    use atf_registry::tools::list_orders::{Input, ListOrders, Output};
+
+    impl Handler for ListOrders {
+        async fn run(call: &Call<'_>, _: Input) -> Result<Reply<Output>, Failure> {
+            call.upstream.orders().await?;
+            Err(Failure::not_found("order"))
+        }
+    }
+    crate::serve::<ListOrders>
+};

@@ -6,6 +6,7 @@
 
 mod driver;
 mod gateway;
+mod moments;
 mod orders;
 mod readers;
 mod refunds;
