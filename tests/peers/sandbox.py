@@ -42,7 +42,10 @@ def aws(service, endpoint):
 
 
 def free_port():
+    """Return a port that is left in TIME_WAIT, so that only a bind by its number gets it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return listener.getsockname()[1]
 
 

@@ -80,7 +80,7 @@ impl Sandbox {
         std::fs::create_dir_all(&directory)?;
         let directory = directory.canonicalize()?;
         let log = std::fs::File::create(directory.join("emulator.log"))?;
-        drop(emulator);
+        emulator.hand_over().await?;
         let emulator = Command::new(PYTHON)
             .arg(format!("{SCRIPTS}/serve.py"))
             .args(["--port", &emulator_port.to_string()])

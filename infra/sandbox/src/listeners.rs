@@ -9,7 +9,7 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use std::sync::{Arc, OnceLock};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 /// API Gateway's own limit.
 const MAX_BODY: usize = 10 << 20;
@@ -34,6 +34,14 @@ impl Port {
 
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.number)
+    }
+
+    /// Frees it for another process to bind by number. A connection that this side closes first
+    /// stays in TIME_WAIT, and for that long nobody who asks for any free port is given this one.
+    pub async fn hand_over(self) -> Result<()> {
+        let _client = TcpStream::connect(self.listener.local_addr()?).await?;
+        drop(self.listener.accept().await?);
+        Ok(())
     }
 
     pub fn serve(self, router: Router) {
@@ -141,4 +149,25 @@ async fn forward(
         headers.remove(name);
     }
     Ok((status, headers, Body::from(reply.bytes().await?)).into_response())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Port;
+
+    #[tokio::test]
+    async fn a_port_that_is_handed_over_is_given_only_to_whoever_names_it() {
+        let mut numbers = Vec::new();
+        for _ in 0..100 {
+            let port = Port::bind(0).await.unwrap();
+            numbers.push(port.number);
+            port.hand_over().await.unwrap();
+        }
+        for _ in 0..3000 {
+            assert!(!numbers.contains(&Port::bind(0).await.unwrap().number));
+        }
+        for number in numbers {
+            Port::bind(number).await.unwrap();
+        }
+    }
 }
