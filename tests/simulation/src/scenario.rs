@@ -4,7 +4,7 @@ use crate::role::{Role, Work};
 use crate::stage::{Stage, TWICE};
 use crate::world::{CONFIG, KEYS, human};
 use atf_domain::{Failure, Time, config::Route};
-use atf_engine::{Choice, MAX_SENDS, Reader, Record, Reply, Repository, Resolution, Status};
+use atf_engine::{Choice, Reader, Record, Reply, Repository, Resolution, Status};
 use atf_platform::{clock::Clock, workflow::Next};
 use atf_upstream::Upstream;
 use futures::FutureExt;
@@ -65,7 +65,7 @@ pub async fn step<S: Scenario>(
         stage
             .world
             .require(sends <= stage.peek(id).progress.sends, TWICE);
-        stage.world.require(sends <= MAX_SENDS, "a fourth send");
+        stage.world.require(sends <= 3, "a fourth send");
         async move { scenario.executor(&route, &message, began).await }.boxed_local()
     };
     let role = Role {

@@ -104,7 +104,8 @@ fn every_schema_keeps_to_what_every_strict_mode_takes() {
                     "{case}"
                 );
                 assert!(schema["type"].is_string() || openai, "{case}");
-                if let Some(Value::Object(properties)) = schema.get("properties") {
+                if schema["type"] == "object" || schema.contains_key("properties") {
+                    let properties = schema["properties"].as_object().unwrap();
                     assert_eq!(schema["additionalProperties"], json!(false), "{case}");
                     let all = json!(Vec::from_iter(properties.keys()));
                     assert!(!openai || schema["required"] == all, "{case}");
