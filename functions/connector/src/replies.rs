@@ -13,7 +13,7 @@ use TaskStatus::*;
 /// `unfinished` is the type to use while there is no outcome.
 pub(crate) fn message(task: &Record, unfinished: MessageType, config: &Config) -> Result<Message> {
     let (content, now) = (delegated(task)?, clock::now());
-    let is_overdue = task.status() == Status::Waiting && now >= task.expires_at;
+    let is_overdue = task.has_lapsed(now);
     let status = match is_overdue {
         true => Expired,
         false => task.status().into(),

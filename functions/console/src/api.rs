@@ -1,8 +1,7 @@
 //! The console's JSON API, for hosting applications that draw their own screen. It takes a bearer
 //! token and never a cookie, so no other site can make a browser call it.
 
-use crate::user::Console;
-use crate::user::{Command, ConsoleUser};
+use crate::user::{Command, Console, ConsoleUser};
 use atf_domain::{Failure, Result, text::fold};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace};
 use atf_registry::arguments;

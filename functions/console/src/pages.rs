@@ -3,8 +3,7 @@
 use crate::api::inbox_query;
 use crate::review::Review;
 use crate::sign_in::Session;
-use crate::user::Console;
-use crate::user::{Command, ConsoleUser, Inbox};
+use crate::user::{Command, Console, ConsoleUser, Inbox};
 use askama::Template;
 use atf_domain::{Failure, Id, Result, Time, config::Config};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};

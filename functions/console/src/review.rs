@@ -88,11 +88,14 @@ impl Review {
         now: Time,
     ) -> Self {
         let view = record.view(config);
-        let is_similar = |other: &&Record| {
+        let shares_subject = |other: &Record| {
             let theirs = other.view(config).subjects;
+            theirs == view.subjects || theirs.iter().any(|it| view.subjects.contains(it))
+        };
+        let is_similar = |other: &&Record| {
             (other.kind.name == record.kind.name && other.id != record.id)
                 && now - other.created_at < TimeDelta::days(SIMILAR_DAYS)
-                && (theirs == view.subjects || theirs.iter().any(|it| view.subjects.contains(it)))
+                && shares_subject(other)
         };
         let similar = same_customer.iter().filter(is_similar).take(MAX_SIMILAR);
         let reference =

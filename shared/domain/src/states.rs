@@ -103,6 +103,11 @@ impl OrderState {
         matches!(self, Completed | Partial | Failed | Rejected | Cancelled)
     }
 
+    /// Ended, with none of it done.
+    pub fn is_unsuccessful(self) -> bool {
+        matches!(self, Self::Failed | Self::Rejected | Self::Cancelled)
+    }
+
     /// Known to be under way. An unknown state is neither this nor final.
     pub fn is_open(self) -> bool {
         self != Self::Unknown && !self.is_final()

@@ -12,11 +12,11 @@ pub const LEASE_SECONDS: u32 = 75;
 pub async fn advance<'a>(step: &mut Step<'a>) -> Result<Plan<'a>> {
     let (request, now) = (step.cx.request, step.cx.now());
     match (request.status(), &request.resolution) {
-        (Status::Waiting, _) if now < request.expires_at => Ok(Plan::Leave(Next::AwaitCallback)),
-        (Status::Waiting, _) => {
+        _ if request.has_lapsed(now) => {
             step.record.expire_if_overdue(now)?;
             Ok(Plan::Save(Next::Continue))
         }
+        (Status::Waiting, _) => Ok(Plan::Leave(Next::AwaitCallback)),
         (Status::Approved, _) => step.attempt().await,
         (Status::Sending, _) => step.follow().await,
         (Status::Checking, _) => step.observe().await.and_then(|seen| step.settle(seen)),

@@ -69,7 +69,7 @@ impl Record {
     }
 
     pub(crate) fn expire_if_overdue(&mut self, now: Time) -> Result<()> {
-        if self.status() == Status::Waiting && now >= self.expires_at {
+        if self.has_lapsed(now) {
             let why = Some("Nobody decided in time.");
             self.move_to(Status::Expired, BY, why, now)?;
         }

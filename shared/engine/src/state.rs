@@ -210,10 +210,15 @@ impl State {
         self.status.phase()
     }
 
+    /// Whether it still waits for a decision, and the time for one has run out.
+    pub fn has_lapsed(&self, now: Time) -> bool {
+        self.status == Status::Waiting && now >= self.expires_at
+    }
+
     /// The status to tell of. Expiry holds from its moment, whenever a step comes to record it.
     pub fn shown(&self, now: Time) -> Status {
         match self.status {
-            Status::Waiting if now >= self.expires_at => Status::Expired,
+            _ if self.has_lapsed(now) => Status::Expired,
             Status::Closed => Status::Done,
             status => status,
         }

@@ -124,7 +124,13 @@ pub fn task(
     let task: RefundRequest<Option<String>> = match intent {
         // A refund's reason is required, and a check's is not.
         PROCESS_REFUND => {
-            read_task::<RefundRequest<String>>(given).and_then(|_| read_task(given))?
+            let task: RefundRequest<String> = read_task(given)?;
+            RefundRequest {
+                order_id: task.order_id,
+                reason: Some(task.reason),
+                amount: task.amount,
+                currency: task.currency,
+            }
         }
         CHECK_REFUND_ELIGIBILITY => read_task(given)?,
         _ => {

@@ -1,6 +1,6 @@
 //! The fifteen rules. Each says what was observed, never which system is right.
 
-use super::strand::{Strand, unsuccessful};
+use super::strand::Strand;
 use super::view::View;
 use atf_domain::dates::Stamp;
 use atf_domain::states::ItemAction::{Add, Remove};
@@ -220,7 +220,8 @@ fn service_order_failed(facts: &Facts) -> Option<String> {
     let (of_open, of_others) = (of_items(true), of_items(false));
     let holds_up = |id| of_open.contains(id) || (order.state.is_open() && !of_others.contains(id));
     let all = facts.view.service_orders.records.values();
-    let failed = all.filter(|s| (unsuccessful(s.state) || s.state == Partial) && holds_up(&s.id));
+    let failed =
+        all.filter(|s| (s.state.is_unsuccessful() || s.state == Partial) && holds_up(&s.id));
     let failed =
         listed(failed.map(|found| format!("service order {} is {}", found.id, found.state)))?;
     Some(format!("The work is still open, but {failed}"))
@@ -279,7 +280,7 @@ fn active_after_unsuccessful(strand: &Strand) -> Option<String> {
     let product = product(strand, |status| status == ProductStatus::Active);
     let services = services(&strand.own_services, |state| state == ServiceState::Active);
     against_item(strand, product.into_iter().chain(services))
-        .filter(|_| strand.item_is(Add, unsuccessful) && strand.product_was_read())
+        .filter(|_| strand.item_is(Add, OrderState::is_unsuccessful) && strand.product_was_read())
 }
 
 fn active_after_termination(strand: &Strand) -> Option<String> {

@@ -122,11 +122,6 @@ fn superseded(order: &Order, item: &Item, product: &Product) -> bool {
         && named.any(|id| *id != order.id)
 }
 
-pub(super) fn unsuccessful(state: OrderState) -> bool {
-    use OrderState::{Cancelled, Failed, Rejected};
-    matches!(state, Cancelled | Failed | Rejected)
-}
-
 impl Strand<'_> {
     pub fn item_is(&self, action: ItemAction, state: impl Fn(OrderState) -> bool) -> bool {
         self.item
@@ -137,7 +132,7 @@ impl Strand<'_> {
         let unwanted = self
             .product
             .is_some_and(|product| product.status.has_ended())
-            || self.item_is(ItemAction::Add, unsuccessful)
+            || self.item_is(ItemAction::Add, OrderState::is_unsuccessful)
             || self.item_is(ItemAction::Remove, |state| state == OrderState::Completed);
         unwanted
             && self

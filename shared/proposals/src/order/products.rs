@@ -56,12 +56,8 @@ async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bo
         _ => return Ok(false),
     };
     let state = order.as_ref().map_or(OrderState::Unknown, |it| it.state);
-    let is_void = matches!(
-        state,
-        OrderState::Failed | OrderState::Rejected | OrderState::Cancelled
-    );
     let is_old = |at| state.is_final() && now >= at + seconds(rules.grace_seconds);
-    if order.and_then(|it| it.completed_by).is_some_and(is_old) || is_void {
+    if order.and_then(|it| it.completed_by).is_some_and(is_old) || state.is_unsuccessful() {
         return Ok(false);
     }
     let ids = [product.clone()].into();
