@@ -24,7 +24,7 @@ help:
 demo: .tools/emulator/ready build ## Tell the story of an order and a refund on the real stack
 	@$(SANDBOX) demo --profile $(PROFILE)
 
-up: .tools/emulator/ready build ## Start the sandbox (PROFILE=v4|v5|servicenow, PORT=first of four)
+up: .tools/emulator/ready build ## Start the sandbox (PROFILE=v4|v5|servicenow|strict, PORT=first of four)
 	@$(SANDBOX) up --profile $(PROFILE) --port $(PORT)
 
 down: ## Stop the sandbox

@@ -757,6 +757,20 @@ Resources:
 
   ToolCheckEligibilityRole: {Type: AWS::IAM::Role, Properties: *qualifying-tool-role}
 
+  ToolFindAppointmentsFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-find-appointments}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-tool-find-appointments
+      Description: Lists free slots for a technician's visit.
+      Role: !GetAtt ToolFindAppointmentsRole.Arn
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/find_appointments}}
+
+  ToolFindAppointmentsRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
+
   ToolDraftOrderFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-draft-order}}
@@ -921,6 +935,7 @@ Resources:
                   - !GetAtt ToolGetOrderStatusFunction.Arn
                   - !GetAtt ToolCheckAvailabilityFunction.Arn
                   - !GetAtt ToolCheckEligibilityFunction.Arn
+                  - !GetAtt ToolFindAppointmentsFunction.Arn
                   - !GetAtt ToolDraftOrderFunction.Arn
                   - !GetAtt ToolRequestRefundFunction.Arn
                   - !GetAtt ToolGetRequestStatusFunction.Arn

@@ -25,6 +25,7 @@ $(NODE_MODULES): tests/node/package-lock.json
 test: .tools/emulator/ready .tools/clients/ready build ## Run the unit, simulation and end-to-end tests
 	cargo test --workspace --locked --lib --bin atf --bin atf-sandbox --test '*' --no-fail-fast -- --test-threads 4
 	$(SANDBOX) run -- .tools/clients/bin/python $(PYTEST) tests/clients
+	$(SANDBOX) demo --profile strict
 
 interop: .tools/emulator/ready .tools/interop/ready .tools/strands/ready .tools/peers/ready $(NODE_MODULES) build ## Test against other people's clients, servers and a browser
 	$(SANDBOX) run -- .tools/interop/bin/python $(PYTEST) tests/interop

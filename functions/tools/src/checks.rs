@@ -2,6 +2,7 @@
 //! Its id is derived from who asks and what, so a repeated call joins it.
 
 use crate::Call;
+use atf_domain::order::Installation;
 use atf_domain::{Category, CustomerId, Failure, Id, Time, states::Qualification};
 use atf_platform::clock::{self, seconds, sortable};
 use atf_platform::crypto::{canonical, key_of};
@@ -15,6 +16,8 @@ use serde::{Deserialize, Serialize};
 use std::time::{Duration, Instant};
 
 pub const RETRY_SECONDS: u32 = 3;
+/// The argument by which other tools take a check.
+pub const CHECK_ID: &str = "availabilityCheckId";
 /// Longer than a tool runs, so a POST whose lease has passed is no longer in flight.
 const LEASE_SECONDS: u32 = 25;
 const MAX_POSTS: u32 = 2;
@@ -156,7 +159,7 @@ impl Checks {
 
 impl Call<'_> {
     /// The agent, the user, and the customer or else a prospect's session.
-    fn check_owner(&self) -> String {
+    pub(crate) fn check_owner(&self) -> String {
         let caller = self.admitted.caller();
         let (user, customer) = (caller.user(), caller.customer().map(CustomerId::as_str));
         let session = if customer.is_some() {
@@ -177,6 +180,33 @@ impl Call<'_> {
     pub async fn own_check(&self, id: &Id) -> Result<Option<Check>, Failure> {
         let check = Checks::of(self.platform)?.load(id).await?;
         Ok(check.filter(|check| check.owner == self.check_owner()))
+    }
+
+    /// The line that this caller's check has found available. `None` while it has no answer.
+    pub async fn available_line(&self, id: &Id) -> Result<Option<Installation>, Failure> {
+        let missing = || Failure::not_found("availability check").about(CHECK_ID);
+        let check = self.own_check(id).await?.ok_or_else(missing)?;
+        let Some(outcome) = check.outcome else {
+            return Ok(None);
+        };
+        let Question::Availability(line) = check.question else {
+            return Err(missing());
+        };
+        let problem = match outcome.answer.verdict {
+            Qualification::Qualified if clock::now() < outcome.valid_until => {
+                return Ok(Some(line));
+            }
+            Qualification::Qualified => "That check has expired. Call check_availability again.",
+            _ => "That check did not find the line available, so it cannot be ordered.",
+        };
+        Err(Failure::conflict(problem).about(CHECK_ID))
+    }
+
+    /// A check that has ended as `unknown` without being asked. It is not stored.
+    pub fn unasked(&self, question: Question) -> Result<Check, Failure> {
+        let mut check = self.new_check(question)?;
+        check.finish(Answer::UNKNOWN, 0, false);
+        Ok(check)
     }
 
     /// Starts or joins the check for a question, and waits briefly for its outcome.

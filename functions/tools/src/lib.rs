@@ -4,6 +4,7 @@
 pub mod checks;
 pub mod findings;
 pub mod shape;
+pub mod slots;
 pub mod words;
 
 mod call;

@@ -45,9 +45,11 @@ pub async fn run(target: &Target, tokens: Tokens, out: Output) -> Result<()> {
         let user = exchange(&stack, &upstream, &tokens, &trace, &mut report).await?;
         for (secret, api) in [
             (Secret::Ordering, Api::Orders),
+            (Secret::Ordering, Api::Appointments),
             (Secret::PaymentWrite, Api::Payments),
         ] {
-            if secret.is_used(&snapshot.config) {
+            let apis = &snapshot.config.apis;
+            if apis.has(api) && apis.get(api).auth != Auth::None {
                 writer(&service, api, secret, &mut report).await;
             }
         }

@@ -2,6 +2,7 @@
 //! the console's pages. Every line printed comes from a reply, and a wrong reply ends the story.
 
 mod cast;
+pub mod strict;
 
 use crate::launcher::Sandbox;
 use anyhow::{Result, ensure};
@@ -17,7 +18,7 @@ fn line(who: &str, words: impl std::fmt::Display) {
 }
 
 pub async fn tell(sandbox: &Sandbox) -> Result<()> {
-    let agent = Agent::connect(sandbox).await?;
+    let agent = Agent::connect(sandbox, "support-agent").await?;
     println!("\nAct 1: a change of plan");
     let tools = agent.rpc("tools/list", json!({})).await?;
     scene(&format!(
@@ -53,7 +54,13 @@ async fn order(sandbox: &Sandbox, agent: &Agent) -> Result<()> {
     let offer = |field: &str| text(&offers, &format!("/offers/0/{field}"));
     let (name, price, period) = (
         offer("name"),
-        offer("prices/0/withTax/amount"),
+        [
+            offer("prices/0/withTax/amount"),
+            offer("prices/0/price/amount"),
+        ]
+        .into_iter()
+        .find(|it| !it.is_empty())
+        .unwrap_or_default(),
         offer("prices/0/per"),
     );
     line(

@@ -16,14 +16,15 @@ use tokio::process::{Child, Command};
 
 const STACK: &str = "atf";
 const CONFIG: &str = include_str!("../../config/sandbox.toml");
+const STRICT_CONFIG: &str = include_str!("../../config/strict.toml");
 const PYTHON: &str = ".tools/emulator/bin/python";
 const SCRIPTS: &str = "infra/sandbox/emulator";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The dialect of the TMF APIs
+    /// The dialect of the TMF APIs, or `strict` for a hard operator that speaks v4
     #[arg(long, global = true, default_value = "v4")]
-    #[arg(value_parser = ["v4", "v5", "servicenow"], ignore_case = true)]
+    #[arg(value_parser = ["v4", "v5", "servicenow", "strict"], ignore_case = true)]
     pub profile: String,
     /// For `up`: the first of four ports
     #[arg(long, global = true, default_value_t = 8470)]
@@ -38,6 +39,12 @@ pub struct Options {
     /// A further NAME=value for every function
     #[arg(long, global = true)]
     function_env: Vec<String>,
+}
+
+impl Options {
+    pub fn is_strict(&self) -> bool {
+        self.profile.eq_ignore_ascii_case("strict")
+    }
 }
 
 pub struct Sandbox {
@@ -75,7 +82,11 @@ impl Sandbox {
         for (port, (_, api)) in [agent, console].into_iter().zip(&apis) {
             port.serve(forwarder(emulator_port, Arc::clone(api))?);
         }
-        simulator.serve(simulator::router(&simulator_url, &console_url)?);
+        simulator.serve(simulator::router(
+            &simulator_url,
+            &console_url,
+            options.is_strict(),
+        )?);
 
         std::fs::create_dir_all(&directory)?;
         let directory = directory.canonicalize()?;
@@ -172,17 +183,19 @@ impl Sandbox {
             api.get_or_init(|| ids.get(*name).cloned().unwrap_or_default());
         }
 
+        let (profile, template) = match options.is_strict() {
+            true => ("v4".into(), strict_config()),
+            false => (options.profile.to_lowercase(), CONFIG.into()),
+        };
         let values = [
-            ("profile", &options.profile.to_lowercase()),
+            ("profile", &profile),
             ("agent", &self.agent_url),
             ("console", &self.console_url),
             ("simulator", &self.simulator_url),
         ];
-        let config = values
-            .iter()
-            .fold(CONFIG.to_owned(), |text, (name, value)| {
-                text.replace(&format!("{{{{{name}}}}}"), value)
-            });
+        let config = values.iter().fold(template, |text, (name, value)| {
+            text.replace(&format!("{{{{{name}}}}}"), value)
+        });
         let file = self.directory.join("atf.toml");
         std::fs::write(&file, config)?;
         let atf = || self.command(self.binaries.join("atf"));
@@ -210,6 +223,15 @@ impl Sandbox {
         std::fs::remove_dir_all(self.directory.join("emulator")).ok();
         std::fs::remove_file(self.directory.join("env")).ok();
     }
+}
+
+/// The sandbox's file, with each of the strict profile's tables added to the one of its name.
+fn strict_config() -> String {
+    let tables = STRICT_CONFIG.split("\n\n").skip(1);
+    tables.fold(CONFIG.into(), |config, table| {
+        let heading = table.lines().next().unwrap_or_default();
+        config.replacen(heading, table.trim_end(), 1)
+    })
 }
 
 /// Runs a command to its end, and gives its output.

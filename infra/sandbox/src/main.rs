@@ -56,6 +56,9 @@ async fn main() -> ExitCode {
             )
             .await
         }
+        Command::Demo if options.is_strict() => {
+            with_own_sandbox(&options, demo::strict::tell).await
+        }
         Command::Demo => with_own_sandbox(&options, demo::tell).await,
         Command::Run { command } => {
             with_own_sandbox(&options, async |sandbox| run(sandbox, &command).await).await

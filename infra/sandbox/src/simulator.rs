@@ -1,6 +1,9 @@
-//! The simulated operator: an identity provider, an API gateway and eight TMF APIs with state.
+//! The simulated operator: an identity provider, an API gateway and the TMF APIs with state.
 //! It serves every dialect at once, each under its own paths; a profile only chooses among them.
 
+mod accounts;
+mod addresses;
+mod appointments;
 mod catalog;
 mod collections;
 mod control;
@@ -9,22 +12,25 @@ mod faults;
 mod gateway;
 mod identity;
 pub mod issuer;
+mod lists;
 mod messages;
 mod ordering;
 mod payments;
+mod products;
 mod qualification;
 mod records;
 mod resources;
 mod starting_data;
 mod state;
+mod strict;
 
 use axum::Router;
 use axum::routing::{get, post};
 use state::Simulator;
 use std::sync::Arc;
 
-pub fn router(url: &str, console_url: &str) -> anyhow::Result<Router> {
-    let simulator = Simulator::new(url, console_url)?;
+pub fn router(url: &str, console_url: &str, is_strict: bool) -> anyhow::Result<Router> {
+    let simulator = Simulator::new(url, console_url, is_strict)?;
     let router = Router::new()
         .route(
             "/.well-known/openid-configuration",
@@ -43,6 +49,7 @@ pub fn router(url: &str, console_url: &str) -> anyhow::Result<Router> {
             "/_sim/refunds",
             get(control::refunds).post(control::put_refund),
         )
+        .route("/_sim/appointments", get(control::appointments))
         .route("/_sim/reset", post(control::reset))
         .fallback(gateway::serve)
         .layer(axum::extract::DefaultBodyLimit::max(32 << 20));

@@ -9,18 +9,20 @@ mod call;
 mod fixtures;
 mod identity;
 mod quota;
+mod redaction;
 mod tokens;
 
 pub use call::{Access, Admitted, Authenticated};
 pub use identity::{Caller, Person, UserTokens, agent_alone};
 
+use atf_domain::Failure;
 use atf_domain::config::Config;
-use atf_domain::{Failure, text::fold};
 use atf_platform::secrets::Secret;
 use atf_platform::{Platform, Request, RequestExt, Snapshot, Trace};
 use atf_registry::{Spec, Tool, arguments};
 use futures::future::{join, join_all};
 use identity::Sender;
+use redaction::redacted;
 use serde_json::Value;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -81,10 +83,11 @@ impl Admission {
         let call = self.authenticate(request, trace).await?;
         let read = || {
             call.authorize(spec)?;
-            let arguments = arguments::clean(self.schema(spec)?, request.json()?)?;
+            let schema = self.schema(spec)?;
+            let arguments = arguments::clean(schema, request.json()?)?;
             trace.note(
                 "arguments",
-                redacted(&arguments, &call.config().operations.redact),
+                redacted(&arguments, schema, &call.config().operations.redact),
             );
             arguments::typed(&arguments)
         };
@@ -264,57 +267,4 @@ impl Admission {
 fn note_tool(spec: &Spec, trace: &Trace) {
     trace.note("tool", spec.name);
     trace.note("toolVersion", spec.version);
-}
-
-fn redacted(value: &Value, personal: &[String]) -> Value {
-    match value {
-        Value::Array(items) => items.iter().map(|item| redacted(item, personal)).collect(),
-        Value::Object(fields) => fields
-            .iter()
-            .map(
-                |(name, value)| match personal.iter().any(|listed| fold(listed) == fold(name)) {
-                    true => (name.as_str(), "[redacted]".into()),
-                    false => (name.as_str(), redacted(value, personal)),
-                },
-            )
-            .collect(),
-        plain => plain.clone(),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::redacted;
-    use atf_domain::config::Operations;
-    use serde_json::json;
-
-    #[test]
-    fn an_address_and_free_text_are_kept_out_of_the_audit_record_by_default() {
-        let personal = Operations::default().redact;
-        for field in [
-            "street",
-            "houseNumber",
-            "postalCode",
-            "city",
-            "query",
-            "reason",
-        ] {
-            assert_eq!(
-                redacted(
-                    &json!({field: "Secret Lane", "serviceType": "dsl"}),
-                    &personal
-                ),
-                json!({field: "[redacted]", "serviceType": "dsl"})
-            );
-        }
-    }
-
-    #[test]
-    fn a_listed_field_is_redacted_whole_at_any_depth_and_in_any_spelling() {
-        let arguments = json!({"items": [{"offerId": {"a": 1}, "action": "offerId"}]});
-        assert_eq!(
-            redacted(&arguments, &["Offer_ID".into()]),
-            json!({"items": [{"offerId": "[redacted]", "action": "offerId"}]})
-        );
-    }
 }

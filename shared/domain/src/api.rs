@@ -38,6 +38,15 @@ pub enum Api {
     #[serde(rename = "TMF645", alias = "tmf645")]
     #[strum(to_string = "TMF645")]
     Availability,
+    #[serde(rename = "TMF646", alias = "tmf646")]
+    #[strum(to_string = "TMF646")]
+    Appointments,
+    #[serde(rename = "TMF666", alias = "tmf666")]
+    #[strum(to_string = "TMF666")]
+    Accounts,
+    #[serde(rename = "TMF673", alias = "tmf673")]
+    #[strum(to_string = "TMF673")]
+    Addresses,
     #[serde(rename = "TMF676", alias = "tmf676")]
     #[strum(to_string = "TMF676")]
     Payments,
@@ -47,6 +56,11 @@ pub enum Api {
 }
 
 impl Api {
+    /// Whether it is off unless the configuration names it.
+    pub fn is_opt_in(self) -> bool {
+        matches!(self, Self::Appointments | Self::Accounts | Self::Addresses)
+    }
+
     /// What a message to a model or a person calls the system behind this API.
     pub fn system(self) -> &'static str {
         match self {
@@ -56,6 +70,9 @@ impl Api {
             Self::Services => "service inventory",
             Self::ServiceOrders => "service ordering",
             Self::Availability => "service qualification",
+            Self::Appointments => "appointment",
+            Self::Accounts => "account management",
+            Self::Addresses => "address validation",
             Self::Payments => "payment gateway",
             Self::Eligibility => "offer qualification",
         }

@@ -2,17 +2,22 @@
 //! presets and checks it; functions load the result, already resolved, as JSON.
 
 mod apis;
+mod catalog;
 mod gateway;
 mod identity;
+mod order_body;
 mod parse;
+pub mod placeholders;
 mod proposals;
 mod rules;
 #[cfg(test)]
 mod tests;
 
 pub use apis::*;
+pub use catalog::*;
 pub use gateway::*;
 pub use identity::*;
+pub use order_body::OrderBody;
 pub use parse::{ConfigError, parse};
 pub use proposals::*;
 
@@ -111,7 +116,7 @@ impl Default for Quotas {
 pub struct Operations {
     /// How long a function trusts the configuration, switches and breakers that it has read.
     pub refresh_seconds: u32,
-    /// Arguments whose values are kept out of audit records.
+    /// Arguments whose values are kept out of audit records, beside a customer's own words.
     pub redact: Vec<String>,
 }
 

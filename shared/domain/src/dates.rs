@@ -89,6 +89,17 @@ pub fn parse_moment(text: &str) -> Option<Moment> {
     })
 }
 
+/// A moment that states its time of day and its zone.
+pub fn parse_exact(text: &str) -> Option<Stamp> {
+    let is_exact = |moment: Moment| moment.latest == moment.written + SKEW;
+    parse_stamp(text).filter(|_| parse_moment(text).is_some_and(is_exact))
+}
+
+/// The day that it is in the last time zone. An earlier one has passed for every customer.
+pub fn earliest_today(now: Time) -> NaiveDate {
+    (now - TimeDelta::hours(12)).date_naive()
+}
+
 /// A day from an argument.
 pub fn parse_day(text: &str) -> Result<NaiveDate, DateError> {
     const FORMATS: [&str; 11] = [

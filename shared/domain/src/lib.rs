@@ -9,6 +9,7 @@ pub mod failure;
 pub mod human;
 pub mod id;
 pub mod money;
+pub mod offer;
 pub mod order;
 pub mod payment;
 pub mod price;

@@ -1,7 +1,7 @@
 //! Prices as people need them: what is charged, how often, with what tax and for how long.
 
-use crate::{Money, UpstreamText};
-use rust_decimal::Decimal;
+use crate::{Id, Money, UpstreamText, text::fold};
+use rust_decimal::{Decimal, RoundingStrategy};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -12,6 +12,15 @@ pub enum Charge {
     OneOff,
     Recurring,
     Usage,
+    // Due only if something happens, such as leaving early.
+    Penalty,
+}
+
+impl Charge {
+    /// Whether it is due whatever the customer does, and so belongs in a total.
+    pub fn is_fixed(self) -> bool {
+        matches!(self, Self::OneOff | Self::Recurring)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -33,7 +42,7 @@ pub struct Price {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub per: Option<Span>,
-    /// What a usage price is charged for, such as `minute` or `100 MB`.
+    /// What it is charged for: `minute`, `100 MB`, each `seat`, or a penalty's cause.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<UpstreamText>,
     pub tax: Tax,
@@ -46,6 +55,10 @@ pub struct Price {
     pub with_tax: Option<Money>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub discounts: Vec<Discount>,
+    /// The catalog's id for it, which an order names and no tool shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub id: Option<Id>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -66,6 +79,49 @@ impl Price {
     pub fn payable(&self) -> (Money, Tax) {
         self.with_tax
             .map_or((self.price, self.tax), |gross| (gross, Tax::Included))
+    }
+
+    /// The payable amount on the `bill`th bill, counted from 1, after the discounts that last that
+    /// long. It is below zero where a bundle's discount is for its parts.
+    pub fn discounted(&self, bill: u32) -> Decimal {
+        let lasts = |it: &&Discount| it.periods.is_none_or(|periods| bill <= periods);
+        let lower = |amount: Decimal, discount: &Discount| {
+            let share = amount * discount.percent.unwrap_or_default() / Decimal::ONE_HUNDRED;
+            amount - discount.off.map_or(share, Money::amount)
+        };
+        let (stated, (payable, _)) = (self.price.amount(), self.payable());
+        let left = self.discounts.iter().filter(lasts).fold(stated, lower);
+        let rate = self.with_tax.and(self.tax_rate).unwrap_or_default();
+        let factor = (payable.amount().checked_div(stated))
+            .unwrap_or(Decimal::ONE + rate / Decimal::ONE_HUNDRED);
+        let decimals = payable.amount().scale();
+        (left.saturating_mul(factor))
+            .round_dp_with_strategy(decimals, RoundingStrategy::MidpointAwayFromZero)
+    }
+
+    /// One of its discounts in words.
+    pub fn discount_words(&self, discount: &Discount) -> String {
+        match (discount.off, self.tax) {
+            (Some(_), Tax::Excluded) => format!("{discount} before tax"),
+            _ => discount.to_string(),
+        }
+    }
+
+    /// Whether it is a penalty whose name gives no other cause than leaving.
+    pub fn is_exit_charge(&self) -> bool {
+        const LEAVING: &str = "early leav terminat cancel exit break contract commit";
+        let is_for_leaving = |name: String| {
+            matches!(&*name, "penalty" | "etf") || LEAVING.split(' ').any(|it| name.contains(it))
+        };
+        let name = self.unit.as_ref().map(|name| fold(name.as_str()));
+        self.charge == Charge::Penalty && name.is_none_or(is_for_leaving)
+    }
+
+    pub fn without_id(&self) -> Self {
+        Self {
+            id: None,
+            ..self.clone()
+        }
     }
 
     /// What to say about tax beside the payable amount.
@@ -114,14 +170,29 @@ impl Span {
             .unwrap_or(1);
         let (size, unit) = match name.trim_start_matches("per").trim_end_matches('s') {
             "day" | "daily" => (1, Unit::Day),
-            "week" | "weekly" => (1, Unit::Week),
-            "month" | "monthly" => (1, Unit::Month),
+            "week" | "weekly" | "wk" => (1, Unit::Week),
+            "month" | "monthly" | "mo" | "mon" | "mth" => (1, Unit::Month),
             "quarter" | "quarterly" => (3, Unit::Month),
-            "year" | "yearly" | "annual" | "annually" => (1, Unit::Year),
+            "year" | "yearly" | "annual" | "annually" | "annum" | "yr" => (1, Unit::Year),
             _ => return None,
         };
         let count = count.checked_mul(stated)?.checked_mul(size)?;
         (count > 0).then_some(Self { count, unit })
+    }
+
+    /// A term as it is named: `24 months`, `12-month commitment`, `2 yr contract`, `P24M`.
+    pub fn of_term(words: &str) -> Option<Self> {
+        const FILLERS: [&str; 6] = ["minimum", "term", "contract", "commitment", "fixed", "plan"];
+        const LETTERS: [(char, &str); 4] =
+            [('d', "day"), ('w', "week"), ('m', "month"), ('y', "year")];
+        let words = words.to_lowercase();
+        let kept = words.split([' ', '_']).filter(|it| !FILLERS.contains(it));
+        let words = kept.collect::<Vec<_>>().join(" ");
+        let short = LETTERS.iter().find_map(|(letter, unit)| {
+            let count = words.trim().trim_start_matches('p').strip_suffix(*letter)?;
+            Self::read(count.trim().parse().ok()?, unit)
+        });
+        short.or_else(|| Self::read(1, &words))
     }
 
     /// As a term is said: `1 year`, `24 months`.
@@ -141,6 +212,17 @@ impl Span {
         };
         let ((length, unit), (period, period_unit)) = (smallest(self)?, smallest(per)?);
         (unit == period_unit && length.checked_rem(period)? == 0).then(|| length / period)
+    }
+
+    /// Roughly, with thirty days to the month.
+    pub fn days(self) -> u64 {
+        let unit = match self.unit {
+            Unit::Day => 1,
+            Unit::Week => 7,
+            Unit::Month => 30,
+            Unit::Year => 360,
+        };
+        unit * u64::from(self.count)
     }
 
     /// A year is as long as twelve months.
@@ -175,14 +257,20 @@ impl From<Span> for String {
 impl fmt::Display for Price {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (amount, _) = self.payable();
+        write!(f, "{amount}")?;
+        match (self.charge, &self.unit) {
+            (Charge::Usage, None) => write!(f, " per unit")?,
+            (Charge::Penalty, Some(cause)) => write!(f, " penalty ({cause})")?,
+            (Charge::Penalty, None) => write!(f, " penalty")?,
+            (_, Some(unit)) => write!(f, " per {unit}")?,
+            (_, None) => {}
+        }
         match (self.charge, self.per) {
-            (Charge::OneOff, _) => write!(f, "{amount} once")?,
-            (Charge::Usage, _) => {
-                let unit = self.unit.as_ref().map_or("unit", UpstreamText::as_str);
-                write!(f, "{amount} per {unit} used")?
-            }
-            (Charge::Recurring, Some(per)) => write!(f, "{amount} per {per}")?,
-            (Charge::Recurring, None) => write!(f, "{amount} recurring")?,
+            (Charge::OneOff, _) => write!(f, " once")?,
+            (Charge::Usage, _) => write!(f, " used")?,
+            (_, Some(per)) => write!(f, " per {per}")?,
+            (Charge::Recurring, None) => write!(f, " recurring")?,
+            (Charge::Penalty, None) => {}
         }
         write!(f, " {}", self.tax_note())
     }
@@ -209,7 +297,7 @@ pub fn totals<'a>(prices: impl IntoIterator<Item = (&'a Price, u32)>) -> Vec<Pri
     let mut totals: Vec<Price> = Vec::new();
     for (price, quantity) in prices
         .into_iter()
-        .filter(|(price, _)| price.charge != Charge::Usage)
+        .filter(|(price, _)| price.charge.is_fixed())
     {
         let (each, tax) = price.payable();
         let amount = each.amount() * Decimal::from(quantity);
@@ -227,6 +315,8 @@ pub fn totals<'a>(prices: impl IntoIterator<Item = (&'a Price, u32)>) -> Vec<Pri
                 tax,
                 with_tax: None,
                 discounts: Vec::new(),
+                unit: None,
+                id: None,
                 ..price.clone()
             }),
         }
@@ -263,6 +353,29 @@ mod tests {
                 "JPY 200 once incl. tax"
             ]
         );
+    }
+
+    #[test]
+    fn a_term_is_read_from_its_name() {
+        for name in [
+            "24 Months",
+            "24-month commitment",
+            "24_month",
+            "P24M",
+            "24m",
+            "2 yr contract",
+        ] {
+            assert_eq!(Span::of_term(name).map(Span::days), Some(720), "{name}");
+        }
+        for unclear in [
+            "24",
+            "Commitment",
+            "12 or 24 months",
+            "P1Y6M",
+            "up to 24 months",
+        ] {
+            assert_eq!(Span::of_term(unclear), None, "{unclear}");
+        }
     }
 
     #[test]

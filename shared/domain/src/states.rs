@@ -81,6 +81,10 @@ vocabulary!(Qualification:
     Qualified, Alternate, Unqualified;
     "green" => Qualified, "yellow" => Alternate, "orange" => Alternate, "red" => Unqualified);
 
+vocabulary!(AppointmentStatus:
+    Initialized, Confirmed, Completed, Cancelled, Failed;
+    "accepted" => Confirmed, "booked" => Confirmed, "canceled" => Cancelled, "rejected" => Failed);
+
 vocabulary!(PaymentStatus:
     Pending, Done, Failed;
     "pendingauthorization" => Pending, "authorized" => Pending, "captured" => Done,

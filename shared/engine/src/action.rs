@@ -126,6 +126,8 @@ pub enum Observation {
     Rejected(String),
     /// It was tried, and had no effect.
     Failed(String),
+    /// It had no effect, and something that it rests on has changed.
+    Stale(String),
     /// What is there does not fit it. A person must look.
     Mismatch(String),
 }

@@ -1,7 +1,7 @@
 //! An action's next transition. What became of a send is settled by what the action can see, and
 //! what cannot be seen goes to a person.
 
-use crate::Observation::{self, Absent, Failed, Found, Inconclusive, Mismatch, Pending, Rejected};
+use crate::Observation::{self, *};
 use crate::{Plan, Resolution, Status, Step, step::BY};
 use atf_domain::{Id, Result};
 use atf_platform::{clock::seconds, workflow::Next};
@@ -70,6 +70,7 @@ impl<'a> Step<'a> {
             Found(made) => self.complete(&made, BY),
             Rejected(why) => self.give_up(Status::Rejected, &why),
             Failed(why) => self.give_up(Status::Failed, &why),
+            Stale(why) => self.give_up(Status::Stale, &why),
             Mismatch(why) => self.move_to(Status::Review, &why),
             Pending(why) | Inconclusive(why) => self.wait(&why),
             // An empty search proves nothing: the send may be in flight, or not indexed yet.
@@ -94,12 +95,12 @@ impl<'a> Step<'a> {
             (Found(made), Some(named)) if made == *named => return self.complete(&made, by),
             (Found(made), _) => record.escalate(BY, &format!("It has made {made}."), now),
             // This claims no absence, undoes nothing, and tells the agent not to ask again.
-            (Absent(_) | Inconclusive(_) | Rejected(_) | Failed(_), None)
+            (Absent(_) | Inconclusive(_) | Rejected(_) | Failed(_) | Stale(_), None)
                 if report.settled_elsewhere =>
             {
                 record.move_to(Status::SettledElsewhere, by, Some(reason), now)
             }
-            (Absent(_) | Rejected(_) | Failed(_), None) => {
+            (Absent(_) | Rejected(_) | Failed(_) | Stale(_), None) => {
                 record.give_up(Status::Failed, by, reason, now)
             }
             (Pending(why) | Inconclusive(why) | Mismatch(why), _) => record.escalate(BY, &why, now),

@@ -14,6 +14,9 @@ pub struct View {
     pub figures_heading: Option<&'static str>,
     /// The sums that the decision is about.
     pub figures: Vec<Figure>,
+    /// What else is agreed, each in a sentence or a few words.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<Fact>,
     #[serde(skip)]
     pub quotes: Vec<Quote>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,6 +46,15 @@ pub struct Thing {
     pub name: String,
     pub prices: Vec<String>,
     pub term: Option<String>,
+    /// What was chosen for it, or what tells it from another of its name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub details: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Fact {
+    pub label: &'static str,
+    pub text: String,
 }
 
 #[derive(Serialize)]

@@ -55,7 +55,7 @@ impl Secret {
         let proves_a_client = |api| config.apis.has(api) && config.apis.get(api).auth != Auth::None;
         match self {
             Self::TokenExchange | Self::UpstreamRead => Api::iter().any(proves_a_client),
-            Self::Ordering => proves_a_client(Api::Orders),
+            Self::Ordering => proves_a_client(Api::Orders) || proves_a_client(Api::Appointments),
             Self::PaymentWrite => proves_a_client(Api::Payments),
             Self::GatewayHeaders => config.gateway.secret_headers,
             Self::GatewayIdentity => config.gateway.client_certificate,

@@ -1,11 +1,14 @@
-//! An order: drafted by an agent, approved by a person, and posted once to order management.
+//! An order: drafted by an agent, approved by a person, and posted once to order management. If it
+//! has a visit, booking that is its first step.
 
 mod action;
+mod booking;
 mod content;
 mod holds;
 mod products;
 mod recheck;
 mod reconciliation;
+mod standing;
 mod view;
 
 pub use action::READER;

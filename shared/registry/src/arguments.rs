@@ -158,6 +158,7 @@ fn string(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
     const EXACT: f64 = 9_007_199_254_740_992.0;
     let text = match &given {
         Value::String(text) => text.clone(),
+        Value::Bool(flag) if schema.get("x-any-scalar").is_some() => flag.to_string(),
         Value::Number(_) if schema.get("x-leading-zeros").is_some() => {
             return Err(refuse(
                 path,

@@ -3,6 +3,7 @@
 pub mod check_availability;
 pub mod check_eligibility;
 pub mod draft_order;
+pub mod find_appointments;
 pub mod find_offers;
 pub mod get_customer_products;
 pub mod get_order_status;
@@ -18,7 +19,7 @@ use atf_domain::{
     config::{Apis, REFUND_APIS},
 };
 
-pub const TOOLS: [&Spec; 10] = [
+pub const TOOLS: [&Spec; 11] = [
     &find_offers::FindOffers::SPEC,
     &get_customer_products::GetCustomerProducts::SPEC,
     &get_service_status::GetServiceStatus::SPEC,
@@ -26,13 +27,14 @@ pub const TOOLS: [&Spec; 10] = [
     &get_order_status::GetOrderStatus::SPEC,
     &check_availability::CheckAvailability::SPEC,
     &check_eligibility::CheckEligibility::SPEC,
+    &find_appointments::FindAppointments::SPEC,
     &draft_order::DraftOrder::SPEC,
     &request_refund::RequestRefund::SPEC,
     &get_request_status::GetRequestStatus::SPEC,
 ];
 
 /// The APIs without which a tool leaves the catalogue. It may draw on others.
-pub(crate) const NEEDS: [(&Spec, &[Api]); 9] = [
+pub(crate) const NEEDS: [(&Spec, &[Api]); 10] = [
     (&find_offers::FindOffers::SPEC, &[Api::Catalog]),
     (
         &get_customer_products::GetCustomerProducts::SPEC,
@@ -51,6 +53,10 @@ pub(crate) const NEEDS: [(&Spec, &[Api]); 9] = [
     (
         &check_eligibility::CheckEligibility::SPEC,
         &[Api::Eligibility],
+    ),
+    (
+        &find_appointments::FindAppointments::SPEC,
+        &[Api::Appointments],
     ),
     (&draft_order::DraftOrder::SPEC, &[Api::Catalog, Api::Orders]),
     (&request_refund::RequestRefund::SPEC, REFUND_APIS),

@@ -1,4 +1,4 @@
-//! The POST that places an order or moves money: sent once, with what became of it.
+//! The write that places an order, books a visit or moves money: sent once, with what became of it.
 
 use crate::credentials::{Authority, Credentials};
 use crate::network::{Fault, Outcome, Reply};
@@ -96,24 +96,21 @@ impl Session<'_> {
         Err(Failure::fault(cause))
     }
 
-    /// The one POST that a claim allows. Nothing here sends it again.
+    /// The one write that a claim allows. Nothing here sends it again.
     pub(crate) async fn post_once(
         &self,
         prepared: Prepared,
         _: Claimed,
         switch: Switch<'_>,
-        path: &str,
+        target: Target<'_>,
         body: &Value,
     ) -> Delivery<Vec<u8>> {
         let (api, settings) = (prepared.api, self.settings(prepared.api));
-        let target = Target {
-            path,
-            ..self.target(api)
-        };
         let post = async {
             self.check_switch(&switch).await?;
-            self.trace
-                .audit_attempt(json!({"api": api, "method": "POST", "path": path}))?;
+            let method = target.method(Some(body));
+            let attempt = json!({"api": api, "method": method.as_str(), "path": target.path});
+            self.trace.audit_attempt(attempt)?;
             let timeout = Duration::from_millis(settings.write_timeout_ms);
             self.send(&target, Some(body), &prepared.credentials, timeout)
                 .await
@@ -130,6 +127,12 @@ impl Session<'_> {
     }
 }
 
+/// A conflict may mean that the first of two copies got through. For a booking, it is the usual
+/// way of saying that the slot is taken.
+fn refuses(api: Api, status: u16) -> bool {
+    matches!(status, 400..=406 | 410 | 413 | 415 | 422) || (api, status) == (Api::Appointments, 409)
+}
+
 fn judge(
     api: Api,
     settings: &ApiConfig,
@@ -141,7 +144,7 @@ fn judge(
         Ok(reply) => match reply.status {
             200..=299 => Delivery::Accepted(reply.body),
             status if settings.not_sent_statuses.contains(&status) => Delivery::NotSent(described),
-            status @ (400..=406 | 410 | 413 | 415 | 422) => {
+            status if refuses(api, status) => {
                 // The reply may quote card data, so a payment gateway's words are never kept.
                 let words = body::reason(&reply.body).filter(|_| api != Api::Payments);
                 let words = words.and_then(|words| UpstreamText::new(&sent.redact(&words)));

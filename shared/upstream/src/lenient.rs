@@ -244,6 +244,13 @@ impl<T> std::ops::Deref for Many<T> {
 }
 
 impl<T> Many<T> {
+    pub fn of(objects: Vec<T>) -> Self {
+        Self {
+            objects,
+            ..Self::default()
+        }
+    }
+
     /// Whether the field was there at all, readable or not.
     pub fn is_given(&self) -> bool {
         !self.objects.is_empty() || self.scalar.is_given()

@@ -18,6 +18,8 @@ pub(crate) trait Resource: DeserializeOwned {
 pub enum Gap {
     #[strum(to_string = "only its first 2,000 records, or 100 pages, are read")]
     TooLong,
+    #[strum(to_string = "it is too long to read in one call")]
+    TooSlow,
     #[strum(to_string = "more of its records matter than can be checked")]
     TooMany,
     #[strum(to_string = "`offset` is ignored, so only its first page can be read")]

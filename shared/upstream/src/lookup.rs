@@ -12,7 +12,7 @@ use futures::future::try_join_all;
 use std::collections::BTreeSet;
 
 /// Up to this many ids are fetched one by one, together. For more, a list is cheaper.
-const FEW: usize = 8;
+pub(crate) const FEW: usize = 8;
 const MAX_BY_ID: usize = 24;
 
 pub(crate) enum Lookup<R> {
@@ -44,6 +44,21 @@ impl Session<'_> {
             Lookup::Evaded => Err(surprising(api, "the reply is about another record")),
             answered => Ok(answered.found()),
         }
+    }
+
+    /// A record whose id came from the conversation. `what` names its kind, in the plural.
+    pub(crate) async fn requested<R: Resource, T>(
+        &self,
+        api: Api,
+        id: &Id,
+        what: &str,
+        read: impl Fn(R) -> Read<T>,
+    ) -> Result<Option<T>, Failure> {
+        let mut listing = Listing::default();
+        if let Some(raw) = self.by_id(self.target(api), id).await? {
+            listing.take(read(raw).discreet());
+        }
+        Ok(listing.whole(api, what)?.pop())
     }
 
     pub(crate) async fn look_up<'a, R: Resource>(

@@ -8,16 +8,16 @@ use async_trait::async_trait;
 use atf_domain::{Api, Failure, Id, config::Config};
 use atf_platform::store::Store;
 use atf_platform::{Platform, Snapshot, Table, clock, https};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use serde_json::Value;
 use std::sync::Arc;
 use std::time::Duration;
 
 const MAX_REPLY_BYTES: usize = 8 * 1024 * 1024;
 
-/// A POST if it has a body, and otherwise a GET.
 pub struct Request<'a> {
     pub api: Api,
+    pub method: Method,
     /// Below the API's URL.
     pub path: &'a str,
     pub query: &'a [(&'a str, String)],
@@ -96,9 +96,10 @@ impl Network for Https {
         );
         let identity = request.credentials.identity.as_ref();
         let client = https::Tls { config, identity }.client()?;
+        let builder = client.request(request.method.clone(), url);
         let builder = match request.body {
-            Some(body) => client.post(url).json(body),
-            None => client.get(url).query(request.query),
+            Some(body) => builder.json(body),
+            None => builder.query(request.query),
         };
         let builder = builder.headers(headers(config, &request)?);
         let outcome = receive(builder.timeout(request.timeout)).await;

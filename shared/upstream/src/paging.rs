@@ -10,10 +10,40 @@ use crate::network::Reply;
 use crate::session::Session;
 use crate::transport::Target;
 use atf_domain::{Api, Failure};
+use futures::future::join_all;
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
-const MAX_RECORDS: usize = 2000;
-const MAX_PAGES: usize = 100;
+/// How much of a list is read.
+#[derive(Clone, Copy)]
+struct Extent {
+    records: usize,
+    pages: usize,
+    /// No further page is asked for once this many records are kept.
+    enough: usize,
+    /// It stops when the call has this long left, to have time for what it has found.
+    reserve: Duration,
+    /// What it means that it has stopped at one of these limits.
+    gap: Gap,
+}
+
+const USUAL: Extent = Extent {
+    records: 2000,
+    pages: 100,
+    enough: usize::MAX,
+    reserve: Duration::ZERO,
+    gap: Gap::TooLong,
+};
+const SCAN: Extent = Extent {
+    records: 100_000,
+    pages: 4000,
+    reserve: Duration::from_secs(8),
+    gap: Gap::TooSlow,
+    ..USUAL
+};
+/// A scan asks for several pages at once after this many, and for this many records at most.
+const SINGLE_PAGES: usize = 4;
+const MAX_AHEAD: usize = 1000;
 /// A server that gives fewer records than this, and shows in no way that it has more, has no more.
 const SMALLEST_CAP: usize = 10;
 
@@ -67,6 +97,14 @@ impl Session<'_> {
         Ok(self.filtered(api, filter, self.customer()?.as_str()))
     }
 
+    /// The records that may carry a draft's id.
+    pub(crate) fn of_draft(&self, api: Api, draft: &str) -> Result<Target<'_>, Failure> {
+        match self.settings(api).external_id_filter.as_str() {
+            "" => self.of_customer(api),
+            filter => Ok(self.filtered(api, filter, draft)),
+        }
+    }
+
     /// The customer's records. Where everybody's are read, one that names nobody is no more theirs
     /// than anyone else's.
     pub(crate) async fn list_own<R: Resource, T>(
@@ -89,9 +127,13 @@ impl Session<'_> {
         limit: usize,
     ) -> Result<Reply, Failure> {
         let (mut target, fixed) = (list.clone(), self.settings(list.api).query.iter());
-        target
-            .query
-            .extend(fixed.map(|(name, value)| (name.as_str(), value.clone())));
+        // The catalog's filters are for its offers, and would hide its prices.
+        let applies = list.api != Api::Catalog || list.path == self.settings(list.api).path;
+        target.query.extend(
+            fixed
+                .filter(|_| applies)
+                .map(|(name, value)| (name.as_str(), value.clone())),
+        );
         target.query.push(("offset", offset.to_string()));
         target.query.push(("limit", limit.to_string()));
         self.call(&target, None).await
@@ -146,26 +188,74 @@ impl Session<'_> {
     pub(crate) async fn list_up_to<'a, R: Resource, T>(
         &'a self,
         enough: usize,
+        target: Target<'a>,
+        read: impl Fn(R) -> Read<T>,
+    ) -> Result<Listing<T>, Failure> {
+        self.read_list(Extent { enough, ..USUAL }, target, read)
+            .await
+    }
+
+    /// Reads a list of any length, for as long as there is time. `read` must keep little.
+    pub(crate) async fn scan<'a, R: Resource, T>(
+        &'a self,
+        target: Target<'a>,
+        read: impl Fn(R) -> Read<T>,
+    ) -> Result<Listing<T>, Failure> {
+        self.read_list(SCAN, target, read).await
+    }
+
+    /// The offsets of the pages to ask for next, on the guess that each is as long as the last.
+    fn next_offsets(&self, api: Api, extent: Extent, progress: &Progress) -> Vec<usize> {
+        let length = progress.lengths.last().copied().unwrap_or(1);
+        let is_long = extent.gap == SCAN.gap
+            && progress.lengths.len() >= SINGLE_PAGES
+            && progress.lengths.first() == Some(&length);
+        let together = match is_long {
+            true => (MAX_AHEAD / length).clamp(1, self.settings(api).fan_out),
+            false => 1,
+        };
+        (0..together)
+            .map(|n| progress.offset() + n * length)
+            .collect()
+    }
+
+    async fn read_list<'a, R: Resource, T>(
+        &'a self,
+        extent: Extent,
         mut target: Target<'a>,
         read: impl Fn(R) -> Read<T>,
     ) -> Result<Listing<T>, Failure> {
-        if self.settings(target.api).fields && !R::FIELDS.is_empty() {
+        let (api, settings) = (target.api, self.settings(target.api));
+        if settings.fields && !R::FIELDS.is_empty() {
             target.query.push(("fields", R::FIELDS.into()));
         }
         let mut listing = Listing::default();
         let mut progress = Progress::default();
-        while listing.records.len() < enough {
-            match self
-                .read_page(&target, &mut progress, &mut listing, &read)
-                .await
-            {
-                Ok(true) => {}
-                Ok(false) => break,
-                Err(failure) if progress.lengths.is_empty() => return Err(failure),
-                Err(failure) => {
-                    self.tolerate::<()>(target.api, Err(failure));
-                    listing.gap = Some(Gap::Interrupted);
+        'list: while listing.records.len() < extent.enough {
+            if !progress.lengths.is_empty() && self.trace.remaining() < extent.reserve {
+                listing.gap = Some(extent.gap);
+                break;
+            }
+            let offsets = self.next_offsets(api, extent, &progress);
+            let pages = offsets
+                .iter()
+                .map(|at| self.page(&target, *at, settings.page_size));
+            for (offset, page) in offsets.iter().zip(join_all(pages).await) {
+                if *offset != progress.offset() {
                     break;
+                }
+                let take = |reply| {
+                    self.take_page((api, extent), &reply, &mut progress, &mut listing, &read)
+                };
+                match page.and_then(|page| page.map_or(Ok(false), take)) {
+                    Ok(true) => {}
+                    Ok(false) => break 'list,
+                    Err(failure) if progress.lengths.is_empty() => return Err(failure),
+                    Err(failure) => {
+                        self.tolerate::<()>(api, Err(failure));
+                        listing.gap = Some(Gap::Interrupted);
+                        break 'list;
+                    }
                 }
             }
         }
@@ -176,21 +266,19 @@ impl Session<'_> {
     }
 
     /// Whether there may be another page.
-    async fn read_page<'a, R: Resource, T>(
-        &'a self,
-        target: &Target<'a>,
+    fn take_page<R: Resource, T>(
+        &self,
+        (api, extent): (Api, Extent),
+        reply: &Reply,
         progress: &mut Progress,
         listing: &mut Listing<T>,
         read: impl Fn(R) -> Read<T>,
     ) -> Result<bool, Failure> {
-        let (offset, page_size) = (progress.offset(), self.settings(target.api).page_size);
-        let Some(reply) = self.page(target, offset, page_size).await? else {
-            return Ok(false);
-        };
+        let (offset, page_size) = (progress.offset(), self.settings(api).page_size);
         let text = String::from_utf8_lossy(&reply.body);
-        let records = body::split(target.api, &text)?;
+        let records = body::split(api, &text)?;
         let mut new = HashMap::new();
-        for raw in records.iter().take(MAX_RECORDS.saturating_sub(offset)) {
+        for raw in records.iter().take(extent.records.saturating_sub(offset)) {
             let record = body::record::<R>(raw);
             let id = record.as_ref().and_then(|record| record.id().get());
             if id.is_some_and(|id| progress.ids.contains(id)) {
@@ -208,14 +296,15 @@ impl Session<'_> {
         }
         let gap = if records.is_empty() {
             None
-        } else if offset + records.len() > MAX_RECORDS || progress.lengths.len() == MAX_PAGES {
-            Some(Gap::TooLong)
+        } else if offset + records.len() > extent.records || progress.lengths.len() == extent.pages
+        {
+            Some(extent.gap)
         } else if new.is_empty() {
-            progress.after_repeat(&reply, page_size)
+            progress.after_repeat(reply, page_size)
         } else {
             progress.lengths.push(records.len());
             progress.ids.extend(new.into_keys());
-            return Ok(!progress.has_ended(&reply, body::is_list(&text), page_size));
+            return Ok(!progress.has_ended(reply, body::is_list(&text), page_size));
         };
         listing.gap = gap.or(listing.gap);
         Ok(false)

@@ -7,13 +7,13 @@ use crate::tmf::catalog::cache::Cache;
 use crate::token::Tokens;
 use atf_admission::{Admitted, Authenticated};
 use atf_domain::config::{ApiConfig, Config};
-use atf_domain::{Api, CustomerId, Failure, Time};
+use atf_domain::{Api, CustomerId, Failure, Id, Time};
 use atf_platform::secrets::Secret;
 use atf_platform::{Platform, Snapshot, Trace, control::locked};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, OnceLock};
 use strum::IntoEnumIterator;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
 /// What outlives a call: tokens and the cached catalog.
 pub struct Upstream {
@@ -89,6 +89,7 @@ impl Upstream {
             sign_in: OnceLock::new(),
             on_behalf_of: customer.map(ToString::to_string).unwrap_or_default(),
             encounters: Mutex::default(),
+            personal_offers: OnceCell::new(),
         }
     }
 }
@@ -124,6 +125,7 @@ pub struct Session<'a> {
     /// The customer, or a prospect, as breakers tell them apart.
     pub(crate) on_behalf_of: String,
     pub(crate) encounters: Mutex<BTreeMap<Api, Encounter>>,
+    pub(crate) personal_offers: OnceCell<BTreeSet<Id>>,
 }
 
 impl Session<'_> {

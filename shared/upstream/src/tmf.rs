@@ -1,5 +1,8 @@
 //! One client for each API. Each reads v4, v5 and vendors' dialects into one small type.
 
+pub mod accounts;
+pub mod addresses;
+pub mod appointments;
 pub mod catalog;
 pub mod inventory;
 pub mod orders;
@@ -11,8 +14,10 @@ pub mod service_orders;
 
 mod amounts;
 mod characteristics;
+mod market;
 mod obstacle;
 mod prices;
 mod question;
 mod requests;
+mod tasks;
 mod terms;

@@ -8,6 +8,7 @@ use crate::network::{Fault, Outcome, Reply, Request};
 use crate::session::Session;
 use atf_domain::{Api, Failure, Id};
 use atf_platform::{Metric, clock};
+use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
@@ -32,6 +33,15 @@ pub(crate) struct Target<'a> {
 }
 
 impl Target<'_> {
+    /// A body is added to a collection, and changes a record.
+    pub fn method(&self, body: Option<&Value>) -> Method {
+        match (body, self.id) {
+            (None, _) => Method::GET,
+            (Some(_), None) => Method::POST,
+            (Some(_), Some(_)) => Method::PATCH,
+        }
+    }
+
     fn below_gateway(&self) -> String {
         let path = self.path.trim_end_matches('/');
         match self.id {
@@ -51,7 +61,7 @@ impl Session<'_> {
         }
     }
 
-    /// A request with no side effect: a GET, which is retried, or a qualification, which is not.
+    /// A request with no side effect: a GET, which is retried, or a question by POST, which is not.
     /// What a 404 or a 416 means is left to the caller.
     pub(crate) async fn call(
         &self,
@@ -132,6 +142,7 @@ impl Session<'_> {
         let names = self.authority.names(self.settings(target.api).auth);
         let request = Request {
             api: target.api,
+            method: target.method(body),
             path: &path,
             query: &target.query,
             body,
@@ -145,7 +156,7 @@ impl Session<'_> {
         let entry = json!({
             "at": clock::sortable(at),
             "api": target.api,
-            "method": if body.is_some() { "POST" } else { "GET" },
+            "method": target.method(body).as_str(),
             "path": path,
             "result": describe(&outcome, credentials),
             "bytes": outcome.as_ref().ok().map(|reply| reply.body.len()),

@@ -18,7 +18,8 @@ pub trait Backend {
     /// A collection's records, each with the time from which lists have it.
     fn records(&self, collection: &str) -> Vec<(Value, Time)>;
 
-    fn post(&self, collection: &str, body: &Value) -> Outcome;
+    /// `path` is a collection, or for a change one of its records.
+    fn post(&self, path: &str, body: &Value) -> Outcome;
 }
 
 pub fn reply(status: u16, body: &Value) -> Outcome {
@@ -134,7 +135,8 @@ impl Network for Gateway {
         let (collection, id) = path
             .split_once('/')
             .map_or((path, None), |(all, id)| (all, Some(id)));
-        let writes = request.body.is_some() && !collection.ends_with("Qualification");
+        let asks = collection.ends_with("Qualification") || collection == "searchTimeSlot";
+        let writes = request.body.is_some() && !asks;
         let switched_off = world.state().switched_off;
         world.require(
             !(writes && switched_off),
@@ -157,7 +159,7 @@ impl Network for Gateway {
         let Some(body) = request.body else {
             return Ok(self.get(collection, id, request.query));
         };
-        let outcome = self.backend.post(collection, body);
+        let outcome = self.backend.post(path, body);
         interleave().await;
         Ok(outcome)
     }

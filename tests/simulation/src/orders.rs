@@ -1,6 +1,8 @@
-//! Two customers' drafts, some of which give up the same product. People race to decide them, order
+//! Two customers' drafts, some of which give up the same product or want the same slot.
+//! People race to decide them, order
 //! management misbehaves, and operators report whatever comes to mind.
 
+mod calendar;
 mod systems;
 
 use crate::gateway;
@@ -9,14 +11,15 @@ use crate::scenario::Scenario;
 use crate::stage::Stage;
 use crate::world::{CONFIG, origin};
 use atf_domain::Id;
-use atf_domain::order::{Action, Line, Purchase};
+use atf_domain::order::{Action, Details, Purchase};
 use atf_drafts::find_or_create;
 use atf_engine::{Reader, Record, Status};
+use atf_ordering::{Facts, Item};
+use atf_platform::clock::Clock;
 use atf_proposals::order::{Order, READER};
 use atf_upstream::Upstream;
 use futures::FutureExt;
 use serde_json::json;
-use std::collections::BTreeSet;
 use std::rc::Rc;
 use systems::{CUSTOMERS, Systems};
 
@@ -32,7 +35,8 @@ fn order_id(draft: &Record) -> Option<&Id> {
 
 impl Scenario for Orders {
     const READER: Reader = READER;
-    const ENDS: &str = "submitted rejected expired stale failed needs_review cancelled";
+    const ENDS: &str = "submitted rejected expired stale failed needs_review cancelled \
+        visited visit_cancelled slot_gone";
     const EDIT: (&str, &str) = (r#""quantity":1"#, r#""quantity":9"#);
 
     fn new(stage: &Rc<Stage>) -> Self {
@@ -61,33 +65,40 @@ impl Scenario for Orders {
             ("b", Action::Add, Some("tv")),
             ("c", Action::Change, Some("large")),
             ("d", Action::Remove, None),
+            ("visit-1", Action::Add, Some("fibre")),
+            ("visit-2", Action::Add, Some("fibre")),
         ]);
         async move {
             let session =
                 self.upstream
                     .for_service(&world.snapshot(), &stage.trace, Some(&origin.customer));
-            let ids = |id: Option<String>| -> BTreeSet<Id> {
-                id.iter().map(|id| id.parse().unwrap()).collect()
-            };
             let product = (action != Action::Add).then(|| format!("line-{}", origin.customer));
-            let offers = session.offers_by_id(&ids(offer.map(Into::into))).await?;
-            let mut products = session.requested_products(&ids(product)).await?;
-            session.price(&mut products).await;
-            let line = Line {
+            let items = [Item {
                 action,
+                offer: offer.map(|id| id.parse().unwrap()),
+                product: product.map(|id| id.parse().unwrap()),
+                for_product: None,
                 quantity: 1,
-                offer: offers.first().map(|offer| offer.priced.clone()),
-                product: products.first().map(|product| product.priced.clone()),
-                former_offer: products.first().and_then(|product| product.offer.clone()),
-                installed: false,
-                bound: products.first().map(|product| product.is_bound),
-                choices_unchecked: false,
-            };
-            let purchase = Purchase {
-                lines: vec![line],
-                installation: None,
+                answers: Vec::new(),
+                parts: Vec::new(),
+                is_complete: false,
+            }];
+            let facts = Facts::read(&session, &items, world.now().date_naive()).await?;
+            let has_visit = key.starts_with("visit");
+            let mut purchase = Purchase {
+                lines: facts.lines(&items, None)?,
+                installation: has_visit.then(calendar::installation),
                 unchecked: Default::default(),
+                details: Some(Details {
+                    visit: has_visit.then(calendar::window),
+                    ..Details::default()
+                }),
             };
+            purchase.lines[0].installed = has_visit;
+            if key == "b" {
+                // As format 1 stored it.
+                purchase.details = None;
+            }
             let proposal = json!({"fingerprint": key, "purchase": purchase});
             let proposal = serde_json::from_value(proposal).unwrap();
             find_or_create(
@@ -135,6 +146,6 @@ impl Scenario for Orders {
                 world.require(!is_gone, "an offer on sale was taken to be gone");
             }
         }
-        None
+        self.systems.calendar.judge(draft)
     }
 }

@@ -13,7 +13,7 @@ use atf_engine::{Action, Content, Context, Effect, Observation, Reader, Recheck}
 use atf_engine::{Record, State, Status, view::View};
 use atf_platform::clock::{Clock, seconds};
 use atf_proposals::draft;
-use atf_upstream::{Upstream, network::Outcome};
+use atf_upstream::{Upstream, network::Outcome, tmf::orders::Approved};
 use futures::FutureExt;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -78,11 +78,16 @@ impl Action for Installation {
             lines: Vec::new(),
             installation: None,
             unchecked: Default::default(),
+            details: None,
         };
         Ok(Effect::post("Scheduling", async move |claimed| {
-            cx.upstream
-                .place_order(prepared, claimed, &marker, &nothing)
-                .await
+            let step = Approved {
+                draft: &marker,
+                origin: &cx.request.origin,
+                approved_at: cx.now(),
+                purchase: &nothing,
+            };
+            cx.upstream.place_order(prepared, claimed, step, None).await
         }))
     }
 

@@ -115,6 +115,7 @@ fn shown(order: &orders::Order) -> Order {
         state: order.state,
         date: order.placed.map(|at| at.date_naive()),
         expected_completion: order.expected.map(|at| at.date_naive()),
+        amounts: order.amounts.clone(),
         items: order.items.iter().map(item).collect(),
     }
 }

@@ -70,6 +70,7 @@ fn shown(order: &orders::Order) -> Order {
         id: order.id.clone(),
         state: order.state,
         date: order.placed.map(|at| at.date_naive()),
+        amounts: order.amounts.clone(),
         items: order
             .items
             .iter()

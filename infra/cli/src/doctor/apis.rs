@@ -2,7 +2,7 @@
 
 use super::report::Report;
 use atf_domain::{Api, config::ApiConfig};
-use atf_upstream::Session;
+use atf_upstream::{Gap, Session};
 
 pub(super) async fn probe(service: &Session<'_>, api: Api, report: &mut Report) {
     let settings = service.snapshot().config.apis.get(api);
@@ -38,11 +38,11 @@ pub(super) async fn probe(service: &Session<'_>, api: Api, report: &mut Report) 
             walk(service, api, path, report).await;
         }
     }
-    if api == Api::Orders && !settings.external_id_filter.is_empty() {
+    if !settings.external_id_filter.is_empty() {
         let (path, filter) = (&settings.path, &settings.external_id_filter);
         probe_filter(service, api, path, filter, sample.records, report).await;
     }
-    if !matches!(api, Api::Availability | Api::Eligibility) {
+    if !matches!(api, Api::Availability | Api::Eligibility | Api::Addresses) {
         let missing = service.try_missing_record(api).await;
         if let Err(failure) = missing {
             let detail = format!(
@@ -59,7 +59,7 @@ fn lists(api: Api, settings: &ApiConfig) -> Vec<(&str, Vec<&str>)> {
     let path = settings.path.as_str();
     match api {
         Api::Catalog => vec![(path, Vec::new())],
-        Api::Orders | Api::Products | Api::Services => {
+        Api::Orders | Api::Products | Api::Services | Api::Accounts | Api::Appointments => {
             vec![(path, vec![&settings.customer_filter])]
         }
         Api::ServiceOrders => vec![(path, vec![&settings.order_filter])],
@@ -70,7 +70,7 @@ fn lists(api: Api, settings: &ApiConfig) -> Vec<(&str, Vec<&str>)> {
                 vec![&settings.payment_filter, &settings.account_filter],
             ),
         ],
-        Api::Availability | Api::Eligibility => Vec::new(),
+        Api::Availability | Api::Eligibility | Api::Addresses => Vec::new(),
     }
 }
 
@@ -113,8 +113,24 @@ async fn walk(service: &Session<'_>, api: Api, path: &str, report: &mut Report) 
         Ok(listing) => listing,
         Err(failure) => return report.add("FAIL", check, failure.cause()),
     };
-    let count = listing.records.len();
+    let (count, settings) = (
+        listing.records.len(),
+        service.snapshot().config.apis.get(api),
+    );
     match listing.gap {
+        Some(Gap::TooLong) if api == Api::Catalog => {
+            let is_narrowed =
+                !(settings.category_filter.is_empty() && settings.text_filter.is_empty());
+            let detail = "over 2,000 offers, so a search is not cached and may be partial";
+            match is_narrowed {
+                true => report.add("ok", check, detail),
+                false => report.add(
+                    "warn",
+                    check,
+                    format!("{detail}; set `category_filter` or `text_filter`"),
+                ),
+            }
+        }
         Some(gap) => report.add(
             "FAIL",
             check,

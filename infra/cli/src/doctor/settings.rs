@@ -80,7 +80,9 @@ fn warnings(config: &Config) -> Vec<(String, String)> {
     for api in Api::iter() {
         let settings = config.apis.get(api);
         if !settings.enabled {
-            warn(&api.to_string(), &absence(api));
+            if !api.is_opt_in() {
+                warn(&api.to_string(), &absence(api));
+            }
             continue;
         }
         if let Some(url) = (settings.url.as_ref()).filter(|it| it.origin() != gateway.url.origin())
@@ -94,6 +96,7 @@ fn warnings(config: &Config) -> Vec<(String, String)> {
         }
         let writer = match api {
             Api::Orders => Some(("place orders", &gateway.clients.ordering)),
+            Api::Appointments => Some(("book visits", &gateway.clients.ordering)),
             Api::Payments => Some(("make refunds", &gateway.clients.payment_write)),
             _ => None,
         };

@@ -31,10 +31,11 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub async fn connect(sandbox: &Sandbox) -> Result<Self> {
+    pub async fn connect(sandbox: &Sandbox, agent: &str) -> Result<Self> {
         let (http, simulator_url) = (client()?, sandbox.simulator_url.clone());
         let tokens = http
             .post(format!("{simulator_url}/_sim/tokens"))
+            .json(&json!({"agent": agent}))
             .send()
             .await?
             .json()

@@ -1,4 +1,5 @@
-//! The catalog. v4 and ServiceNow give prices inline, and v5 by reference to the price list.
+//! The catalog. v4 gives prices inline, and v5 by reference to the price list. ServiceNow has zeros
+//! inline, and its real prices in a list whose lines name their offers.
 
 use super::dialect::{Dialect, entity, money, reference};
 use rust_decimal::Decimal;
@@ -10,17 +11,17 @@ pub(super) struct Offer {
     pub id: &'static str,
     pub name: &'static str,
     pub category: &'static str,
-    description: &'static str,
+    pub description: &'static str,
     /// In cents, before tax. Zero for none.
     pub monthly: i64,
     pub once: i64,
     pub term_months: u32,
     /// Percent off the monthly price, and for how many months.
-    discount: Option<(u32, u32)>,
-    status: &'static str,
+    pub discount: Option<(u32, u32)>,
+    pub status: &'static str,
 }
 
-const PLAN: Offer = Offer {
+pub(super) const PLAN: Offer = Offer {
     id: "",
     name: "",
     category: "Mobile",
@@ -156,6 +157,10 @@ pub(super) struct Charge {
 }
 
 impl Charge {
+    pub fn gross(&self) -> Decimal {
+        self.net + self.net * Decimal::new(TAX_PERCENT, 2)
+    }
+
     pub fn period(&self) -> Option<&'static str> {
         (self.kind == "recurring").then_some("month")
     }
@@ -186,7 +191,7 @@ impl Offer {
             json!({
                 "id": charge.id, "name": format!("{} {}", self.name, charge.kind),
                 "priceType": charge.kind,
-                "recurringChargePeriod": charge.period().filter(|_| dialect == Dialect::V4),
+                "recurringChargePeriod": charge.period(),
                 "price": {"dutyFreeAmount": dialect.money(charge.net), "taxRate": TAX_PERCENT},
                 "priceAlteration": self.discount_on(&charge).map(alteration),
             })
@@ -196,7 +201,29 @@ impl Offer {
                 .charges()
                 .map(|charge| reference("ProductOfferingPrice", &charge.id, self.name))
                 .collect(),
-            _ => self.charges().map(inline).collect(),
+            Dialect::V4 => self.charges().map(inline).collect(),
+            Dialect::ServiceNow => {
+                let zero = json!({"taxIncludedAmount": money(Decimal::ZERO, "EUR")});
+                let kinds = ["recurring", "nonRecurring"];
+                kinds
+                    .map(|kind| json!({"priceType": kind, "price": zero}))
+                    .into()
+            }
+        };
+        let is_sold = self.status == "Launched";
+        let (status, term) = match (dialect, self.term_months) {
+            (Dialect::ServiceNow, months) => (
+                if is_sold { "Active" } else { "Inactive" },
+                json!(if months > 0 {
+                    format!("{months} months")
+                } else {
+                    "not_applicable".into()
+                }),
+            ),
+            (_, months) => (
+                self.status,
+                json!((months > 0).then(|| [term("ProductOfferingTerm", months)])),
+            ),
         };
         let category = format!("cat-{}", self.category.to_lowercase());
         entity(
@@ -204,7 +231,8 @@ impl Offer {
             self.id,
             json!({
                 "name": self.name, "description": self.description, "version": "3.0",
-                "lastUpdate": "2026-01-12T08:30:00Z", "lifecycleStatus": self.status,
+                "lastUpdate": "2026-01-12T08:30:00Z", "lifecycleStatus": status,
+                "status": dialect.only(Dialect::ServiceNow, if is_sold { "published" } else { "retired" }),
                 "isBundle": false, "isSellable": true,
                 "validFor": {"startDateTime": "2024-01-01T00:00:00Z"},
                 "category": [
@@ -216,8 +244,7 @@ impl Offer {
                 ],
                 "marketSegment": [reference("MarketSegment", "segment-consumer", "Consumer")],
                 "productSpecification": self.specification(),
-                "productOfferingTerm":
-                    (self.term_months > 0).then(|| [term("ProductOfferingTerm", self.term_months)]),
+                "productOfferingTerm": term,
                 "productOfferingPrice": prices,
             }),
         )
@@ -287,4 +314,34 @@ pub(super) fn price_list() -> Vec<Value> {
         }
     }
     list
+}
+
+/// ServiceNow's. A line says nothing of tax or discounts, and next year's are there as drafts.
+pub(super) fn price_lines() -> Vec<Value> {
+    let lines = |offer: &'static Offer| {
+        offer.charges().flat_map(move |charge| {
+            [
+                ("Active", "", charge.gross()),
+                ("Draft", "-next", charge.gross() + Decimal::ONE),
+            ]
+            .map(|(status, suffix, amount)| {
+                let fields = json!({
+                    "name": "Standard price list", "lifecycleStatus": status,
+                    "priceType": charge.period().map_or("one_time", |_| "recurring"),
+                    "recurringChargePeriodType": charge.period().map_or("", |_| "monthly"),
+                    "price": Dialect::ServiceNow.money(amount),
+                    "unitOfMeasure": {"amount": 1, "units": "Each"},
+                    "priceList": {"id": "list-standard", "name": "Standard price list"},
+                    "productOffering": {"id": offer.id, "name": offer.name},
+                    "validFor": {"startDateTime": "2024-01-01 00:00:00", "endDateTime": ""},
+                });
+                entity(
+                    "ProductOfferingPrice",
+                    &format!("{}{suffix}", charge.id),
+                    fields,
+                )
+            })
+        })
+    };
+    OFFERS.iter().flat_map(lines).collect()
 }

@@ -15,11 +15,16 @@ pub(super) enum Kind {
     Eligibility,
     Payments,
     Refunds,
+    OfferQueries,
+    Slots,
+    Appointments,
+    Accounts,
+    Addresses,
 }
 
 use Kind::*;
 
-pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 26] = [
+pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 34] = [
     (
         "TMF620",
         V4,
@@ -160,5 +165,53 @@ pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 26] = [
         V5,
         Eligibility,
         "/tmf-api/productOfferingQualification/v5/checkProductOfferingQualification",
+    ),
+    (
+        "TMF679",
+        V5,
+        OfferQueries,
+        "/tmf-api/productOfferingQualification/v5/queryProductOfferingQualification",
+    ),
+    (
+        "TMF620",
+        ServiceNow,
+        Prices,
+        "/api/sn_tmf_api/catalogmanagement/productOfferingPrice",
+    ),
+    (
+        "TMF646",
+        V4,
+        Slots,
+        "/tmf-api/appointment/v4/searchTimeSlot",
+    ),
+    (
+        "TMF646",
+        V4,
+        Appointments,
+        "/tmf-api/appointment/v4/appointment",
+    ),
+    (
+        "TMF666",
+        V4,
+        Accounts,
+        "/tmf-api/accountManagement/v4/billingAccount",
+    ),
+    (
+        "TMF666",
+        V5,
+        Accounts,
+        "/tmf-api/accountManagement/v5/billingAccount",
+    ),
+    (
+        "TMF673",
+        V4,
+        Addresses,
+        "/tmf-api/geographicAddressManagement/v4/geographicAddressValidation",
+    ),
+    (
+        "TMF673",
+        V5,
+        Addresses,
+        "/tmf-api/geographicAddressManagement/v5/geographicAddressValidation",
     ),
 ];

@@ -22,7 +22,7 @@ pub(super) async fn set_reply(
         .iter()
         .any(|(api, ..)| api.eq_ignore_ascii_case(&reply.api))
     {
-        return Err(refusal("`api` must be one of the eight, such as TMF637"));
+        return Err(refusal("`api` must be a TMF API's name, such as TMF637"));
     }
     reply
         .status
@@ -86,6 +86,10 @@ pub(super) async fn orders(State(simulator): Shared) -> Json<Value> {
     )
 }
 
+pub(super) async fn appointments(State(simulator): Shared) -> Json<Vec<Value>> {
+    Json(simulator.world().records.appointments.clone())
+}
+
 pub(super) async fn refunds(State(simulator): Shared) -> Json<Vec<Value>> {
     Json(simulator.world().records.refunds.clone())
 }
@@ -99,7 +103,7 @@ pub(super) async fn put_refund(State(simulator): Shared, Body(refund): Body<Valu
 }
 
 pub(super) async fn reset(State(simulator): Shared) -> Json<Value> {
-    let mut world = World::new();
+    let mut world = World::new(simulator.world().records.is_strict);
     // The facade's ledgers remember each payment's refunds, so these must be new payments to it.
     for payment in world
         .records

@@ -1,5 +1,6 @@
 //! The dialects: how each one spells states, times, money and filters, and the shapes they share.
 
+use super::collections::Kind;
 use chrono::{DateTime, SecondsFormat, Utc};
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
@@ -13,11 +14,12 @@ pub(super) enum Dialect {
 
 use Dialect::*;
 
-const SERVICENOW_WORDS: [(&str, &str); 6] = [
+const SERVICENOW_WORDS: [(&str, &str); 7] = [
     ("acknowledged", "new"),
     ("inProgress", "in_progress"),
     ("active", "Active"),
-    ("terminated", "Terminated"),
+    ("terminated", "Inactive"),
+    ("oneTime", "nonRecurring"),
     ("pendingActive", "Installation Pending"),
     ("modify", "change"),
 ];
@@ -60,13 +62,17 @@ pub(super) fn money(amount: Decimal, currency: &str) -> Value {
 }
 
 impl Dialect {
-    /// The field that a query parameter filters on. ServiceNow ignores all but two.
-    pub fn filter(self, parameter: &str) -> Option<&str> {
-        match (self, parameter) {
-            (_, "fields" | "offset" | "limit") => None,
-            (ServiceNow, "customer") => Some("relatedParty.id"),
-            (ServiceNow, "state") | (V4 | V5, _) => Some(parameter),
-            (ServiceNow, _) => None,
+    /// The field that a query parameter filters on. ServiceNow ignores most.
+    pub fn filter(self, kind: Kind, parameter: &str) -> Option<&str> {
+        match (self, kind, parameter) {
+            (.., "fields" | "offset" | "limit") => None,
+            (ServiceNow, Kind::Products, "customer") => Some("relatedParty.id"),
+            (ServiceNow, Kind::Offers, "state") => Some("status"),
+            (ServiceNow, Kind::Prices, "productOffering.id") | (ServiceNow, _, "state") => {
+                Some(parameter)
+            }
+            (ServiceNow, ..) => None,
+            (V4 | V5, ..) => Some(parameter),
         }
     }
 

@@ -4,6 +4,7 @@ use super::messages::Seen;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 /// What the next matching requests get in place of their usual reply.
 #[derive(Clone, Default, Deserialize)]
@@ -28,7 +29,7 @@ pub(super) struct Reply {
     #[serde(default)]
     pub ignore_filters: bool,
     /// Served in place of the collection's own: filtered, paged and found by id like them.
-    pub records: Option<Vec<Value>>,
+    pub records: Option<Arc<[Value]>>,
     /// A page has no more records than this, whatever limit is asked for, and no count.
     pub max_page_size: Option<usize>,
     /// Fields to put into the body of a POST before it is handled.

@@ -1,4 +1,4 @@
-//! The API gateway: routing, audience and scopes, then lists with their filters and paging.
+//! The API gateway: routing, audience and scopes.
 
 use super::collections::COLLECTIONS;
 use super::collections::Kind::{self, *};
@@ -7,7 +7,7 @@ use super::faults::Reply;
 use super::messages::{Answer, Seen, error};
 use super::records::Records;
 use super::state::{Shared, Simulator};
-use super::{catalog, issuer};
+use super::{catalog, issuer, lists, strict};
 use axum::body::Bytes;
 use axum::extract::{Query, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
@@ -64,27 +64,15 @@ pub(super) async fn serve(
     if let Some(fields) = seen.body.as_object_mut() {
         fields.extend(set.patch.clone());
     }
-    let handle = || {
-        simulator
-            .world()
-            .records
-            .handle(dialect, kind, id.as_deref(), &seen, &set)
+    let handle = |set: &mut Reply| {
+        let records = &mut simulator.world().records;
+        records.handle(dialect, kind, id.as_deref(), &seen, set)
     };
-    let committed = set.commit.then(handle);
+    let committed = set.commit.then(|| handle(&mut set));
     tokio::time::sleep(Duration::from_millis(set.delay_ms)).await;
     let usual_status = if method == Method::POST { 201 } else { 200 };
     let answer = match (set.status, set.body.clone()) {
-        (None, None) => match committed.unwrap_or_else(handle) {
-            (200, Value::Array(all)) => {
-                if set.max_page_size.is_none() {
-                    set.headers
-                        .entry("x-total-count".into())
-                        .or_insert(all.len().to_string());
-                }
-                (200, page(all, dialect, &seen.query, set.max_page_size))
-            }
-            answer => answer,
-        },
+        (None, None) => committed.unwrap_or_else(|| handle(&mut set)),
         (Some(status @ 400..), None) => error(status, "Simulated fault"),
         (status, body) => (
             status.unwrap_or(usual_status),
@@ -111,8 +99,8 @@ fn authorize(simulator: &Simulator, seen: &Seen, kind: Kind) -> Result<(), Answe
     let scopes = (of_token().or_else(of_client))
         .ok_or_else(|| error(401, "The token is missing, expired or for another audience"))?;
     let right = match (kind, seen.method.as_str()) {
-        (Availability | Eligibility, _) => "check",
-        (_, "GET") => "read",
+        (Availability | Eligibility | OfferQueries | Addresses, _) => "check",
+        (Slots, _) | (_, "GET") => "read",
         _ => "write",
     };
     let needed = format!("{}:{right}", seen.api.to_lowercase());
@@ -148,121 +136,74 @@ impl Records {
         kind: Kind,
         id: Option<&str>,
         seen: &Seen,
-        set: &Reply,
+        set: &mut Reply,
     ) -> Answer {
         self.fulfil(chrono::Utc::now());
-        let is = |own: &str| id.is_none_or(|id| id == own);
-        let stored = |all: &[Value]| {
-            all.iter()
-                .filter(|one| one.get("id").and_then(Value::as_str).is_some_and(is))
-                .cloned()
-                .collect()
-        };
-        let mut records: Vec<Value> = match (seen.method.as_str(), kind, id) {
-            ("POST", Orders, None) => return self.place_order(dialect, &seen.body),
-            ("POST", Refunds, None) => return self.refund(&seen.body),
-            ("POST", Availability | Eligibility, None) => {
-                return self.qualify(dialect, kind, &seen.body);
+        let body = &seen.body;
+        match (seen.method.as_str(), kind, id) {
+            ("POST", Orders, None) => self.place_order(dialect, body),
+            ("POST", Refunds, None) => self.refund(body),
+            ("POST", Availability | Eligibility | OfferQueries, None) => {
+                self.qualify(dialect, kind, body)
             }
-            ("GET", _, _) if let Some(records) = &set.records => stored(records),
-            ("GET", Offers, _) => catalog::OFFERS
-                .iter()
-                .filter(|o| is(o.id))
+            ("POST", Addresses, None) => self.validate(body),
+            ("POST", Slots, None) => self.search_slots(body),
+            ("POST", Appointments, None) => self.book(body),
+            ("PATCH", Appointments, Some(id)) => self.change_appointment(id, body),
+            ("GET", ..) => {
+                if self.is_strict {
+                    strict::constrain(kind, set);
+                }
+                let own = || self.collection(dialect, kind, id, seen).into();
+                let records = set.records.clone().unwrap_or_else(own);
+                lists::read(&records, (dialect, kind), id, seen, set)
+            }
+            _ => error(405, "Method not allowed"),
+        }
+    }
+
+    /// With `id`, the other records may be left out.
+    fn collection(
+        &self,
+        dialect: Dialect,
+        kind: Kind,
+        id: Option<&str>,
+        seen: &Seen,
+    ) -> Vec<Value> {
+        let is = |own: &str| id.is_none_or(|id| id == own);
+        match kind {
+            Offers | Prices | Specifications if self.is_strict => {
+                strict::catalog::collection(kind).into()
+            }
+            Offers => (catalog::OFFERS.iter().filter(|o| is(o.id)))
                 .map(|offer| offer.render(dialect))
                 .collect(),
-            ("GET", Prices, _) => stored(&catalog::price_list()),
-            ("GET", Specifications, _) => stored(&catalog::specifications()),
-            ("GET", Orders, _) => self
-                .orders
-                .iter()
+            Prices if dialect == ServiceNow => catalog::price_lines(),
+            Prices => catalog::price_list(),
+            Specifications => catalog::specifications(),
+            Orders => (self.orders.iter())
                 .chain(self.undone.iter().filter(|_| id.is_some()))
                 .filter(|o| is(&o.id))
                 .map(|o| dialect.order(o))
                 .collect(),
-            ("GET", Products, _) => self
-                .products
-                .iter()
-                .filter(|p| is(&p.id))
+            Products => (self.products.iter().filter(|p| is(&p.id)))
                 .map(|p| dialect.product(p))
                 .collect(),
-            ("GET", Services, _) => self
-                .services
-                .iter()
-                .filter(|s| is(&s.id))
+            Services => (self.services.iter().filter(|s| is(&s.id)))
                 .map(|s| dialect.service(s))
                 .collect(),
-            ("GET", ServiceOrders, _) => self
-                .service_orders
-                .iter()
-                .filter(|s| is(&s.id))
+            ServiceOrders => (self.service_orders.iter().filter(|s| is(&s.id)))
                 .map(|s| dialect.service_order(s))
                 .collect(),
-            ("GET", Availability | Eligibility, _) => self
-                .checks
-                .iter()
+            Availability | Eligibility => (self.checks.iter())
                 .filter(|c| c.kind == kind && is(&c.id))
                 .map(|c| c.now())
                 .collect(),
-            ("GET", Payments, _) => stored(&self.payments),
-            ("GET", Refunds, _) => stored(&self.refunds),
-            _ => return error(405, "Method not allowed"),
-        };
-        if id.is_some() {
-            return records
-                .pop()
-                .map_or_else(|| error(404, "Not found"), |record| (200, record));
+            Payments => self.payments.clone(),
+            Refunds => self.refunds.clone(),
+            Appointments => self.appointments.clone(),
+            Accounts => self.accounts(dialect, id, seen),
+            OfferQueries | Slots | Addresses => Vec::new(),
         }
-        for (name, value) in seen.query.iter().filter(|_| !set.ignore_filters) {
-            if let Some(path) = dialect.filter(name) {
-                records
-                    .retain(|record| matches(record, &path.split('.').collect::<Vec<_>>(), value));
-            }
-        }
-        if records.is_empty() && dialect == ServiceNow && kind == Products {
-            return error(404, "No record found");
-        }
-        (200, records.into())
     }
-}
-
-/// TMF630's filter: a dotted path through objects and arrays, and values with a comma for "or".
-fn matches(value: &Value, path: &[&str], wanted: &str) -> bool {
-    match (value, path) {
-        (Value::Array(items), _) => items.iter().any(|item| matches(item, path, wanted)),
-        (_, [name, rest @ ..]) => value
-            .get(name)
-            .is_some_and(|inner| matches(inner, rest, wanted)),
-        (_, []) => wanted.split(',').any(|wanted| value == wanted),
-    }
-}
-
-fn page(
-    records: Vec<Value>,
-    dialect: Dialect,
-    query: &BTreeMap<String, String>,
-    cap: Option<usize>,
-) -> Value {
-    let number = |name: &str| query.get(name).and_then(|text| text.parse::<usize>().ok());
-    let limit = if dialect == ServiceNow {
-        number("limit").unwrap_or(20).min(100)
-    } else {
-        number("limit").unwrap_or(100)
-    };
-    let project = |mut record: Value| {
-        if let (Some(all), Some(wanted)) = (record.as_object_mut(), query.get("fields")) {
-            all.retain(|name, _| {
-                ["id", "href", "@type"]
-                    .into_iter()
-                    .chain(wanted.split(','))
-                    .any(|field| field == name)
-            });
-        }
-        record
-    };
-    records
-        .into_iter()
-        .skip(number("offset").unwrap_or(0))
-        .take(cap.map_or(limit, |cap| cap.min(limit)))
-        .map(project)
-        .collect()
 }

@@ -16,7 +16,7 @@ const KEY_ID: &str = "sandbox";
 /// The scopes that a route of the connector needs and no tool does.
 const ROUTE_SCOPES: [&str; 1] = ["refunds:read"];
 const READ_SCOPES: &str = "tmf620:read tmf622:read tmf637:read tmf638:read tmf641:read \
-    tmf645:check tmf676:read tmf679:check";
+    tmf645:check tmf646:read tmf666:read tmf673:check tmf676:read tmf679:check";
 const ROLES: [(&str, &str); 2] = [
     ("supervisor", "refund-supervisor"),
     ("operator", "atf-operator"),
@@ -26,7 +26,7 @@ const ROLES: [(&str, &str); 2] = [
 pub const CLIENTS: [(&str, &str, &str); 5] = [
     ("token_exchange", "atf-exchange", READ_SCOPES),
     ("upstream_read", "atf-read", READ_SCOPES),
-    ("ordering", "atf-ordering", "tmf622:write"),
+    ("ordering", "atf-ordering", "tmf622:write tmf646:write"),
     ("payment_write", "atf-payments", "tmf676:write"),
     ("oidc_client", CONSOLE, ""),
 ];

@@ -40,6 +40,11 @@ pub(super) fn text<'a>(body: &'a Value, pointers: &[&str]) -> Option<&'a str> {
         .find_map(|pointer| body.pointer(pointer)?.as_str())
 }
 
+pub(super) fn list<'a>(body: &'a Value, pointer: &str) -> &'a [Value] {
+    let items = body.pointer(pointer).and_then(Value::as_array);
+    items.map_or(&[], Vec::as_slice)
+}
+
 /// A status and a body.
 pub(super) type Answer = (u16, Value);
 

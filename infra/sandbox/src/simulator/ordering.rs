@@ -1,15 +1,68 @@
 //! Order management. Like the real thing it does not deduplicate, and an order takes a few seconds.
+//! At the strict operator an order stays open, and the inventory shows its products late.
 
 use super::catalog::{self, Offer};
 use super::dialect::Dialect;
-use super::messages::{Answer, error, text};
+use super::messages::{Answer, error, list, text};
 use super::records::{Item, Order, Product, Records, Service, ServiceOrder, Time, new_id};
+use super::strict;
 use serde_json::{Value, json};
 
 const STARTS_AFTER_MS: i64 = 1000;
 const COMPLETES_AFTER_MS: i64 = 4000;
+const STRICT_LAG_MS: i64 = 30_000;
+
+/// What ServiceNow's documentation says that it refuses.
+fn servicenow_fault(body: &Value, items: &[Item]) -> Option<&'static str> {
+    let lacks = |pointer| {
+        items
+            .iter()
+            .any(|it| text(&it.posted, &[pointer]).is_none())
+    };
+    let is_misplaced = |item: &Item| {
+        item.posted
+            .pointer("/product/place")
+            .is_some_and(|it| it.get("id").is_none())
+    };
+    let mut prices = items.iter().flat_map(|it| list(&it.posted, "/itemPrice"));
+    let is_typed = |price| {
+        matches!(
+            text(price, &["/priceType"]),
+            Some("recurring" | "nonRecurring")
+        )
+    };
+    let faults = [
+        (
+            text(body, &["/orderCurrency"]).is_none(),
+            "orderCurrency is required",
+        ),
+        (
+            lacks("/productOffering/id"),
+            "An item needs productOffering.id",
+        ),
+        (
+            lacks("/product/productSpecification/id"),
+            "An item needs product.productSpecification.id",
+        ),
+        (
+            items.iter().any(is_misplaced),
+            "A place is one object with an id",
+        ),
+        (
+            !prices.all(is_typed),
+            "A price is recurring or nonRecurring",
+        ),
+    ];
+    faults
+        .into_iter()
+        .find_map(|(holds, fault)| holds.then_some(fault))
+}
 
 impl Records {
+    pub(super) fn offer(&self, id: &str) -> Option<&'static Offer> {
+        catalog::offer(id).or_else(|| strict::catalog::offer(id).filter(|_| self.is_strict))
+    }
+
     pub(super) fn place_order(&mut self, dialect: Dialect, body: &Value) -> Answer {
         let item = |item: &Value| {
             let action = match (text(item, &["/action"])?, dialect) {
@@ -26,9 +79,10 @@ impl Records {
             Some(Item {
                 action,
                 state: "acknowledged",
-                offer: offer.and_then(catalog::offer),
+                offer: offer.and_then(|id| self.offer(id)),
                 product: product.map(Into::into),
                 quantity,
+                posted: item.clone(),
             })
         };
         let items = body
@@ -46,8 +100,13 @@ impl Records {
                 "An order needs a customer, and items with known actions",
             );
         };
-        if dialect == Dialect::ServiceNow && text(body, &["/orderCurrency"]).is_none() {
-            return error(400, "orderCurrency is required");
+        let fault = match dialect {
+            Dialect::ServiceNow => servicenow_fault(body, &items).map(Into::into),
+            _ if self.is_strict => strict::orders::check(self, customer, body).err(),
+            _ => None,
+        };
+        if let Some(fault) = fault {
+            return error(400, &fault);
         }
         let order = Order {
             id: new_id("po"),
@@ -74,15 +133,30 @@ impl Records {
             let age = (now - order.placed).num_milliseconds();
             if order.state == "acknowledged" && age >= STARTS_AFTER_MS {
                 order.state = "inProgress";
-                for item in &mut order.items {
-                    item.state = "inProgress";
-                    if let Some(offer) = item.offer.filter(|_| item.action == "add") {
-                        item.product =
-                            Some(self.install(&new_id("prod"), &order.customer, offer, &order.id));
-                    }
+                order
+                    .items
+                    .iter_mut()
+                    .for_each(|it| it.state = "inProgress");
+            }
+            if age
+                >= if self.is_strict {
+                    STRICT_LAG_MS
+                } else {
+                    STARTS_AFTER_MS
+                }
+            {
+                let is_new = |item: &&mut Item| item.action == "add" && item.product.is_none();
+                for item in order.items.iter_mut().filter(is_new) {
+                    let install =
+                        |offer| self.install(&new_id("prod"), &order.customer, offer, &order.id);
+                    item.product = item.offer.map(install);
+                    let installed = self.products.last_mut().filter(|_| item.product.is_some());
+                    installed
+                        .into_iter()
+                        .for_each(|it| it.posted.push(item.posted.clone()));
                 }
             }
-            if age >= COMPLETES_AFTER_MS {
+            if age >= COMPLETES_AFTER_MS && !self.is_strict {
                 (order.state, order.completed, order.in_flow) = ("completed", Some(now), false);
                 order
                     .items
@@ -128,6 +202,7 @@ impl Records {
             ended: None,
             service: has_service.then_some(service),
             orders: vec![order.into()],
+            posted: Vec::new(),
         });
         id.into()
     }
@@ -143,12 +218,13 @@ impl Records {
         };
         if item.action == "delete" {
             (product.status, product.ended) = ("terminated", Some(at));
-        } else {
+        } else if item.action == "add" || item.posted.get("itemPrice").is_some() {
             (product.status, product.started, product.offer) =
                 ("active", Some(at), item.offer.unwrap_or(product.offer));
         }
         if item.action != "add" {
             product.orders.push(order.into());
+            product.posted.push(item.posted.clone());
         }
         for service in self
             .services

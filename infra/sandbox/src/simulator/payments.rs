@@ -34,6 +34,10 @@ impl Records {
             offer: catalog::offer("offer-device"),
             product: None,
             quantity: 1,
+            posted: json!({"itemPrice": [{
+                "@type": "OrderPrice", "priceType": "oneTime",
+                "price": {"@type": "Price", "taxIncludedAmount": money(amount, currency)},
+            }]}),
         };
         self.orders.push(Order {
             id: id.into(),

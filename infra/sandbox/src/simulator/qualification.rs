@@ -1,6 +1,5 @@
 //! Availability and eligibility. The postal code's last digits, or the offer, choose the answer.
 
-use super::catalog;
 use super::collections::Kind;
 use super::dialect::{Dialect, entity, reference};
 use super::messages::{Answer, error, text};
@@ -28,7 +27,7 @@ fn availability(postal_code: &str, service: &str) -> Ruling {
     }
 }
 
-fn eligibility(offer: &str) -> Ruling {
+fn eligibility(offer: &str, exists: bool) -> Ruling {
     match offer {
         "offer-mobile-young" => ("unqualified", Some("Only for customers under 26"), false),
         "offer-fibre-1000" => (
@@ -36,12 +35,39 @@ fn eligibility(offer: &str) -> Ruling {
             Some("Gigabit is sold by invitation only"),
             false,
         ),
-        _ if catalog::offer(offer).is_none() => ("unqualified", Some("No such offer"), false),
+        _ if !exists => ("unqualified", Some("No such offer"), false),
         _ => ("qualified", None, offer == "offer-mobile-business"),
     }
 }
 
 impl Records {
+    /// The offers that are for the asking customer alone.
+    fn open_offers(&self, body: &Value, v5: bool) -> Answer {
+        let customer = text(
+            body,
+            &["/relatedParty/0/id", "/relatedParty/0/partyOrPartyRole/id"],
+        );
+        let is_loyal = self.is_strict && customer == Some("cust-1001");
+        let item = json!({
+            "id": "1", "qualificationItemResult": (!v5).then_some("qualified"),
+            "productOffering": reference("ProductOffering", "offer-loyalty", "Loyalty 50"),
+        });
+        let list = if v5 {
+            "qualifiedProductOfferingItem"
+        } else {
+            "productOfferingQualificationItem"
+        };
+        let fields = json!({"state": "done", list: Vec::from_iter(is_loyal.then_some(item))});
+        (
+            200,
+            entity(
+                text(body, &["/@type"]).unwrap_or_default(),
+                &new_id("qual"),
+                fields,
+            ),
+        )
+    }
+
     pub(super) fn qualify(&mut self, dialect: Dialect, kind: Kind, body: &Value) -> Answer {
         let v5 = dialect == Dialect::V5;
         let (list, result_field) = match (kind, v5) {
@@ -56,7 +82,10 @@ impl Records {
             ),
         };
         let Some(asked) = body.pointer(&format!("/{list}/0")) else {
-            return error(400, "A check needs an item");
+            return match kind {
+                Kind::Availability => error(400, "A check needs an item"),
+                _ => self.open_offers(body, v5),
+            };
         };
         let field = |pointers: &[&str]| text(asked, pointers).unwrap_or_default();
         let ((result, reason, slow), proposals, proposal) = if kind == Kind::Availability {
@@ -77,13 +106,14 @@ impl Records {
                 proposal,
             )
         } else {
+            let offer_id = field(&["/productOffering/id"]);
             let offer = reference("ProductOffering", "offer-fibre-500", "Fibre 500");
             let proposal = json!({
                 "@type": "AlternateProductOfferingProposal", "id": "1",
                 "alternateProductOffering": offer,
             });
             (
-                eligibility(field(&["/productOffering/id"])),
+                eligibility(offer_id, self.offer(offer_id).is_some()),
                 "alternateProductOfferingProposal",
                 proposal,
             )

@@ -4,11 +4,14 @@ use super::catalog::Offer;
 use super::collections::Kind;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
+use std::collections::BTreeSet;
 
 pub(super) type Time = DateTime<Utc>;
 
 #[derive(Default)]
 pub(super) struct Records {
+    /// It plays a hard operator.
+    pub is_strict: bool,
     pub orders: Vec<Order>,
     /// The orders that a reset has cancelled. They are found by id, and are in no list.
     pub undone: Vec<Order>,
@@ -16,7 +19,10 @@ pub(super) struct Records {
     pub services: Vec<Service>,
     pub service_orders: Vec<ServiceOrder>,
     pub checks: Vec<Check>,
-    /// TMF676 has one dialect, so these are kept as they are served.
+    /// The ids of the addresses that have been validated.
+    pub addresses: BTreeSet<String>,
+    /// TMF646 and TMF676 have one dialect, so these are kept as they are served.
+    pub appointments: Vec<Value>,
     pub payments: Vec<Value>,
     pub refunds: Vec<Value>,
 }
@@ -39,6 +45,8 @@ pub(super) struct Item {
     pub offer: Option<&'static Offer>,
     pub product: Option<String>,
     pub quantity: u64,
+    /// As it was ordered. `null` stands for the offer's usual prices and nothing more.
+    pub posted: Value,
 }
 
 pub(super) struct Product {
@@ -50,6 +58,8 @@ pub(super) struct Product {
     pub ended: Option<Time>,
     pub service: Option<String>,
     pub orders: Vec<String>,
+    /// The items that made it what it is, the earliest first.
+    pub posted: Vec<Value>,
 }
 
 pub(super) struct Service {
@@ -93,4 +103,12 @@ pub(super) fn new_id(prefix: &str) -> String {
         "{prefix}-{}",
         100_000_000 + uuid::Uuid::new_v4().as_u128() % 900_000_000
     )
+}
+
+/// Digits that are always the same for the same text.
+pub(super) fn digits_of(text: &str) -> u32 {
+    let hash = text.bytes().fold(7_u32, |hash, byte| {
+        hash.wrapping_mul(31).wrapping_add(byte.into())
+    });
+    hash % 10_000_000
 }

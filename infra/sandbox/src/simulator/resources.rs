@@ -1,15 +1,16 @@
-//! Orders, products and services as each dialect spells them, at the length of real replies.
+//! Orders and services as each dialect spells them, at the length of real replies.
 
+use super::accounts;
 use super::catalog::{Charge, Offer, TAX_PERCENT};
 use super::dialect::Dialect::{self, ServiceNow, V4, V5};
 use super::dialect::{entity, href, reference};
-use super::records::{Item, Order, Product, Service, ServiceOrder};
-use chrono::{Months, TimeDelta};
-use rust_decimal::Decimal;
+use super::messages::text;
+use super::records::{Item, Order, Service, ServiceOrder};
+use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 impl Dialect {
-    fn parties(self, customer: &str, wrapper: &str) -> Value {
+    pub fn parties(self, customer: &str, wrapper: &str) -> Value {
         let parties = [
             ("seller", "Organization", "org-1", "Example Telecom"),
             ("customer", "Customer", customer, "Account holder"),
@@ -35,20 +36,19 @@ impl Dialect {
         parties.map(party).into()
     }
 
-    fn price(self, kind: &str, charge: &Charge) -> Value {
-        let gross = charge.net + charge.net * Decimal::new(TAX_PERCENT, 2);
+    pub fn price(self, kind: &str, charge: &Charge) -> Value {
         json!({
-            "@type": kind, "name": "Tariff", "priceType": charge.kind,
+            "@type": kind, "name": "Tariff", "priceType": self.word(charge.kind),
             "recurringChargePeriod": charge.period(),
             "productOfferingPrice": reference("ProductOfferingPrice", &charge.id, "Tariff"),
             "price": {
                 "@type": "Price", "taxRate": TAX_PERCENT, "dutyFreeAmount": self.money(charge.net),
-                "taxIncludedAmount": self.money(gross),
+                "taxIncludedAmount": self.money(charge.gross()),
             },
         })
     }
 
-    fn characteristics(self, pairs: &[(&str, &str)]) -> Value {
+    pub fn characteristics(self, pairs: &[(&str, &str)]) -> Value {
         let kind = if self == V5 {
             "StringCharacteristic"
         } else {
@@ -71,24 +71,33 @@ impl Dialect {
             } else {
                 json!(item.quantity)
             };
-            let product = item
-                .product
-                .as_ref()
-                .map(|id| json!({"@type": "ProductRef", "id": id, "href": href("Product", id)}));
-            let prices = item.offer.map(|offer| {
-                offer
-                    .charges()
-                    .map(|charge| self.price("OrderPrice", &charge))
-                    .collect::<Vec<_>>()
+            let chosen = item.posted.pointer("/product/productCharacteristic");
+            let product = match (&item.product, chosen) {
+                (Some(id), None) => {
+                    json!({"@type": "ProductRef", "id": id, "href": href("Product", id)})
+                }
+                (id, Some(chosen)) => {
+                    json!({"@type": "Product", "id": id, "productCharacteristic": chosen})
+                }
+                (None, None) => Value::Null,
+            };
+            let usual = item.offer.filter(|_| item.posted.is_null()).map(|offer| {
+                Value::from_iter(
+                    offer
+                        .charges()
+                        .map(|charge| self.price("OrderPrice", &charge)),
+                )
             });
             json!({
                 "@type": "ProductOrderItem", "id": number.to_string(),
                 "action": self.word(item.action), "state": self.word(item.state),
                 "quantity": quantity,
-                "billingAccount": account(&order.customer),
+                "billingAccount": account(&order.customer, Some(&item.posted)),
+                "appointment": item.posted.get("appointment"),
+                "productOrderItemRelationship": item.posted.get("productOrderItemRelationship"),
                 "productOffering": item.offer.map(offering),
                 "product": product,
-                "itemPrice": prices,
+                "itemPrice": usual.as_ref().or(item.posted.get("itemPrice")),
             })
         };
         let channel = reference("Channel", "channel-care", "Customer care");
@@ -121,59 +130,9 @@ impl Dialect {
                         "text": "Identity and bank details verified.",
                     },
                 ],
-                "billingAccount": account(&order.customer),
+                "billingAccount": account(&order.customer, order.items.first().map(|it| &it.posted)),
                 "relatedParty": self.parties(&order.customer, "RelatedPartyRefOrPartyRoleRef"),
                 "productOrderItem": (1..).zip(&order.items).map(item).collect::<Vec<_>>(),
-            }),
-        )
-    }
-
-    pub fn product(self, product: &Product) -> Value {
-        let offer = product.offer;
-        let term_ends = product
-            .started
-            .and_then(|at| at.checked_add_months(Months::new(offer.term_months)));
-        let term = json!({
-            "@type": "ProductTerm", "name": "Minimum term",
-            "duration": {"amount": offer.term_months, "units": "month"},
-            "validFor": {
-                "startDateTime": self.time(product.started), "endDateTime": self.time(term_ends),
-            },
-        });
-        let link = |order: &String| {
-            json!({
-                "@type": if self == V5 { "RelatedOrderItem" } else { "RelatedProductOrderItem" },
-                if self == V5 { "orderId" } else { "productOrderId" }: order, "orderItemId": "1",
-                "role": "change management order",
-            })
-        };
-        let recurring = offer.charges().filter(|charge| charge.period().is_some());
-        let characteristics = self.characteristics(&[
-            ("billCycle", "15"),
-            ("paperInvoice", "no"),
-            ("salesChannel", "care"),
-            ("loyaltyTier", "silver"),
-        ]);
-        entity(
-            "Product",
-            &product.id,
-            json!({
-                "name": offer.name,
-                "description": format!("{} under the consumer terms and conditions", offer.name),
-                "status": self.word(product.status), "isBundle": false, "isCustomerVisible": true,
-                "productSerialNumber": format!("SN-{}", product.id),
-                "startDate": self.time(product.started),
-                "terminationDate": self.time(product.ended),
-                "billingAccount": account(&product.customer), "productOffering": offering(offer),
-                "productSpecification": offer.specification(),
-                "productCharacteristic": characteristics,
-                "productPrice":
-                    recurring.map(|charge| self.price("ProductPrice", &charge)).collect::<Vec<_>>(),
-                "productTerm": (offer.term_months > 0).then_some([term]),
-                "realizingService":
-                    product.service.as_ref().map(|id| [reference("Service", id, offer.category)]),
-                "productOrderItem": product.orders.iter().map(link).collect::<Vec<_>>(),
-                "relatedParty": self.parties(&product.customer, "RelatedPartyOrPartyRole"),
             }),
         )
     }
@@ -239,14 +198,23 @@ impl Dialect {
     }
 }
 
-fn offering(offer: &Offer) -> Value {
+pub(super) fn offering(offer: &Offer) -> Value {
     reference("ProductOffering", offer.id, offer.name)
 }
 
-fn account(customer: &str) -> Value {
+/// The one that an item names, or else the customer's main one.
+pub(super) fn account(customer: &str, item: Option<&Value>) -> Value {
+    let main = accounts::main(customer);
+    let id = item
+        .and_then(|it| text(it, &["/billingAccount/id"]))
+        .unwrap_or(&main);
     reference(
         "BillingAccount",
-        &format!("account-{customer}"),
-        "Main account",
+        id,
+        if id == main {
+            "Main account"
+        } else {
+            "Home account"
+        },
     )
 }

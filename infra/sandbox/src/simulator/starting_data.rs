@@ -1,9 +1,10 @@
 //! Two customers and what they have bought.
 
-use super::catalog;
 use super::records::{Item, Order, Records};
+use super::{accounts, catalog};
 use chrono::{TimeDelta, Utc};
 use rust_decimal::Decimal;
+use serde_json::{Value, json};
 
 /// A product's id, its offer, and whether it has been activated.
 type Line = (&'static str, &'static str, bool);
@@ -49,8 +50,11 @@ const PAID: [(&str, &str, i64, i64); 3] = [
     ("po-4712", "4711", 5, 12_000),
 ];
 
-pub(super) fn records() -> Records {
-    let mut records = Records::default();
+pub(super) fn records(is_strict: bool) -> Records {
+    let mut records = Records {
+        is_strict,
+        ..Records::default()
+    };
     let ago = |days| Utc::now() - TimeDelta::days(days);
     for (id, customer, days, lines) in ORDERS {
         let mut items = Vec::new();
@@ -63,6 +67,7 @@ pub(super) fn records() -> Records {
                 offer,
                 product,
                 quantity: 1,
+                posted: Value::Null,
             };
             if *activated {
                 records.complete(&mut item, id, ago(days - 1));
@@ -86,6 +91,17 @@ pub(super) fn records() -> Records {
             completed,
             items,
             in_flow: false,
+        });
+    }
+    for product in &mut records.products {
+        let home = json!({"billingAccount": {"id": accounts::second(&product.customer)}});
+        let on_line = json!({"product": {"productRelationship": [{"id": "prod-mobile-1"}]}});
+        let with_sim =
+            json!({"product": {"productCharacteristic": [{"name": "SIM type", "value": "SIM"}]}});
+        product.posted.extend(match product.offer.category {
+            "Add-ons" => Some(on_line),
+            "Mobile" => is_strict.then_some(with_sim),
+            _ => is_strict.then_some(home),
         });
     }
     for (id, customer, days, cents) in PAID {

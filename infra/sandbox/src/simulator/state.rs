@@ -16,10 +16,10 @@ pub(super) struct Simulator {
 }
 
 impl Simulator {
-    pub fn new(url: &str, console_url: &str) -> anyhow::Result<Self> {
+    pub fn new(url: &str, console_url: &str, is_strict: bool) -> anyhow::Result<Self> {
         Ok(Self {
             issuer: Issuer::new(url, console_url)?,
-            world: Mutex::new(World::new()),
+            world: Mutex::new(World::new(is_strict)),
         })
     }
 
@@ -36,9 +36,9 @@ pub(super) struct World {
 }
 
 impl World {
-    pub fn new() -> Self {
+    pub fn new(is_strict: bool) -> Self {
         Self {
-            records: starting_data::records(),
+            records: starting_data::records(is_strict),
             faults: Faults::default(),
             requests: VecDeque::new(),
         }

@@ -1,6 +1,6 @@
 //! Where each API is, and its dialect.
 
-use super::{Auth, Endpoint, Headers};
+use super::{Auth, Endpoint, Headers, OrderBody};
 use crate::order::ServiceType;
 use crate::price::Span;
 use crate::{Api, Failure};
@@ -42,6 +42,12 @@ pub struct Apis {
     service_orders: ApiConfig,
     #[serde(rename = "TMF645")]
     availability: ApiConfig,
+    #[serde(rename = "TMF646", default = "ApiConfig::off")]
+    appointments: ApiConfig,
+    #[serde(rename = "TMF666", default = "ApiConfig::off")]
+    accounts: ApiConfig,
+    #[serde(rename = "TMF673", default = "ApiConfig::off")]
+    addresses: ApiConfig,
     #[serde(rename = "TMF676")]
     payments: ApiConfig,
     #[serde(rename = "TMF679")]
@@ -57,6 +63,9 @@ impl Apis {
             Api::Services => &self.services,
             Api::ServiceOrders => &self.service_orders,
             Api::Availability => &self.availability,
+            Api::Appointments => &self.appointments,
+            Api::Accounts => &self.accounts,
+            Api::Addresses => &self.addresses,
             Api::Payments => &self.payments,
             Api::Eligibility => &self.eligibility,
         }
@@ -78,6 +87,7 @@ impl Apis {
         };
         let next = match api {
             Api::Availability | Api::Eligibility => "an order can be drafted without this check",
+            Api::Appointments => "an order can be drafted without a slot",
             _ => "hand the request to a person",
         };
         Err(Failure::forbidden(format!(
@@ -113,12 +123,14 @@ pub struct ApiConfig {
     pub specification_path: Option<String>,
     /// TMF676's refunds.
     pub refund_path: String,
+    /// TMF646's search for slots, and TMF679's for the offers that are open to a customer.
+    pub search_path: String,
     pub scope: String,
-    /// For placing an order or making a refund.
+    /// For placing an order, booking a visit or making a refund.
     pub write_scope: String,
 
     pub customer_filter: String,
-    /// Finds an order by our draft's id.
+    /// Finds an order or an appointment by our draft's id.
     pub external_id_filter: String,
     /// Finds the service orders or the payments of a product order.
     pub order_filter: String,
@@ -126,6 +138,12 @@ pub struct ApiConfig {
     pub payment_filter: String,
     /// Finds the refunds of an account, among them those that do not name their payment by its id.
     pub account_filter: String,
+    /// Finds the offers of a category, by its name.
+    pub category_filter: String,
+    /// Finds offers by words.
+    pub text_filter: String,
+    /// Finds the prices of an offer, in a catalog where they name it and it does not name them.
+    pub offer_filter: String,
     /// Where a service order names its product order.
     pub order_links: Vec<OrderLink>,
     /// Sent with every list request.
@@ -140,8 +158,12 @@ pub struct ApiConfig {
     pub default_period: Option<Span>,
     /// The item action for a change of plan.
     pub change_action: String,
-    /// Added to the top level of each POST. The value `$currency` stands for the order's currency.
+    /// How TMF622 wants the rest of an order.
+    pub body: OrderBody,
+    /// Added to the top level of each POST. It may hold placeholders.
     pub extra: Map<String, Value>,
+    /// The same for each item of an order.
+    pub item_extra: Map<String, Value>,
 
     pub timeout_ms: u64,
     /// For a POST that places an order or moves money.
@@ -159,6 +181,13 @@ pub struct ApiConfig {
 }
 
 impl ApiConfig {
+    fn off() -> Self {
+        Self {
+            enabled: false,
+            ..Self::default()
+        }
+    }
+
     /// Where TMF620's specifications are, if anywhere.
     pub fn specifications(&self) -> Option<String> {
         let beside = || {
@@ -186,6 +215,7 @@ impl Default for ApiConfig {
             price_path: String::new(),
             specification_path: None,
             refund_path: String::new(),
+            search_path: String::new(),
             scope: String::new(),
             write_scope: String::new(),
             customer_filter: String::new(),
@@ -193,6 +223,9 @@ impl Default for ApiConfig {
             order_filter: String::new(),
             payment_filter: String::new(),
             account_filter: String::new(),
+            category_filter: String::new(),
+            text_filter: String::new(),
+            offer_filter: String::new(),
             order_links: Vec::new(),
             query: BTreeMap::new(),
             fields: true,
@@ -201,7 +234,9 @@ impl Default for ApiConfig {
             states: BTreeMap::new(),
             default_period: None,
             change_action: "modify".into(),
+            body: OrderBody::default(),
             extra: Map::new(),
+            item_extra: Map::new(),
             timeout_ms: 5000,
             write_timeout_ms: 20_000,
             not_sent_statuses: vec![401],
@@ -238,26 +273,6 @@ impl Default for Customers {
                 .map(String::from)
                 .into(),
             referred_types: ["Customer", "Consumer"].map(String::from).into(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Catalog {
-    pub cache_seconds: u32,
-    /// The values of `lifecycleStatus` that mean "on sale".
-    pub on_sale: Vec<String>,
-    /// Categories whose offers need a line at an address, each with the kind of line.
-    pub installed_categories: BTreeMap<String, ServiceType>,
-}
-
-impl Default for Catalog {
-    fn default() -> Self {
-        Self {
-            cache_seconds: 60,
-            on_sale: ["Active", "Launched"].map(String::from).into(),
-            installed_categories: BTreeMap::new(),
         }
     }
 }

@@ -45,8 +45,11 @@ fn resolve(written: &Config, mut table: Table) -> Result<Config, toml::de::Error
     let mut apis = Table::new();
     for api in Api::iter() {
         let profile = written.apis.get(api).profile.unwrap_or(written.profile);
-        if let Some(settings) = profile_table(profile)?.remove(&api.to_string()) {
-            apis.insert(api.to_string(), settings);
+        let name = api.to_string();
+        if let Some(Value::Table(mut settings)) = profile_table(profile)?.remove(&name) {
+            let is_named = table.get("apis").and_then(|all| all.get(&name)).is_some();
+            settings.insert("enabled".into(), (is_named || !api.is_opt_in()).into());
+            apis.insert(name, settings.into());
         }
     }
     underlay(&mut table, Table::from_iter([("apis".into(), apis.into())]));

@@ -51,6 +51,10 @@ pub struct Orders {
     pub grace_seconds: u32,
     /// The longest that an approved order keeps other drafts from the products that it gives up.
     pub hold_seconds: u32,
+    /// The id of the sales channel that orders name.
+    pub channel: Option<String>,
+    /// Whether a new line cannot be drafted without a slot for its installation.
+    pub slot_required: bool,
 }
 
 impl Default for Orders {
@@ -62,6 +66,8 @@ impl Default for Orders {
             reconcile_seconds: 900,
             grace_seconds: 900,
             hold_seconds: 7 * 86_400,
+            channel: None,
+            slot_required: false,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod fault;
 mod gateway;
 mod identity;
+mod ordering;
 
 use super::{CHECK_REFUND_ELIGIBILITY, Config, PROCESS_REFUND};
 use crate::states::*;
@@ -25,6 +26,7 @@ pub fn check(config: &Config) -> Checked {
     }
     identity::check_agents(config)?;
     Api::iter().try_for_each(|api| check_api(config, api))?;
+    ordering::check(config)?;
     check_routes(config)?;
     check_limits(config)?;
     gateway::check(config)?;
@@ -76,6 +78,7 @@ fn check_api(config: &Config, api: Api) -> Checked {
         ("path", &settings.path),
         ("price_path", &settings.price_path),
         ("refund_path", &settings.refund_path),
+        ("search_path", &settings.search_path),
         (
             "specification_path",
             &settings.specifications().unwrap_or_default(),
@@ -125,7 +128,9 @@ fn check_api(config: &Config, api: Api) -> Checked {
     }
     for (theirs, ours) in &settings.states {
         let standard = match api {
-            Api::Catalog => false,
+            Api::Catalog | Api::Accounts => false,
+            Api::Addresses => known::<TaskState>(ours),
+            Api::Appointments => known::<TaskState>(ours) || known::<AppointmentStatus>(ours),
             Api::Orders | Api::ServiceOrders => known::<OrderState>(ours),
             Api::Products => known::<ProductStatus>(ours),
             Api::Services => known::<ServiceState>(ours) || known::<OperatingStatus>(ours),

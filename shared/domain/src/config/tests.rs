@@ -102,6 +102,42 @@ fn an_error_gives_the_line_and_the_fix() {
 }
 
 #[test]
+fn an_api_that_orders_can_do_without_is_off_until_it_is_named() {
+    let enabled = |config: &Config| Api::iter().filter(|api| config.apis.has(*api)).count();
+    let plain = parse(EXAMPLE).unwrap();
+    assert_eq!(enabled(&plain), 8);
+    assert!(with("[apis.TMF666]").unwrap().apis.has(Api::Accounts));
+    assert_eq!(enabled(&with("[apis.TMF666]\nenabled = false").unwrap()), 8);
+
+    let mut stored = serde_json::json!(plain);
+    let apis = stored["apis"].as_object_mut().unwrap();
+    apis.retain(|name, _| !["TMF646", "TMF666", "TMF673"].contains(&name.as_str()));
+    assert_eq!(enabled(&serde_json::from_value(stored).unwrap()), 8);
+}
+
+#[test]
+fn a_placeholder_that_would_have_no_value_is_an_error() {
+    for (addition, fix) in [
+        (
+            "[apis.TMF622]\nextra = { a = [{ b = 'x $custmer' }] }",
+            "`$custmer`; use $currency",
+        ),
+        (
+            "[apis.TMF622]\nitem_extra = { a = '$account' }",
+            "needs TMF666",
+        ),
+        ("[apis.TMF679]\nextra = { a = '$request' }", "`$request`"),
+        ("[apis.TMF676]\nitem_extra = { a = 1 }", "TMF622 alone"),
+        ("[orders]\nslot_required = true", "needs TMF646"),
+    ] {
+        let error = with(addition).unwrap_err();
+        assert_eq!(error.line, last_line(addition), "{error}");
+        assert!(error.message.contains(fix), "{error}");
+    }
+    assert!(with("[apis.TMF622]\nextra = { a = '$User', b = '$$ref' }").is_ok());
+}
+
+#[test]
 fn only_an_enabled_api_that_takes_oauth_needs_a_token_endpoint() {
     let text = EXAMPLE.replace("token_url", "# token_url");
     let others = |setting| {

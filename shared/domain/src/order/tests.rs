@@ -1,4 +1,5 @@
 use super::*;
+use crate::Money;
 use serde_json::{Value, json};
 
 fn price(kind: &str, euros: u32, tax: &str) -> Value {
@@ -39,7 +40,8 @@ fn the_summary_tells_of_usage_and_of_every_term() {
     assert_eq!(
         purchase(&lines).summary(),
         "Add o; Add o. New charges: EUR 9.00 per month incl. tax. Usage charges: EUR 50.00 per \
-         hour used (tax not stated). Minimum terms: 1 year, 24 months."
+         hour used (tax not stated). Minimum terms: 1 year, 24 months. The monthly bill rises by \
+         EUR 9.00."
     );
 }
 
@@ -95,4 +97,89 @@ fn what_nobody_has_put_a_figure_on_is_an_unknown_exposure() {
             "{fields}"
         );
     }
+}
+
+fn discounted(mut price: Value, discounts: Value) -> Value {
+    price["discounts"] = discounts;
+    price
+}
+
+#[test]
+fn the_bills_change_follows_each_discount_to_its_end() {
+    let monthly = |euros| price("recurring", euros, "included");
+    let change = |new: Value, old: Value| {
+        let line = json!({"offer": offer(new, None), "product": old});
+        purchase(&[("change", line)]).bill_change().join(" ")
+    };
+    let off = json!({"amount": "5.00", "currency": "EUR"});
+    let both = json!([{"percent": "50", "periods": 3}, {"off": off, "periods": 12}]);
+    assert_eq!(
+        change(discounted(monthly(40), both), offer(monthly(35), None)),
+        "The monthly bill falls by EUR 20.00 for the first 3 bills, stays the same up to bill 12, \
+         and after that rises by EUR 5.00, compared with today."
+    );
+    let mut net = discounted(price("recurring", 50, "excluded"), json!([{"off": off}]));
+    net["withTax"] = json!({"amount": "60.00", "currency": "EUR"});
+    let lasting = discounted(monthly(40), json!([{"percent": "10"}]));
+    assert_eq!(
+        change(net, offer(lasting, None)),
+        "The monthly bill rises by EUR 18.00."
+    );
+    for unlike in [
+        json!({"id": "p", "prices": []}),
+        offer(price("recurring", 35, "unstated"), None),
+    ] {
+        assert!(change(monthly(40), unlike).contains("is not known"));
+    }
+}
+
+#[test]
+fn an_exit_charge_counts_toward_the_limit_and_an_unknown_one_is_said() {
+    let plan = offer(price("recurring", 10, "included"), Some("year"));
+    let leave = |charge: Value| {
+        let exit = json!({"termEnds": "2027-03-01", "charge": charge});
+        let line = json!({"offer": plan, "product": plan, "bound": true, "exit": exit});
+        purchase(&[("change", line)])
+    };
+    let known = leave(price("penalty", 80, "included"));
+    assert_eq!(known.exposure().known[0].to_string(), "EUR 200.00");
+    assert_eq!(known.exposure().unknown, None);
+    let words = "in a minimum term until 2027-03-01. The exit charge is";
+    assert!((known.summary()).contains(&format!("{words} EUR 80.00 incl. tax.")));
+    let unknown = leave(Value::Null);
+    assert!(unknown.exposure().unknown.is_some());
+    assert!(unknown.summary().contains(&format!("{words} unknown.")));
+}
+
+#[test]
+fn a_part_is_paid_for_over_its_bundles_term_and_a_penalty_is_in_no_sum() {
+    let lines = [
+        (
+            "add",
+            json!({"offer": offer(price("penalty", 80, "included"), Some("year"))}),
+        ),
+        (
+            "add",
+            json!({"offer": offer(price("recurring", 10, "included"), None), "partOf": 0}),
+        ),
+    ];
+    let bundle = purchase(&lines);
+    assert_eq!(bundle.exposure().known[0].to_string(), "EUR 120.00");
+    assert_eq!(bundle.totals().len(), 1);
+}
+
+#[test]
+fn the_longest_summary_fits_a_tools_result() {
+    let long = "語".repeat(120);
+    let mut offer = offer(
+        discounted(price("recurring", 9, "included"), json!([{}])),
+        None,
+    );
+    offer["name"] = json!(long);
+    let line = json!({
+        "offer": offer, "product": offer, "knownAs": long, "notes": ["owned"], "exit": {},
+        "choices": [{"name": long, "value": long, "source": "given"}],
+    });
+    let summary = purchase(&vec![("change", line); 60]).summary();
+    assert!(summary.len() < 6000 && summary.contains("has the rest"));
 }

@@ -1,16 +1,23 @@
 //! An order, as the engine asks about it.
 
-use super::content::Order;
-use super::{holds, products, recheck, reconciliation, view};
+use super::content::{Order, approved};
+use super::{booking, holds, products, recheck, reconciliation, view};
 use crate::draft;
 use async_trait::async_trait;
-use atf_domain::order::DraftStatus::*;
+use atf_domain::order::{DraftStatus::*, Window};
 use atf_domain::{Result, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Progress, Reader, Recheck};
 use atf_engine::{State, Status, view::View};
 use atf_platform::store::{Store, Write};
 
 pub const READER: Reader = Reader::action::<Order>(&draft::kind("order", "dr-", "draft_order"));
+
+impl Order {
+    /// The visit, while the present step is to book it or to cancel it.
+    fn visit_at_hand(&self, cx: &Context) -> Option<Window> {
+        self.purchase.visit().filter(|_| cx.request.step() == 0)
+    }
+}
 
 #[async_trait(?Send)]
 impl Action for Order {
@@ -27,18 +34,40 @@ impl Action for Order {
     }
 
     async fn recheck(&mut self, cx: &Context) -> Result<Recheck> {
-        recheck::recheck(cx.upstream, &self.purchase, &mut self.submission.checks).await
+        let outcome = recheck::recheck(cx, &self.purchase, &mut self.submission.checks).await?;
+        match self.visit_at_hand(cx) {
+            Some(window) if outcome == Recheck::Same => {
+                booking::recheck(cx, &self.purchase, window).await
+            }
+            _ => Ok(outcome),
+        }
     }
 
     async fn prepare<'a>(&self, cx: &'a Context) -> Result<Effect<'a>> {
-        let (upstream, id, purchase) = (cx.upstream, &cx.request.id, self.purchase.clone());
+        let (upstream, purchase) = (cx.upstream, self.purchase.clone());
+        if let Some(window) = self.visit_at_hand(cx) {
+            return booking::prepare(cx, purchase, window).await;
+        }
         let prepared = upstream.prepare_order().await?;
-        let post = async move |claim| upstream.place_order(prepared, claim, id, &purchase).await;
-        Ok(Effect::post("Order management", post))
+        Ok(Effect::post("Order management", async move |claim| {
+            let (order, visit) = (approved(cx, &purchase), cx.request.references().first());
+            upstream.place_order(prepared, claim, order, visit).await
+        }))
     }
 
     async fn observe(&mut self, cx: &Context) -> Result<Observation> {
-        reconciliation::observe(cx, &self.purchase).await
+        match self.visit_at_hand(cx) {
+            Some(window) => booking::observe(cx, &self.purchase, window).await,
+            None => reconciliation::observe(cx, &self.purchase).await,
+        }
+    }
+
+    fn steps(&self) -> usize {
+        1 + self.purchase.visit().iter().len()
+    }
+
+    fn can_undo(&self) -> bool {
+        true
     }
 
     fn notice(&self, status: Status) -> &'static str {
@@ -81,7 +110,8 @@ impl Content for Order {
     }
 
     async fn side_writes(&mut self, store: &dyn Store, draft: &State) -> Result<Vec<Write>> {
-        let Some(order) = draft.references().last().filter(|_| draft.has_changed()) else {
+        let made = draft.references().get(self.steps() - 1);
+        let Some(order) = made.filter(|_| draft.has_changed()) else {
             return Ok(Vec::new());
         };
         self.submission.order_id = Some(order.clone());

@@ -69,7 +69,11 @@ async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bo
     let then = line.product.as_ref().filter(|_| state.is_final());
     let shows_outcome = listed.records.iter().any(|now| {
         let replaced = new.is_some() && now.offer.as_ref() == new;
-        now.status.has_ended() || replaced || then.is_some_and(|it| differs(it, &now.priced))
+        let altered = line.keeps_offer && line.characteristics().all(|it| now.has_value(it));
+        now.status.has_ended()
+            || replaced
+            || altered
+            || then.is_some_and(|it| differs(it, &now.priced))
     });
     Ok(!shows_outcome)
 }

@@ -45,7 +45,7 @@ fn is_enforced(schema: &Value, keyword: &str, value: &Value) -> bool {
         }),
         // An object with properties takes no others, and one without takes any.
         ("object", "additionalProperties") => value.as_bool() == Some(properties.is_none()),
-        ("string", "enum" | "x-leading-zeros") => true,
+        ("string", "enum" | "x-leading-zeros" | "x-any-scalar" | "x-personal") => true,
         ("string", "x-aliases") => has("enum"),
         ("string", "maxLength") => value.is_u64() && !has("enum"),
         _ => false,

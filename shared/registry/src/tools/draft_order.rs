@@ -1,5 +1,6 @@
 pub use crate::intake::{INTAKE_ROUTE, Proposal};
 
+use super::parts::Day;
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::config::Tier;
 use atf_domain::{Id, Time, order::Action};
@@ -13,7 +14,7 @@ impl Tool for DraftOrder {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "draft_order",
-        version: 1,
+        version: 2,
         title: "Draft an order",
         description: "Propose adding, changing or removing products. This orders NOTHING: a person \
             must approve the draft at `approvalUrl`, and you cannot approve it. Show the summary \
@@ -37,19 +38,57 @@ pub struct Input {
     pub items: Vec<Item>,
     /// The `checkId` from check_availability, for an offer that needs a line.
     pub availability_check_id: Option<Id>,
+    /// From find_appointments.
+    pub slot_id: Option<Id>,
+    /// Only if an error asks for it, or the customer names one.
+    pub billing_account_id: Option<Id>,
+    /// As YYYY-MM-DD. At once when left out.
+    #[schemars(with = "Option<String>", length(max = 40))]
+    pub start_date: Option<Day>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Item {
     pub action: Action,
-    /// The offer to get, for add and change.
+    /// The offer to get. Leave it out to change only `choices`.
     pub offer_id: Option<Id>,
     /// The customer's product to give up, for change and remove.
     pub product_id: Option<Id>,
     /// For add. 1 when left out.
     #[schemars(range(min = 1, max = 99))]
     pub quantity: Option<u32>,
+    /// The line that an add-on is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub for_product_id: Option<Id>,
+    /// As find_offers lists them for the `offerId`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 30))]
+    pub choices: Vec<Choice>,
+    /// A bundle's optional or chosen parts. Quantity 0 declines a default.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 20))]
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Choice {
+    #[schemars(length(max = 120))]
+    pub name: String,
+    #[schemars(length(max = 120), extend("x-personal" = true, "x-any-scalar" = true))]
+    pub value: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Part {
+    pub offer_id: Id,
+    #[schemars(range(min = 0, max = 99))]
+    pub quantity: Option<u32>,
+    #[serde(default)]
+    #[schemars(length(max = 30))]
+    pub choices: Vec<Choice>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

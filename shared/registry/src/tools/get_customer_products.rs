@@ -13,7 +13,7 @@ impl Tool for GetCustomerProducts {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "get_customer_products",
-        version: 2,
+        version: 3,
         title: "The customer's products",
         description: "List the plans and add-ons that this customer has or had, with status, price \
             and dates. For what can be bought, use find_offers. `active` is the status of the \
@@ -60,6 +60,15 @@ pub struct Product {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<UpstreamText>,
     pub status: ProductStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phone_number: Option<UpstreamText>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<UpstreamText>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub billing_account_id: Option<Id>,
+    /// The line that it is an add-on to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub for_product_id: Option<Id>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub prices: Vec<Price>,
     #[serde(skip_serializing_if = "Option::is_none")]

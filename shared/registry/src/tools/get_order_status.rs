@@ -1,6 +1,7 @@
 use super::parts::{Finding, PageNumber, ProductState, Service};
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::config::Tier;
+use atf_domain::price::Price;
 use atf_domain::states::{ItemAction, OrderState};
 use atf_domain::{Id, UpstreamText};
 use chrono::NaiveDate;
@@ -14,7 +15,7 @@ impl Tool for GetOrderStatus {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "get_order_status",
-        version: 1,
+        version: 2,
         title: "Order status",
         description: "Show where one order stands: its items, and the service orders, services and \
             products behind it, with findings where it is stuck or the systems disagree. To find \
@@ -64,6 +65,9 @@ pub struct Order {
     pub date: Option<NaiveDate>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected_completion: Option<NaiveDate>,
+    /// Its one-off and recurring sums, before discounts. Absent unless the order states them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amounts: Option<Vec<Price>>,
     pub items: Vec<Item>,
 }
 

@@ -1,7 +1,7 @@
 use super::parts::{Day, PageNumber};
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::config::Tier;
-use atf_domain::{Id, UpstreamText, states::OrderState};
+use atf_domain::{Id, UpstreamText, price::Price, states::OrderState};
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ impl Tool for ListOrders {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "list_orders",
-        version: 1,
+        version: 2,
         title: "The customer's orders",
         description: "List this customer's orders, newest first. For the details of one, or why \
             it is late, use get_order_status. Drafts that wait for approval are not orders and \
@@ -63,6 +63,9 @@ pub struct Order {
     pub state: OrderState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date: Option<NaiveDate>,
+    /// Its one-off and recurring sums, before discounts. Absent unless the order states them all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amounts: Option<Vec<Price>>,
     /// The first few things that were ordered.
     pub items: Vec<UpstreamText>,
     #[serde(skip_serializing_if = "Option::is_none")]

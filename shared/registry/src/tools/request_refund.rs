@@ -33,7 +33,7 @@ pub struct Input {
     /// The paid order's id.
     pub order_id: Id,
     /// Why, in a sentence. A supervisor may read it.
-    #[schemars(length(max = 500))]
+    #[schemars(length(max = 500), extend("x-personal" = true))]
     pub reason: String,
     /// In the payment's currency, such as "12.50". All that remains when left out.
     #[schemars(length(max = 32))]

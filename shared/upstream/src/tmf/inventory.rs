@@ -1,16 +1,20 @@
 //! TMF637 and TMF638: the customer's products, and the services that realize them.
 
+mod identity;
+
+use super::addresses::RawAddress;
 use super::prices::RawPrice;
 use super::terms::Term;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use crate::session::Session;
-use atf_domain::order::Priced;
-use atf_domain::price::Price;
+use atf_domain::order::{Characteristic, Named, Priced};
+use atf_domain::price::{Charge, Price};
 use atf_domain::states::{OperatingStatus, ProductStatus, ServiceState};
 use atf_domain::{Api, Failure, Id, UpstreamText, dates::Stamp};
 use atf_platform::clock;
+use identity::{RawCharacteristic, Relationship};
 use serde::Deserialize;
 use std::collections::BTreeSet;
 
@@ -22,12 +26,23 @@ pub struct Product {
     pub is_partial: bool,
     /// A minimum term is running, or is not known to be over.
     pub is_bound: bool,
+    /// When the last of its own and its parts' terms ends, if each says so.
+    pub free_from: Option<Stamp>,
     /// The operator keeps it from the customer.
     pub is_hidden: bool,
     pub status: ProductStatus,
     /// The name of its specification.
     pub kind: Option<UpstreamText>,
+    pub specification: Option<Id>,
     pub offer: Option<Id>,
+    /// For each of its parts, the offer that it is on.
+    pub parts: Vec<Option<Id>>,
+    pub characteristics: Vec<Characteristic>,
+    pub phone_number: Option<UpstreamText>,
+    pub address: Option<UpstreamText>,
+    pub account: Option<Named>,
+    /// The product that it is an add-on to.
+    pub line: Option<Id>,
     pub started: Option<Stamp>,
     pub term_ends: Option<Stamp>,
     pub ended: Option<Stamp>,
@@ -62,6 +77,10 @@ pub(crate) struct RawProduct {
     product_term: Many<Term>,
     realizing_service: Many<Ref>,
     product_order_item: Many<OrderLink>,
+    product_characteristic: Many<RawCharacteristic>,
+    product_relationship: Many<Relationship>,
+    place: Many<RawAddress>,
+    billing_account: Many<Ref>,
     /// The parts of a bundle.
     product: Many<RawProduct>,
 }
@@ -76,7 +95,7 @@ impl RawProduct {
 impl Resource for RawProduct {
     const FIELDS: &str = "id,name,status,startDate,terminationDate,relatedParty,productOffering,\
         productSpecification,productPrice,productTerm,realizingService,productOrderItem,product,\
-        isCustomerVisible";
+        isCustomerVisible,productCharacteristic,productRelationship,place,billingAccount";
 
     fn id(&self) -> &Text {
         &self.id
@@ -128,7 +147,8 @@ impl ServiceLinks {
 /// A bundle's prices from its own and its parts', and whether that is all. `None` stands for
 /// unreadable. Where both cost something, nothing says whether one includes the other.
 fn combined(own: Option<Vec<Price>>, parts: Option<Vec<Price>>) -> (Vec<Price>, bool) {
-    let costs = |prices: &[Price]| prices.iter().any(|it| !it.price.amount().is_zero());
+    let is_due = |it: &Price| it.charge != Charge::Penalty && !it.price.amount().is_zero();
+    let costs = |prices: &[Price]| prices.iter().any(is_due);
     match (own, parts) {
         (Some(own), parts) if costs(&own) => (own, parts.is_some_and(|parts| !costs(&parts))),
         (Some(own), Some(parts)) if parts.is_empty() => (own, true),
@@ -179,7 +199,7 @@ impl Session<'_> {
     pub async fn price(&self, products: &mut [Owned<Product>]) {
         let lists = products.iter().flat_map(|it| &it.price_lists);
         let prices = lists.flat_map(|list| list.iter());
-        let catalog = self.catalog_prices(prices.filter_map(RawPrice::catalog_id).collect());
+        let catalog = self.catalog_prices(prices.filter_map(RawPrice::catalog_id).collect(), true);
         let catalog = self
             .tolerate(Api::Catalog, catalog.await)
             .unwrap_or_default();
@@ -206,6 +226,10 @@ impl Session<'_> {
             let mut parts = Vec::new();
             let is_whole = self.add_parts(raw, &mut parts);
             let contract = raw.product_term.contract(clock::now()).ok();
+            let contracts = parts
+                .iter()
+                .map(|it| it.product_term.contract(clock::now()).ok());
+            let contracts: Option<Vec<_>> = contracts.collect::<Option<_>>().filter(|_| is_whole);
             let links = raw.product_order_item.iter();
             Some(Product {
                 priced: Priced {
@@ -215,15 +239,21 @@ impl Session<'_> {
                     term: contract.and_then(|it| it.length),
                 },
                 is_partial: contract.is_none() || !is_whole,
-                is_bound: !is_whole
-                    || parts.iter().any(|part| {
-                        let contract = part.product_term.contract(clock::now());
-                        contract.ok().is_none_or(|it| it.binds)
-                    }),
+                is_bound: (contracts.as_ref()).is_none_or(|all| all.iter().any(|it| it.binds)),
+                free_from: contracts
+                    .filter(|all| all.iter().all(|it| !it.is_open_ended))
+                    .and_then(|all| all.iter().filter_map(|it| it.ends).max()),
                 is_hidden: raw.is_customer_visible.read(Text::flag).ok()? == Some(false),
                 status: raw.status.term(&self.settings(Api::Products).states),
                 kind: raw.product_specification.name(),
+                specification: raw.product_specification.id(),
                 offer: raw.product_offering.id(),
+                parts: (parts.iter().skip(1).map(|it| it.product_offering.id())).collect(),
+                characteristics: raw.characteristics(),
+                phone_number: parts.iter().find_map(|it| it.phone_number()),
+                address: parts.iter().find_map(|it| it.place.first()?.words()),
+                account: raw.account(),
+                line: raw.line(&self.settings(Api::Orders).body.relies_on),
                 started: raw.start_date.stamp(),
                 term_ends: contract.and_then(|it| it.ends),
                 ended: raw.termination_date.stamp(),

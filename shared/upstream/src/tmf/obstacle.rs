@@ -1,7 +1,7 @@
 //! Why an offer cannot be drafted, in words that a model can pass on.
 
-use crate::lenient::{Text, Unreadable};
-use atf_domain::{price::Span, text::first_few};
+use crate::lenient::Unreadable;
+use atf_domain::Id;
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, strum::Display)]
@@ -9,17 +9,21 @@ pub enum Obstacle {
     /// Something in the reply. It says nothing about the offer itself, and may pass.
     #[strum(to_string = "Its {0} cannot be read from the catalog.")]
     Unreadable(&'static str),
-    #[strum(to_string = "It needs a choice of {0}, which a draft cannot carry.")]
-    Choice(Choice),
     #[strum(to_string = "It is not on sale.")]
     NotOnSale,
     #[strum(to_string = "It is sold only as part of a bundle.")]
     OnlyInBundle,
     #[strum(to_string = "It is outside its period of sale.")]
     OutOfPeriod,
-    #[strum(to_string = "It is a bundle with required parts, which a draft cannot carry.")]
-    Parts,
-    #[strum(to_string = "It depends, or may depend, on another offer.")]
+    #[strum(to_string = "It is not sold in this channel or market.")]
+    OtherMarket,
+    #[strum(to_string = "Its part {0} is not in the catalog.")]
+    MissingPart(Id),
+    #[strum(to_string = "Its part {0} cannot be ordered. {1}")]
+    Part(Id, Box<Obstacle>),
+    #[strum(to_string = "It needs {0}, which a draft cannot carry.")]
+    Unsupported(&'static str),
+    #[strum(to_string = "It is tied to another offer in a way that is not understood.")]
     Dependency,
     #[strum(to_string = "The catalog does not say how often it is billed.")]
     NoPeriod,
@@ -27,7 +31,15 @@ pub enum Obstacle {
     LapsedTerm,
     #[strum(to_string = "Its recurring price is not in force, and no other takes its place.")]
     LapsedPrice,
-    #[strum(to_string = "One of its prices has a type{0} that is not understood.")]
+    #[strum(to_string = "The catalog has no price for these choices.")]
+    NoPrice,
+    #[strum(to_string = "The catalog does not say which of its prices are due together.")]
+    Alternatives,
+    #[strum(to_string = "Its prices are in several currencies.")]
+    Currencies,
+    #[strum(to_string = "Its prices are in several price lists, and none is configured.")]
+    PriceLists,
+    #[strum(to_string = "One of its prices has a type that is not understood: {0}.")]
     PriceType(Label),
     #[strum(to_string = "One of its prices is both one-off and billed by period.")]
     OnceAndRecurring,
@@ -52,6 +64,15 @@ pub enum Obstacle {
 impl Obstacle {
     pub(super) const PRICE: Self = Self::Unreadable("price");
     pub(super) const TERM: Self = Self::Unreadable("minimum term");
+    pub(super) const CHARACTERISTICS: Self = Self::Unreadable("list of characteristics");
+
+    /// Whether another reading may not meet it.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Part(_, inner) => inner.may_pass(),
+            obstacle => matches!(obstacle, Self::Unreadable(_)),
+        }
+    }
 }
 
 /// Whoever reads anything but a price names that instead.
@@ -61,60 +82,29 @@ impl From<Unreadable> for Obstacle {
     }
 }
 
-/// What the customer would have to choose.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Choice {
-    Characteristic(Label),
-    /// `None` stands for going without one.
-    Term(Vec<Option<Span>>),
-    Plan,
-    Period,
-    Place,
-    Currency,
+pub(super) fn require(holds: bool, otherwise: Obstacle) -> Result<(), Obstacle> {
+    holds.then_some(()).ok_or(otherwise)
 }
 
-/// The catalog's name for something. An error is not marked as untrusted text, so a name of more
-/// than a few plain words is left out.
+/// Another system's name for something, in an error. An error is not marked as untrusted text, so
+/// a name of more than a few plain words is left out.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Label(Option<String>);
 
 impl Label {
-    pub(super) fn new(name: &Text) -> Self {
-        let is_plain = |name: &&str| {
-            name.len() <= 32
-                && name.split([' ', '-']).count() <= 3
-                && (name.chars()).all(|c| c.is_ascii_alphanumeric() || " -".contains(c))
-        };
-        Self(name.get().filter(is_plain).map(Into::into))
+    pub fn new(name: &str) -> Self {
+        let is_plain = name.chars().count() <= 32
+            && name.split([' ', '-', '_', '.', '/']).count() <= 4
+            && (name.chars()).all(|c| c.is_alphanumeric() || " -_.+/&()".contains(c));
+        Self(is_plain.then(|| name.into()))
     }
 }
 
-/// With the space before it, or as nothing.
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|name| write!(f, " (`{name}`)"))
-    }
-}
-
-impl From<Choice> for Obstacle {
-    fn from(choice: Choice) -> Self {
-        Self::Choice(choice)
-    }
-}
-
-impl fmt::Display for Choice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Characteristic(name) => write!(f, "a characteristic{name}"),
-            Self::Term(terms) => {
-                let words = |term: &Option<Span>| term.map_or("none".into(), Span::length);
-                let terms = first_few(terms.iter().map(words).collect(), ", ");
-                write!(f, "minimum term ({terms})")
-            }
-            Self::Plan => write!(f, "price plan"),
-            Self::Period => write!(f, "billing period"),
-            Self::Place => write!(f, "place"),
-            Self::Currency => write!(f, "currency"),
+        match &self.0 {
+            Some(name) => write!(f, "`{name}`"),
+            None => f.write_str("(a longer name)"),
         }
     }
 }

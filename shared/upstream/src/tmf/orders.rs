@@ -1,12 +1,16 @@
 //! TMF622: reading the customer's orders, placing one, and finding one whose reply was lost.
 
+mod amounts;
 mod order;
 mod resemblance;
 
+pub use super::requests::Approved;
 pub use order::{Item, Order};
 pub use resemblance::Resemblance;
+pub(super) use resemblance::{carries, names_another};
 
 use super::inventory::ServiceLinks;
+use super::prices::RawPrice;
 use super::requests;
 use crate::body;
 use crate::delivery::{Delivery, Prepared};
@@ -15,14 +19,12 @@ use crate::links::{Link, Links};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use crate::session::Session;
-use atf_domain::order::Purchase;
 use atf_domain::{Api, Failure, Id};
 use atf_platform::control::Switch;
 use atf_platform::{secrets::Secret, store::Claimed};
-use resemblance::{carries, names_another};
 use serde::Deserialize;
 
-fn external_ids(given: &Many<Ref>) -> Vec<String> {
+pub(super) fn external_ids(given: &Many<Ref>) -> Vec<String> {
     let ids = given.iter().map(|id| &id.id).chain([&given.scalar]);
     ids.filter_map(Text::get).map(str::to_owned).collect()
 }
@@ -39,6 +41,7 @@ pub(crate) struct RawOrder {
     external_id: Many<Ref>,
     related_party: Many<Party>,
     payment: Links,
+    order_total_price: Many<RawPrice>,
     product_order_item: Many<RawItem>,
     order_item: Many<RawItem>,
 }
@@ -60,6 +63,10 @@ struct RawItem {
     state: Text,
     product_offering: Many<Ref>,
     product: Many<ItemProduct>,
+    quantity: Text,
+    item_price: Many<RawPrice>,
+    item_total_price: Many<RawPrice>,
+    product_order_item_relationship: Many<Ref>,
     payment: Links,
     product_order_item: Many<RawItem>,
     order_item: Many<RawItem>,
@@ -121,21 +128,14 @@ impl Session<'_> {
 
     /// Another customer's order is as missing as one that does not exist.
     pub async fn order(&self, id: &Id) -> Result<Option<Owned<Order>>, Failure> {
-        let mut listing = Listing::default();
-        if let Some(raw) = self.by_id(self.target(Api::Orders), id).await? {
-            listing.take(self.read_order(&raw).discreet());
-        }
-        Ok(listing.whole(Api::Orders, "orders")?.pop())
+        self.requested(Api::Orders, id, "orders", |raw| self.read_order(&raw))
+            .await
     }
 
     /// The customer's orders that carry this draft's id. One that carries it and does not name the
     /// customer is a gap.
     pub async fn orders_from(&self, draft: &str) -> Result<Listing<Owned<Order>>, Failure> {
-        let target = match self.settings(Api::Orders).external_id_filter.as_str() {
-            "" => self.of_customer(Api::Orders)?,
-            filter => self.filtered(Api::Orders, filter, draft),
-        };
-        self.list(target, |raw: RawOrder| {
+        self.list(self.of_draft(Api::Orders, draft)?, |raw: RawOrder| {
             let wanted = carries(&external_ids(&raw.external_id), draft);
             Read::when(wanted, || self.read_order(&raw).kept())
         })
@@ -151,8 +151,8 @@ impl Session<'_> {
         &self,
         prepared: Prepared,
         claimed: Claimed,
-        draft: &str,
-        purchase: &Purchase,
+        approved: Approved<'_>,
+        appointment: Option<&Id>,
     ) -> Delivery<Id> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
@@ -163,23 +163,16 @@ impl Session<'_> {
             related_party: Many<Party>,
         }
 
-        let settings = self.settings(Api::Orders);
-        let Ok(customer) = self.customer() else {
-            return Delivery::NotSent("no customer".into());
-        };
-        let body = requests::order(settings, customer, draft, purchase);
-        let posted = self.post_once(
-            prepared,
-            claimed,
-            Switch::Submissions,
-            &settings.path,
-            &body,
+        let (body, target) = (
+            requests::order(self.config(), approved, appointment),
+            self.target(Api::Orders),
         );
+        let posted = self.post_once(prepared, claimed, Switch::Submissions, target, &body);
         posted.await.read(|body| {
             let receipt: Receipt = body::receipt(body)?;
             let ids = external_ids(&receipt.external_id);
             let is_anothers =
-                self.may_be_foreign(&receipt.related_party) || names_another(&ids, draft);
+                self.may_be_foreign(&receipt.related_party) || names_another(&ids, approved.draft);
             receipt
                 .id
                 .or(&receipt.order_id)
@@ -235,6 +228,7 @@ impl Session<'_> {
                 items: those(true),
                 hidden: those(false),
                 is_whole: !items.any_unreadable,
+                amounts: self.amounts(raw, &items),
                 payments: payments
                     .chain([&raw.payment])
                     .flat_map(|links| links.iter())

@@ -2,21 +2,27 @@
 //! understood, or else is an obstacle: a guess would end up on an approval page.
 
 mod discounts;
+mod entry;
 mod fetch;
 mod list;
 mod of_offer;
 mod of_product;
+mod restrictions;
+mod tariff;
 #[cfg(test)]
 mod tests;
 
-pub(super) use of_offer::Pricing;
+pub(super) use of_offer::{Basis, Due, Pricing, Settings};
+pub(super) use restrictions::Outlets;
+pub(super) use tariff::{Plan, Tariff};
 
 use super::amounts::{Amount, Taxed};
-use super::characteristics::Characteristic;
+use super::characteristics::RawCharacteristic;
 use super::obstacle::{Label, Obstacle};
 use super::terms::{Quantity, Term};
 use crate::lenient::{Many, Opaque, Period, Reading, Ref, Text, Unreadable};
-use atf_domain::price::{Charge, Price, Span};
+use atf_domain::config::Catalog;
+use atf_domain::price::{Charge, Price, Span, Tax};
 use atf_domain::{Decimal, Id, Time, UpstreamText, text::fold};
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -24,25 +30,41 @@ use std::collections::BTreeMap;
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Charge(Charge),
+    /// Recurring if it states a period, and otherwise paid once.
+    ByPeriod,
     Discount,
 }
 
 /// Folded words for `priceType`.
-const PRICE_TYPES: [(&str, Kind); 4] = [
+const PRICE_TYPES: [(&str, Kind); 6] = [
     (
-        "recurring reccurring recurringcharge rc mrc monthly",
+        "recurring reccurring recurringcharge recurringfee recurringprepaid recurringpostpaid rc \
+         mrc monthly monthlyfee subscription periodic rental rent lease instalment installment",
         Kind::Charge(Charge::Recurring),
     ),
     (
-        "onetime oneoff nonrecurring onetimecharge nrc once upfront",
+        "onetime oneoff nonrecurring onetimecharge onetimefee oneshot nrc otc once upfront deposit \
+         setup setupfee activation activationfee installation installationfee",
         Kind::Charge(Charge::OneOff),
     ),
-    ("usage usagebased", Kind::Charge(Charge::Usage)),
+    (
+        "usage usagebased usagecharge payperuse payasyougo peruse metered",
+        Kind::Charge(Charge::Usage),
+    ),
+    (
+        "penalty earlytermination earlyterminationfee earlyterminationcharge terminationfee \
+         cancellationfee exitfee etf",
+        Kind::Charge(Charge::Penalty),
+    ),
+    ("fee prepaid postpaid", Kind::ByPeriod),
     (
         "discount alteration recurringdiscount onetimediscount",
         Kind::Discount,
     ),
 ];
+/// Those that come on top of an offer's main price, and so are never an alternative to it.
+const ON_TOP: &str = "fee rental rent lease deposit setup setupfee activation activationfee \
+    installation installationfee";
 
 /// Folded words for a price's `lifecycleStatus`, beside those of `catalog.on_sale`.
 const IN_FORCE: &str = "active launched published released live";
@@ -65,8 +87,17 @@ pub(super) type CatalogPrices = BTreeMap<Id, RawPrice>;
 pub(super) struct Reader<'a> {
     pub catalog: &'a CatalogPrices,
     pub default_period: Option<Span>,
-    pub on_sale: &'a [String],
+    pub rules: &'a Catalog,
     pub now: Time,
+}
+
+impl Reader<'_> {
+    fn tax_of(self, amount: &Taxed) -> Tax {
+        match amount.tax {
+            Tax::Unstated if self.rules.prices_include_tax => Tax::Included,
+            stated => stated,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -104,10 +135,13 @@ pub(super) struct RawPrice {
 
     /// In a product: the catalog's price that it stems from.
     product_offering_price: Many<Ref>,
+    /// In a price list's line.
+    pub product_offering: Many<Ref>,
+    pub price_list: Many<Ref>,
     pop_relationship: Many<Relationship>,
     bundled_pop_relationship: Many<Ref>,
 
-    prod_spec_char_value_use: Many<Characteristic>,
+    prod_spec_char_value_use: Many<RawCharacteristic>,
     place: Opaque,
     channel: Opaque,
     market_segment: Opaque,
@@ -128,25 +162,12 @@ impl RawPrice {
     }
 
     fn is_current(&self, reader: Reader) -> Result<bool, Unreadable> {
-        let on_sale = || self.lifecycle_status.is_one_of(reader.on_sale);
+        let on_sale = || self.lifecycle_status.is_one_of(&reader.rules.on_sale);
         match self.lifecycle_status.read(Text::word)? {
             Some(word) if among(NOT_IN_FORCE, &word) && !on_sale() => Ok(false),
             Some(word) if !among(IN_FORCE, &word) && !on_sale() => Err(Unreadable),
             _ => self.valid_for.holds(reader.now),
         }
-    }
-
-    /// All but its characteristics that limits where it applies, or may change its amount.
-    fn restrictions(&self) -> [Option<&serde_json::Value>; 6] {
-        [
-            &self.place,
-            &self.channel,
-            &self.market_segment,
-            &self.constraint,
-            &self.policy,
-            &self.pricing_logic_algorithm,
-        ]
-        .map(Opaque::given)
     }
 
     fn alterations(&self) -> Result<Vec<&Self>, Unreadable> {
@@ -159,10 +180,6 @@ impl RawPrice {
             .collect())
     }
 
-    fn is_restricted(&self) -> bool {
-        self.restrictions().iter().any(Option::is_some)
-    }
-
     /// `priceType`, folded. Empty if there is none.
     fn type_word(&self) -> String {
         self.price_type.word().unwrap_or_default()
@@ -171,14 +188,34 @@ impl RawPrice {
     fn kind(&self) -> Result<Option<Kind>, Obstacle> {
         let known = |word: String| {
             let found = PRICE_TYPES.iter().find(|(words, _)| among(words, &word));
-            let unknown = || Obstacle::PriceType(Label::new(&self.price_type));
+            let unknown =
+                || Obstacle::PriceType(Label::new(self.price_type.get().unwrap_or_default()));
             found.map(|(_, kind)| *kind).ok_or_else(unknown)
         };
         self.price_type.read(Text::word)?.map(known).transpose()
     }
 
+    /// What it is charged as. `None` for a discount, and where it does not say.
+    fn charged_as(&self) -> Result<Option<Charge>, Obstacle> {
+        Ok(match (self.kind()?, self.period()) {
+            (Some(Kind::Charge(Charge::OneOff)), Ok(Some(_))) => {
+                return Err(Obstacle::OnceAndRecurring);
+            }
+            (Some(Kind::Charge(charge)), _) => Some(charge),
+            (None | Some(Kind::ByPeriod), Ok(Some(_))) => Some(Charge::Recurring),
+            (Some(Kind::ByPeriod), Ok(None)) => Some(Charge::OneOff),
+            _ => None,
+        })
+    }
+
+    /// By its type, or by being a charge below zero.
     fn is_discount(&self) -> bool {
+        let is_negative = |it: Taxed| it.money.amount() < Decimal::ZERO;
         self.kind() == Ok(Some(Kind::Discount))
+            || self
+                .charged_as()
+                .is_ok_and(|it| it.is_some_and(Charge::is_fixed))
+                && self.amount().is_ok_and(|it| it.is_some_and(is_negative))
     }
 
     fn percent(&self) -> Reading<Decimal> {
@@ -213,7 +250,7 @@ impl RawPrice {
         }
     }
 
-    /// What a usage price is charged for.
+    /// What it is charged for.
     fn unit(&self) -> Reading<UpstreamText> {
         Ok(match self.unit_of_measure.measure()? {
             Some((Some(amount), units)) if amount != Decimal::ONE => {
@@ -236,23 +273,21 @@ impl RawPrice {
         )
     }
 
-    /// The price without its discounts.
-    fn charge(&self, reader: Reader) -> Result<Price, Obstacle> {
-        let stated = self.period();
-        let charge = match (self.kind()?, stated) {
-            (Some(Kind::Charge(Charge::OneOff)), Ok(Some(_))) => {
-                return Err(Obstacle::OnceAndRecurring);
-            }
-            (Some(Kind::Charge(charge)), _) => charge,
-            (None, Ok(Some(_))) => Charge::Recurring,
-            _ => return Err(Obstacle::PRICE),
-        };
+    /// The billing period that it states, or that its type or the operator implies.
+    fn per(&self, reader: Reader) -> Reading<Span> {
         let implied = match self.type_word().as_str() {
-            "mrc" | "monthly" => Span::read(1, "month"),
+            "mrc" | "monthly" | "monthlyfee" => Span::read(1, "month"),
             _ => reader.default_period,
         };
+        Ok(self.period()?.or(implied))
+    }
+
+    /// The price without its discounts. A fixed one that has a `unit` is due for each of those.
+    fn charge(&self, reader: Reader) -> Result<Price, Obstacle> {
+        let charge = self.charged_as()?.ok_or(Unreadable)?;
         let per = match charge {
-            Charge::Recurring => stated?.or(implied),
+            Charge::Recurring => self.per(reader)?,
+            Charge::Penalty => self.period()?,
             Charge::OneOff | Charge::Usage => None,
         };
         let amount = self.amount()?.ok_or(Unreadable)?;
@@ -264,18 +299,21 @@ impl RawPrice {
         }
         let unit = match charge {
             Charge::Usage => self.unit()?,
+            Charge::Penalty if !self.is_flat(per)? => return Err(Obstacle::PerUnit),
+            Charge::Penalty => self.name.text().filter(|_| self.type_word() == "penalty"),
             _ if self.is_flat(per)? => None,
-            _ => return Err(Obstacle::PerUnit),
+            _ => self.unit()?,
         };
         Ok(Price {
             charge,
             price: amount.money,
             per,
             unit,
-            tax: amount.tax,
+            tax: reader.tax_of(&amount),
             tax_rate: amount.rate,
             with_tax: amount.with_tax,
             discounts: Vec::new(),
+            id: None,
         })
     }
 }

@@ -4,13 +4,15 @@
 pub use super::question::Question;
 
 use super::requests;
+use super::tasks::Task;
 use crate::failure::surprising;
 use crate::lenient::{Many, Ref, Text};
 use crate::listing::Resource;
 use crate::session::Session;
 use atf_domain::states::{Qualification, TaskState};
-use atf_domain::{Failure, Id, Time, UpstreamText};
+use atf_domain::{Api, Failure, Id, Time, UpstreamText};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// Of reasons and of alternatives, this many are kept.
 const MAX_NOTES: usize = 5;
@@ -52,6 +54,8 @@ struct RawCheck {
     check_product_offering_qualification_item: Many<RawItem>,
     #[serde(rename = "CheckProductOfferingQualificationItem")]
     capitalised_item: Many<RawItem>,
+    /// In the answer to v5's query.
+    qualified_product_offering_item: Many<RawItem>,
 }
 
 impl Resource for RawCheck {
@@ -59,6 +63,12 @@ impl Resource for RawCheck {
 
     fn id(&self) -> &Text {
         &self.id
+    }
+}
+
+impl Task for RawCheck {
+    fn state(&self) -> &Text {
+        &self.state
     }
 }
 
@@ -143,6 +153,39 @@ impl Session<'_> {
         Ok(check.map_or(Progress::Running(id.clone()), |check| {
             self.progress(&check, question)
         }))
+    }
+
+    /// The offers that are named as open to this customer, if the operator has that asked.
+    pub(super) async fn personal_offers(&self) -> Result<&BTreeSet<Id>, Failure> {
+        let settings = self.settings(Api::Eligibility);
+        let ask = async || {
+            let asked = self
+                .customer
+                .as_ref()
+                .filter(|_| self.config().catalog.personal_offers);
+            let Some(customer) = asked else {
+                return Ok(BTreeSet::new());
+            };
+            let mut target = self.target(Api::Eligibility);
+            if !settings.search_path.is_empty() {
+                target.path = &settings.search_path;
+            }
+            let body = requests::offer_query(self.config(), customer);
+            let answer: RawCheck = self.run_task(target, &body).await?;
+            let is_open = |item: &&RawItem| {
+                let result = item
+                    .qualification_item_result
+                    .or(&item.qualification_result);
+                result.term::<Qualification>(&settings.states) == Qualification::Qualified
+            };
+            let open = answer
+                .product_offering_qualification_item
+                .iter()
+                .filter(is_open);
+            let open = open.chain(answer.qualified_product_offering_item.iter());
+            Ok(open.filter_map(|item| item.product_offering.id()).collect())
+        };
+        self.personal_offers.get_or_try_init(ask).await
     }
 
     fn progress(&self, check: &RawCheck, question: &Question) -> Progress {

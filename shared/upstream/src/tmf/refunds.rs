@@ -198,14 +198,12 @@ impl Session<'_> {
         amount: Money,
     ) -> Delivery<Refund> {
         let settings = self.settings(Api::Payments);
-        let body = requests::refund(settings, task, paid, amount);
-        let posted = self.post_once(
-            prepared,
-            claimed,
-            Switch::Refunds,
-            &settings.refund_path,
-            &body,
-        );
+        let body = requests::refund(settings, self.customer.as_ref(), task, paid, amount);
+        let target = Target {
+            path: &settings.refund_path,
+            ..self.target(Api::Payments)
+        };
+        let posted = self.post_once(prepared, claimed, Switch::Refunds, target, &body);
         posted.await.read(|body| {
             let mut raw: RawRefund = body::receipt(body)?;
             raw.correlator_id = raw.correlator_id.or(&Text::from(task)).clone();

@@ -1,117 +1,24 @@
 //! The bodies that the facade posts. Each object carries its `@type`, which v5 requires and v4
 //! allows, so the versions differ only where their structures do.
 
+mod order;
+mod visit;
+
+pub use order::Approved;
+pub(crate) use order::order;
+pub(crate) use visit::{booking, cancellation, slot_search};
+
 use super::question::Question;
+use atf_domain::config::placeholders::{self, Placeholder};
 use atf_domain::config::{ApiConfig, Config, Version};
-use atf_domain::order::{Action, Address, Line, Purchase};
+use atf_domain::order::Address;
 use atf_domain::payment::{Method, Paid};
-use atf_domain::price::{Charge, Price, Span, Tax};
-use atf_domain::{CustomerId, Id, Money};
-use serde_json::{Value, json};
+use atf_domain::{Api, CustomerId, Id, Money};
+use serde_json::{Map, Value, json};
 
 /// How a refund's description names its order, so that orders which share a payment keep their
 /// shares apart.
 pub(crate) const REFUND_OF: &str = "Refund of order ";
-
-pub(crate) fn order(
-    settings: &ApiConfig,
-    customer: &CustomerId,
-    draft: &str,
-    purchase: &Purchase,
-) -> Value {
-    let items = (1..)
-        .zip(&purchase.lines)
-        .map(|(n, line)| item(settings, n, line, purchase));
-    let body = json!({
-        "@type": "ProductOrder",
-        "externalId": match settings.version {
-            Version::V4 => json!(draft),
-            Version::V5 => json!([{"@type": "ExternalIdentifier", "id": draft, "owner": "atf"}]),
-        },
-        "relatedParty": [party(settings.version, customer, "RelatedPartyRefOrPartyRoleRef")],
-        "productOrderItem": items.collect::<Vec<_>>(),
-    });
-    let mut prices = purchase
-        .offers()
-        .chain(purchase.given_up())
-        .flat_map(|priced| &priced.prices);
-    finish(body, settings, prices.next().map(|price| price.price))
-}
-
-fn item(settings: &ApiConfig, number: u32, line: &Line, purchase: &Purchase) -> Value {
-    let offer = line.offer.as_ref();
-    let installation = purchase.installation.as_ref().filter(|_| line.installed);
-    let place = installation.map(|at| [place(settings.version, &at.address)]);
-    let product = line.product.as_ref().map(|product| &product.id);
-    json!({
-        "@type": "ProductOrderItem",
-        "id": number.to_string(),
-        "action": match line.action {
-            Action::Add => "add",
-            Action::Change => &settings.change_action,
-            Action::Remove => "delete",
-        },
-        "quantity": line.quantity,
-        "productOffering": offer.map(|offer| offering(&offer.id)),
-        "product": (product.is_some() || place.is_some())
-            .then(|| json!({"@type": "Product", "id": product, "place": place})),
-        "itemPrice": offer.map(|offer| offer.prices.iter().map(price).collect::<Vec<_>>()),
-        "itemTerm": offer.and_then(|offer| offer.term).map(|term| [item_term(term)]),
-    })
-}
-
-fn item_term(term: Span) -> Value {
-    let duration = json!({"amount": term.count, "units": term.unit.to_string()});
-    json!({"@type": "OrderTerm", "name": "Minimum term", "duration": duration})
-}
-
-/// The price that was approved, for one unit. TMF622 has a field for a net amount and one for a
-/// gross amount, so an amount that is not known to be either is given in words.
-fn price(price: &Price) -> Value {
-    let unstated = price.tax == Tax::Unstated;
-    let kind = match price.charge {
-        Charge::OneOff => "oneTime",
-        Charge::Recurring => "recurring",
-        Charge::Usage => "usage",
-    };
-    let amounts = |amount: Option<Money>, with_tax: Option<Money>| {
-        let (net, gross) = match price.tax {
-            Tax::Included => (None, amount),
-            Tax::Excluded => (amount, with_tax),
-            Tax::Unstated => (None, None),
-        };
-        (net.map(money), gross.map(money))
-    };
-    let number = |decimal: atf_domain::Decimal| decimal.to_string().parse::<Value>().ok();
-    let alterations = (1..)
-        .zip(&price.discounts)
-        .map(|(priority, discount): (u32, _)| {
-            let (net, gross) = amounts(discount.off, None);
-            json!({
-                "@type": "PriceAlteration",
-                "name": "Discount",
-                "description": discount.off.filter(|_| unstated).map(|_| discount.to_string()),
-                "priceType": kind,
-                "priority": priority,
-                "applicationDuration": discount.periods,
-                "price": {"@type": "Price", "percentage": discount.percent.and_then(number),
-                          "dutyFreeAmount": net, "taxIncludedAmount": gross},
-            })
-        });
-    let (net, gross) = amounts(Some(price.price), price.with_tax);
-    json!({
-        "@type": "OrderPrice",
-        "priceType": kind,
-        "recurringChargePeriod": price.per,
-        "unitOfMeasure": price.unit,
-        "description": unstated.then(|| price.to_string()),
-        "price": (!unstated).then(|| json!({
-            "@type": "Price", "taxRate": price.tax_rate.and_then(number),
-            "dutyFreeAmount": net, "taxIncludedAmount": gross,
-        })),
-        "priceAlteration": alterations.collect::<Vec<_>>(),
-    })
-}
 
 pub(crate) fn qualification(
     config: &Config,
@@ -176,11 +83,48 @@ pub(crate) fn qualification(
             })
         }
     };
-    finish(body, settings, None)
+    question_body(body, settings, customer)
+}
+
+/// Asks which offers are open to the customer. v4 does that with a check that names none.
+pub(crate) fn offer_query(config: &Config, customer: &CustomerId) -> Value {
+    let settings = config.apis.get(Api::Eligibility);
+    let mut body = match settings.version {
+        Version::V4 => {
+            json!({"@type": "ProductOfferingQualification", "provideOnlyAvailable": true})
+        }
+        Version::V5 => json!({"@type": "QueryProductOfferingQualification"}),
+    };
+    let channel = config.orders.channel.as_ref();
+    let shared = json!({
+        "instantSyncQualification": true,
+        "channel": channel.map(|id| json!({"@type": "ChannelRef", "id": id})),
+        "relatedParty": [party(settings.version, customer, "RelatedPartyOrPartyRole")],
+    });
+    underlay(&mut body, shared);
+    question_body(body, settings, Some(customer))
+}
+
+pub(crate) fn validation(
+    settings: &ApiConfig,
+    customer: Option<&CustomerId>,
+    of: &Address,
+) -> Value {
+    let body = json!({
+        "@type": "GeographicAddressValidation", "provideAlternative": true,
+        "submittedGeographicAddress": address(of),
+    });
+    question_body(body, settings, customer)
 }
 
 /// The money goes back to the account and the method that it came from.
-pub(crate) fn refund(settings: &ApiConfig, task: &str, paid: &Paid, amount: Money) -> Value {
+pub(crate) fn refund(
+    settings: &ApiConfig,
+    customer: Option<&CustomerId>,
+    task: &str,
+    paid: &Paid,
+    amount: Money,
+) -> Value {
     let payment = &paid.payment;
     let body = json!({
         "@type": "Refund",
@@ -195,7 +139,13 @@ pub(crate) fn refund(settings: &ApiConfig, task: &str, paid: &Paid, amount: Mone
             Method::Unusable | Method::Unstated => Value::Null,
         },
     });
-    finish(body, settings, Some(amount))
+    finish(body, &settings.extra, &|placeholder| match placeholder {
+        Placeholder::Currency => Some(amount.currency().to_string()),
+        Placeholder::Customer => customer.map(ToString::to_string),
+        Placeholder::Account => Some(payment.account.to_string()),
+        Placeholder::Request => Some(task.into()),
+        Placeholder::User | Placeholder::Agent => None,
+    })
 }
 
 fn party(version: Version, customer: &CustomerId, wrapper: &str) -> Value {
@@ -210,20 +160,27 @@ fn party(version: Version, customer: &CustomerId, wrapper: &str) -> Value {
     }
 }
 
-fn place(version: Version, address: &Address) -> Value {
-    const ROLE: &str = "installationAddress";
-    let place = json!({
+fn address(address: &Address) -> Value {
+    let unit =
+        |name| json!([{"@type": "GeographicSubAddress", "id": address.unit_id, "name": name}]);
+    json!({
         "@type": "GeographicAddress",
-        "role": (version == Version::V4).then_some(ROLE),
+        "id": address.id,
         "streetName": address.street,
         "streetNr": address.house_number,
         "postcode": address.postal_code,
         "city": address.city,
-    });
-    match version {
-        Version::V4 => place,
-        Version::V5 => json!({"@type": "RelatedPlaceRefOrValue", "role": ROLE, "place": place}),
-    }
+        "geographicSubAddress": address.unit.as_ref().map(unit),
+    })
+}
+
+fn place(version: Version, at: &Address) -> Value {
+    let mut place = match version {
+        Version::V4 => address(at),
+        Version::V5 => json!({"@type": "RelatedPlaceRefOrValue", "place": address(at)}),
+    };
+    underlay(&mut place, json!({"role": "installationAddress"}));
+    place
 }
 
 fn offering(id: &Id) -> Value {
@@ -234,30 +191,49 @@ fn money(money: Money) -> Value {
     json!({"unit": money.currency(), "value": money.number()})
 }
 
+/// For a request that has no draft behind it.
+fn question_body(body: Value, settings: &ApiConfig, customer: Option<&CustomerId>) -> Value {
+    finish(body, &settings.extra, &|placeholder| {
+        let customer = customer.filter(|_| placeholder == Placeholder::Customer);
+        customer.map(ToString::to_string)
+    })
+}
+
 /// Adds the operator's extra fields, which never replace ours, and drops what is empty.
-fn finish(mut body: Value, settings: &ApiConfig, sample: Option<Money>) -> Value {
-    if let Some(fields) = body.as_object_mut() {
-        for (name, value) in &settings.extra {
-            let currency = || json!(sample.map(Money::currency));
-            fields.entry(name).or_insert(if value == "$currency" {
-                currency()
-            } else {
-                value.clone()
-            });
-        }
-    }
+fn finish(
+    mut body: Value,
+    extra: &Map<String, Value>,
+    value_of: &dyn Fn(Placeholder) -> Option<String>,
+) -> Value {
+    prune(&mut body);
+    underlay(&mut body, placeholders::fill(&json!(extra), value_of));
     prune(&mut body);
     body
 }
 
+/// Fills in from `under`, at any depth, whatever an object does not say.
+fn underlay(body: &mut Value, under: Value) {
+    if let (Value::Object(fields), Value::Object(under)) = (body, under) {
+        for (name, value) in under {
+            match fields.get_mut(&name) {
+                Some(own) => underlay(own, value),
+                None => drop(fields.insert(name, value)),
+            }
+        }
+    }
+}
+
 fn prune(value: &mut Value) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(prune),
+        Value::Array(items) => {
+            items.retain(|item| !item.is_null());
+            items.iter_mut().for_each(prune);
+        }
         Value::Object(fields) => {
+            fields.values_mut().for_each(prune);
             fields.retain(|_, value| {
                 !value.is_null() && value.as_array().is_none_or(|a| !a.is_empty())
             });
-            fields.values_mut().for_each(prune);
         }
         _ => {}
     }

@@ -6,7 +6,8 @@ use atf_domain::{Decimal, Time, dates::Stamp};
 use serde::Deserialize;
 
 /// Folded words that say that there is no minimum term.
-const NO_TERM: [&str; 6] = [
+const NO_TERM: [&str; 7] = [
+    "monthtomonth",
     "notapplicable",
     "none",
     "noterm",
@@ -69,7 +70,7 @@ pub(super) struct Term {
     valid_for: Many<Period>,
 }
 
-fn says_no_term(words: &Text) -> bool {
+pub(super) fn says_no_term(words: &Text) -> bool {
     words.word().is_some_and(|word| NO_TERM.contains(&&*word))
 }
 
@@ -82,7 +83,14 @@ impl Term {
         {
             return Ok(None);
         }
-        self.duration.span()?.map(Some).ok_or(Unreadable)
+        let span = match self.duration.is_empty() {
+            // Without a duration, the name may be one: "24 months", but not "Monthly plan".
+            true => (self.duration.scalar.or(&self.name).get())
+                .filter(|it| self.duration.is_given() || it.contains(|c: char| c.is_ascii_digit()))
+                .and_then(Span::of_term),
+            false => self.duration.span()?,
+        };
+        span.map(Some).ok_or(Unreadable)
     }
 
     fn end(&self) -> Reading<Stamp> {
@@ -100,17 +108,14 @@ pub(super) struct Terms {
 }
 
 impl Terms {
-    pub fn without_any() -> Self {
-        Self {
-            lengths: vec![None],
-            lapsed: false,
-        }
+    pub fn has(&self, length: Option<Span>) -> bool {
+        self.lengths.iter().any(|known| is_same(*known, length))
     }
 
     pub fn add(&mut self, other: Self) {
         self.lapsed |= other.lapsed;
         for length in other.lengths {
-            if !self.lengths.iter().any(|known| is_same(*known, length)) {
+            if !self.has(length) {
                 self.lengths.push(length);
             }
         }
@@ -125,7 +130,7 @@ impl Terms {
     }
 }
 
-fn is_same(left: Option<Span>, right: Option<Span>) -> bool {
+pub(super) fn is_same(left: Option<Span>, right: Option<Span>) -> bool {
     left == right || left.zip(right).is_some_and(|(a, b)| a.is_as_long_as(b))
 }
 
@@ -136,6 +141,8 @@ pub(super) struct Contract {
     pub ends: Option<Stamp>,
     /// A term is running, or is not known to be over.
     pub binds: bool,
+    /// One of them does not say when it ends.
+    pub is_open_ended: bool,
 }
 
 impl Many<Term> {
@@ -174,6 +181,7 @@ impl Many<Term> {
             let length = term.length().or(end.map(|_| None).ok_or(Unreadable))?;
             contract.length = contract.length.or(length);
             contract.ends = contract.ends.max(end);
+            contract.is_open_ended |= end.is_none() && length.is_some();
             contract.binds |= end.map_or(length.is_some(), |end| now < end);
         }
         Ok(contract)

@@ -1,5 +1,6 @@
 //! The catalog, the inventory and order management. Every POST is held to what people approved.
 
+use super::calendar::Calendar;
 use crate::gateway::{Answer, Backend, reply};
 use crate::stage::{Stage, TWICE};
 use crate::world::World;
@@ -37,6 +38,7 @@ pub struct Systems {
     stage: Rc<Stage>,
     drops_external_id: bool,
     pub orders: RefCell<Vec<Order>>,
+    pub calendar: Calendar,
 }
 
 fn party(customer: &str) -> Value {
@@ -73,14 +75,23 @@ impl Systems {
             world,
             stage: stage.clone(),
             orders: RefCell::new(orders.into()),
+            calendar: Calendar::new(stage),
         }
     }
 
-    /// Every order's id, once no list lags and no POST is under way.
+    /// Every order's and visit's id, once no list lags and no POST is under way.
     pub fn settled_orders(&self) -> Option<Vec<String>> {
         let (orders, since) = (self.orders.borrow(), self.world.now() - seconds(75));
-        let settled = orders.iter().all(|order| order.listed < since);
-        settled.then(|| orders.iter().map(|order| order.id.clone()).collect())
+        let visits = self.calendar.visits.borrow();
+        let visits = visits
+            .iter()
+            .map(|(it, listed)| (it["id"].as_str().unwrap(), *listed));
+        let all = orders
+            .iter()
+            .map(|it| (it.id.as_str(), it.listed))
+            .chain(visits);
+        all.map(|(id, listed)| (listed < since).then(|| id.into()))
+            .collect()
     }
 
     pub fn is_twin(&self, order: &Order, draft: &Record) -> bool {
@@ -141,6 +152,12 @@ impl Systems {
             item["quantity"] == purchase(shown).lines[0].quantity
         });
         world.require(self.stage.count_send(id, "order") == 1, TWICE);
+        let booked = self.calendar.those("confirmed", Some(id));
+        let wants_visit = item["product"]["place"].is_array();
+        world.require(
+            !wants_visit || booked == [item["appointment"]["id"].clone()],
+            "an order without its visit",
+        );
         let unseen = self
             .changes(&item["product"]["id"])
             .iter()
@@ -153,9 +170,10 @@ impl Backend for Systems {
     fn records(&self, collection: &str) -> Vec<(Value, Time)> {
         let always = |record| (record, Time::default());
         match collection {
-            "productOffering" => ["tv", "large"]
+            "productOffering" => ["tv", "large", "fibre"]
                 .map(|id| always(json!({"id": id, "productOfferingPrice": [price(id)]})))
                 .into(),
+            "appointment" => self.calendar.visits.borrow().clone(),
             "product" => CUSTOMERS
                 .map(|customer| always(self.product(customer)))
                 .into(),
@@ -168,9 +186,16 @@ impl Backend for Systems {
         }
     }
 
-    fn post(&self, collection: &str, body: &Value) -> Outcome {
+    fn post(&self, path: &str, body: &Value) -> Outcome {
         let world = &self.world;
-        if collection != "productOrder" {
+        let has_order = |draft: &str| self.orders.borrow().iter().any(|it| it.draft == draft);
+        match path.split_once('/').unwrap_or((path, "")) {
+            ("searchTimeSlot", _) => return self.calendar.search(),
+            ("appointment", "") => return self.calendar.book(body),
+            ("appointment", id) => return self.calendar.cancel(id, has_order),
+            _ => {}
+        }
+        if path != "productOrder" {
             let verdict = if world.strikes(1) {
                 world.choose(&["red", "grey"])
             } else {

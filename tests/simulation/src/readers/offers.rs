@@ -1,10 +1,12 @@
-//! An offer with a monthly price, in every shape, and sometimes with something that leaves its cost
-//! open.
+//! An offer with a monthly price, in every shape, and sometimes with a choice, a part, or something
+//! that leaves its cost open.
 
 use super::scenario::{Judged, Scenario};
 use crate::gateway::euros;
+use atf_domain::order::Action;
 use atf_domain::price::{Charge, Price};
-use atf_upstream::Session;
+use atf_ordering::{Facts, Item};
+use atf_upstream::{Session, tmf::catalog::Answer};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -14,6 +16,8 @@ pub struct Offer {
     months: Option<u32>,
     /// Somebody must first choose, or buy, something that does not alter the price.
     is_barred: bool,
+    /// What the customer has chosen.
+    answer: Option<[&'static str; 2]>,
 }
 
 /// All of a price that says what the customer pays.
@@ -21,6 +25,7 @@ pub fn words(price: &Price) -> String {
     let per = match price.charge {
         Charge::Recurring => price.per.map_or("?".into(), |per| per.to_string()),
         Charge::OneOff => "once".into(),
+        Charge::Penalty => "penalty".into(),
         Charge::Usage => {
             let unit = price.unit.as_ref().map_or("", |unit| unit.as_str());
             unit.chars().filter(char::is_ascii_digit).collect()
@@ -130,6 +135,20 @@ impl Catalog {
         self.listed.push(other);
     }
 
+    /// Sets a dearer price beside the monthly one, or above it. Gives the answer that selects it,
+    /// and whether the monthly one is then still due.
+    fn offer_choice(&mut self, rng: &mut Rng) -> ([&'static str; 2], bool) {
+        let mut dear = charge(rng, "dear", "recurring", 500);
+        let is_surcharge = rng.bool();
+        self.specification["productSpecCharacteristic"] = storage(&["small", "large"]);
+        dear["prodSpecCharValueUse"] = storage(&["large"]);
+        if !is_surcharge {
+            self.listed[0]["prodSpecCharValueUse"] = storage(&["small"]);
+        }
+        self.listed.push(dear);
+        (["storage", "LARGE"], is_surcharge)
+    }
+
     fn bar(&mut self, rng: &mut Rng) {
         let choice = storage(&["small", "large"]);
         match rng.usize(..4) {
@@ -212,41 +231,82 @@ impl Scenario for Offer {
             (Some(n), 1) => catalog.offer["productOfferingTerm"] = json!([term(n)]),
             (Some(n), _) => catalog.listed[0]["productOfferingTerm"] = json!([term(n)]),
         }
-        let (is_open, is_barred) = rng
-            .choice([(false, false), (false, false), (true, false), (false, true)])
-            .unwrap();
-        if is_open {
-            catalog.leave_price_open(rng);
-        } else if is_barred {
-            catalog.bar(rng);
+        let shape = rng.usize(..6);
+        let (is_open, is_barred, mut answer) = (shape == 0, shape == 1, None);
+        let mut parts = Vec::new();
+        match shape {
+            0 => catalog.leave_price_open(rng),
+            1 => catalog.bar(rng),
+            2 if discount.is_empty() && months.is_none() => {
+                let (chosen, is_surcharge) = catalog.offer_choice(rng);
+                answer = Some(chosen);
+                prices.drain(..usize::from(!is_surcharge));
+                prices.push("EUR 600.00 month".into());
+            }
+            3 => {
+                let limits = json!({"numberRelOfferLowerLimit": 1, "numberRelOfferUpperLimit": 1});
+                let part = json!({"id": "box", "bundledProductOfferingOption": limits});
+                catalog.offer["bundledProductOffering"] = json!([part]);
+                let rent = charge(rng, "rent", "recurring", 10);
+                parts.push(json!({"id": "box", "productOfferingPrice": [rent]}));
+                prices.push("EUR 12.00 month".into());
+            }
+            _ => {}
         }
         let offer = Self {
             prices: (!is_open).then_some(prices),
             months,
             is_barred,
+            answer,
         };
-        (offer, catalog.collections(rng))
+        let mut collections = catalog.collections(rng);
+        collections["productOffering"]
+            .as_array_mut()
+            .unwrap()
+            .extend(parts);
+        (offer, collections)
     }
 
     async fn judge(&self, session: &Session<'_>) -> Result<Judged, String> {
-        let ids = ["offer".parse().unwrap()].into();
-        let Ok(offers) = session.offers_by_id(&ids).await else {
+        let answer = |[name, value]: [&str; 2]| Answer {
+            name: name.into(),
+            value: value.into(),
+        };
+        let items = [Item {
+            action: Action::Add,
+            offer: "offer".parse().ok(),
+            product: None,
+            for_product: None,
+            quantity: 1,
+            answers: self.answer.into_iter().map(answer).collect(),
+            parts: Vec::new(),
+            is_complete: false,
+        }];
+        let Ok(facts) = Facts::about(session, &items, Vec::new(), Default::default()).await else {
             return Ok(Judged::Cautious);
         };
-        let offer = offers.first().ok_or("the offer is absent")?;
-        let shown: Vec<_> = offer.priced.prices.iter().map(words).collect();
-        let months = offer.priced.term.map(|term| term.count);
-        let is_right = self.prices.as_ref() == Some(&shown);
+        let offer = facts
+            .offer(&"offer".parse().unwrap())
+            .ok_or("the offer is absent")?;
         let is_orderable = self.prices.is_some() && !self.is_barred;
-        match &offer.obstacle {
-            None if is_right && is_orderable && months == self.months => Ok(Judged::Right),
-            None if is_right && self.is_barred && offer.choices_unchecked => Ok(Judged::Cautious),
-            None => Err(format!("it is drafted at {shown:?} for {months:?} months")),
+        let Ok(lines) = facts.lines(&items, None) else {
+            let listed = offer.overview();
+            let shown: Vec<_> = listed.priced.prices.iter().map(words).collect();
             // A price is shown without a period where the catalog gives none.
-            Some(_) if shown.iter().any(|it| it.ends_with('?')) => Ok(Judged::Cautious),
-            Some(_) if !is_right && !shown.is_empty() => Err(format!("it is shown at {shown:?}")),
-            Some(_) if is_orderable => Ok(Judged::Cautious),
-            Some(_) => Ok(Judged::Right),
+            let is_hedged =
+                shown.is_empty() || listed.is_from || shown.iter().any(|it| it.ends_with('?'));
+            return match is_hedged || self.prices.as_ref() == Some(&shown) {
+                false => Err(format!("it is shown at {shown:?}")),
+                true if is_orderable => Ok(Judged::Cautious),
+                true => Ok(Judged::Right),
+            };
+        };
+        let shown: Vec<_> = lines.iter().flat_map(|it| it.prices()).map(words).collect();
+        let months = lines[0].offer.as_ref().unwrap().term.map(|term| term.count);
+        match self.prices.as_ref() == Some(&shown) {
+            true if is_orderable && months == self.months => Ok(Judged::Right),
+            true if self.is_barred && lines[0].choices_unchecked => Ok(Judged::Cautious),
+            _ => Err(format!("it is drafted at {shown:?} for {months:?} months")),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The offers that were read lately, kept between calls.
 
-use super::offer::Offer;
+use super::Overview;
+use crate::listing::Gap;
 use atf_domain::Time;
 use atf_platform::control::locked;
 use std::sync::{Arc, Mutex};
@@ -8,15 +9,15 @@ use std::sync::{Arc, Mutex};
 const MAX_CACHED_OFFERS: usize = 4000;
 const MAX_CACHED_CATALOGS: usize = 64;
 
-/// The configuration and the customer that a catalog was read for: a gateway may tailor it.
+/// The number of the configuration, and the customer.
 type Scope = (u64, Option<String>);
 
 #[derive(Clone)]
 pub(super) struct Cached {
     pub scope: Scope,
     pub read_at: Time,
-    pub complete: bool,
-    pub offers: Arc<[Offer]>,
+    pub gap: Option<Gap>,
+    pub offers: Arc<[Overview]>,
 }
 
 #[derive(Default)]

@@ -1,55 +1,54 @@
-//! One offer. It can be drafted only if all that bears on its cost was understood.
+//! One offer: what it is, and whether it is on sale.
 
-use crate::lenient::{Many, Period, Ref, Text, Unreadable};
+use super::Catalog;
+use super::parts::RawPart;
+use crate::lenient::{Many, Opaque, Period, Ref, Text, Unreadable};
 use crate::listing::Resource;
-use crate::tmf::characteristics::Characteristic;
-use crate::tmf::obstacle::{Choice, Obstacle};
-use crate::tmf::prices::{Pricing, RawPrice, Reader};
-use crate::tmf::terms::{Term, Terms};
+use crate::tmf::characteristics::RawCharacteristic;
+use crate::tmf::market::{Filter, Market};
+use crate::tmf::obstacle::{Obstacle, require};
+use crate::tmf::prices::RawPrice;
+use crate::tmf::terms::Term;
 use atf_domain::config::Config;
-use atf_domain::order::{Priced, ServiceType};
-use atf_domain::price::Charge;
-use atf_domain::{Api, Id, Time, UpstreamText, text::fold};
+use atf_domain::order::{Named, ServiceType};
+use atf_domain::{Id, UpstreamText, text::fold};
 use serde::Deserialize;
 
 /// Folded beginnings of the relationships to other offers that add nothing to this one's cost.
 const INDEPENDENT: &str = "optional exchang upgrad downgrad migrat substitut replac alternativ \
-    crosssell upsell recommend compatib incompatib exclu";
-
-#[derive(Clone, Debug)]
-pub struct Offer {
-    /// Without prices if they are unreadable, partial or alternatives.
-    pub priced: Priced,
-    pub categories: Vec<UpstreamText>,
-    /// Name, description and categories, for matching. It is never shown.
-    pub searchable: String,
-    pub needs_line: Option<ServiceType>,
-    /// Whether the catalog lists it as on sale at all.
-    pub listed: bool,
-    /// Why it cannot be drafted.
-    pub obstacle: Option<Obstacle>,
-    /// It has a specification that was not read, and that may ask for choices.
-    pub choices_unchecked: bool,
-}
+    crosssell upsell recommend compatib incompatib exclu requiredby requiredfor hasaddon";
+/// Those by which it cannot be had without the other offer.
+const DEPENDENT: &str =
+    "depend require relieson relyon needs prerequisite addonto addonfor addonof";
+/// Folded words of a vendor's `status`, which stands beside `lifecycleStatus`.
+const UNPUBLISHED: [&str; 3] = ["draft", "archived", "retired"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct RawOffer {
     pub id: Text,
+    internal_id: Text,
     name: Text,
     description: Text,
     lifecycle_status: Text,
+    status: Text,
     is_sellable: Text,
     valid_for: Many<Period>,
     category: Many<Ref>,
+    pub place: Opaque,
+    pub channel: Opaque,
+    pub market_segment: Opaque,
     pub product_offering_price: Many<RawPrice>,
-    product_offering_term: Many<Term>,
-    bundled_product_offering: Many<Part>,
-    bundled_group_product_offering: Many<Part>,
+    pub product_offering_term: Many<Term>,
+    pub bundled_product_offering: Many<RawPart>,
+    pub bundled_group_product_offering: Many<RawPart>,
     product_offering_relationship: Many<Relationship>,
     product_specification: Many<Ref>,
-    prod_spec_char_value_use: Many<Characteristic>,
-    product_offering_characteristic: Many<Characteristic>,
+    pub prod_spec_char_value_use: Many<RawCharacteristic>,
+    pub product_offering_characteristic: Many<RawCharacteristic>,
+    /// Why its prices could not be had.
+    #[serde(skip)]
+    pub unpriced: Option<Obstacle>,
 }
 
 impl Resource for RawOffer {
@@ -61,53 +60,20 @@ impl Resource for RawOffer {
     }
 }
 
-/// A part of a bundle, or a group of parts.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Part {
-    #[serde(alias = "bundledGroupProductOfferingOption")]
-    bundled_product_offering_option: Many<Limits>,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Limits {
-    number_rel_offer_lower_limit: Text,
-    number_rel_offer_default: Text,
-}
-
-impl Part {
-    /// Only if it says so, and is not added by default.
-    fn is_optional(&self) -> bool {
-        let limits = self.bundled_product_offering_option.only();
-        limits.ok().flatten().is_some_and(|limits| {
-            let default = limits.number_rel_offer_default.read(Text::count);
-            limits.number_rel_offer_lower_limit.count() == Some(0)
-                && matches!(default, Ok(None | Some(0)))
-        })
-    }
-}
-
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Relationship {
+    id: Text,
+    name: Text,
     relationship_type: Text,
     valid_for: Many<Period>,
-}
-
-impl Relationship {
-    fn is_harmless(&self, now: Time) -> bool {
-        let word = self.relationship_type.word().unwrap_or_default();
-        INDEPENDENT.split(' ').any(|start| word.starts_with(start))
-            || self.valid_for.holds(now) == Ok(false)
-    }
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct RawSpecification {
     pub id: Text,
-    product_spec_characteristic: Many<Characteristic>,
+    pub product_spec_characteristic: Many<RawCharacteristic>,
 }
 
 impl Resource for RawSpecification {
@@ -118,23 +84,48 @@ impl Resource for RawSpecification {
     }
 }
 
-/// What is known of an offer's specification.
-#[derive(Clone, Copy)]
-pub(super) enum Specification<'a> {
-    Read(&'a RawSpecification),
-    /// The offer names none, or this is only a search.
-    NotNeeded,
-    Unavailable,
-}
-
-fn require(holds: bool, otherwise: Obstacle) -> Result<(), Obstacle> {
-    holds.then_some(()).ok_or(otherwise)
+/// What a search is matched against.
+#[derive(Clone, Debug)]
+pub struct Heading {
+    pub categories: Vec<UpstreamText>,
+    /// Name, description and categories. It is never shown.
+    pub searchable: String,
 }
 
 impl RawOffer {
+    /// In place of one that was asked for and not answered.
+    pub fn unread() -> Self {
+        Self {
+            unpriced: Some(Obstacle::PRICE),
+            ..Self::default()
+        }
+    }
+
+    /// Each id under which a price may name it.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let internal = self
+            .internal_id
+            .get()
+            .filter(|_| self.internal_id != self.id);
+        self.id.get().into_iter().chain(internal)
+    }
+
     pub fn is_listed(&self, config: &Config) -> bool {
         let status = &self.lifecycle_status;
-        status.word().is_none() || status.is_one_of(&config.catalog.on_sale)
+        (status.word().is_none() || status.is_one_of(&config.catalog.on_sale))
+            && (self.status.word()).is_none_or(|word| !UNPUBLISHED.contains(&&*word))
+    }
+
+    /// Whether it is in the channel, and in the segment. `None` where it does not say.
+    pub fn market_fit(&self, market: &Market) -> (Option<bool>, Option<bool>) {
+        let fit = |filter: &Option<Filter>, named| match filter {
+            Some(filter) => filter.is_met_by(named),
+            None => Some(true),
+        };
+        (
+            fit(&market.channel, &self.channel),
+            fit(&market.segment, &self.market_segment),
+        )
     }
 
     pub fn specification(&self) -> Result<Option<Id>, Unreadable> {
@@ -143,141 +134,112 @@ impl RawOffer {
         named.map(|it| it.id.id().ok_or(Unreadable)).transpose()
     }
 
-    pub fn read(
-        &self,
-        config: &Config,
-        reader: Reader,
-        specification: Specification,
-    ) -> Option<Offer> {
-        let pricing = self.pricing(reader);
-        let terms = self.product_offering_term.offered(reader.now);
-        let terms = terms.map_err(|_| Obstacle::TERM).map(|mut terms| {
-            terms.add(
-                pricing
-                    .as_ref()
-                    .map(|it| it.terms.clone())
-                    .unwrap_or_default(),
-            );
-            terms
-        });
-        let obstacle = self.check_sale(config, reader.now).and_then(|()| {
-            let pricing = pricing.as_ref().map_err(Clone::clone)?;
-            check_terms(terms.clone()?)?;
-            self.check_choices(pricing, specification)?;
-            self.check_conditions(config, pricing, reader.now)
-        });
-
+    fn category_names(&self) -> impl Iterator<Item = &Text> {
         let named = self.category.iter().flat_map(|it| [&it.name, &it.id]);
-        let names: Vec<_> = named.chain([&self.category.scalar]).collect();
-        let mut installed = config.catalog.installed_categories.iter();
-        let line = installed
-            .find(|(category, _)| names.iter().any(|it| it.word() == Some(fold(category))));
-        let words = [&self.name, &self.description, &self.id].into_iter();
+        named.chain([&self.category.scalar])
+    }
+
+    fn is_in(&self, category: &str) -> bool {
+        (self.category_names()).any(|it| it.word() == Some(fold(category)))
+    }
+
+    pub fn heading(&self) -> Heading {
         let categories = self.category.iter().map(|it| it.name.or(&it.id));
-        Some(Offer {
-            priced: Priced {
-                id: self.id.id()?,
-                name: self.name.text(),
-                prices: pricing.map(|it| it.prices).unwrap_or_default(),
-                term: terms.ok().and_then(|terms| terms.only()),
-            },
-            categories: categories
-                .chain([&self.category.scalar])
+        let words = [&self.name, &self.description, &self.id].into_iter();
+        Heading {
+            categories: (categories.chain([&self.category.scalar]))
                 .filter_map(Text::text)
                 .collect(),
-            searchable: words
-                .chain(names)
+            searchable: (words.chain(self.category_names()))
                 .filter_map(Text::get)
                 .flat_map(|text| text.chars().take(500).chain([' ']))
                 .collect(),
-            needs_line: line.map(|(_, line)| *line),
-            listed: self.is_listed(config),
-            obstacle: obstacle.err(),
-            choices_unchecked: matches!(specification, Specification::Unavailable),
-        })
-    }
-
-    /// Its prices, if they are the whole of what it costs.
-    fn pricing(&self, reader: Reader) -> Result<Pricing, Obstacle> {
-        for parts in [
-            &self.bundled_product_offering,
-            &self.bundled_group_product_offering,
-        ] {
-            let optional = parts
-                .whole()
-                .is_ok_and(|all| all.iter().all(Part::is_optional));
-            require(optional, Obstacle::Parts)?;
         }
-        reader.offer(&self.product_offering_price)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Offer<'a> {
+    pub id: &'a Id,
+    pub(super) raw: &'a RawOffer,
+    pub(super) catalog: &'a Catalog,
+}
+
+impl Offer<'_> {
+    pub fn name(&self) -> Option<UpstreamText> {
+        self.raw.name.text()
     }
 
-    fn check_sale(&self, config: &Config, now: Time) -> Result<(), Obstacle> {
+    pub(super) fn description(&self) -> Option<UpstreamText> {
+        let differs = self.raw.description != self.raw.name;
+        self.raw.description.text().filter(|_| differs)
+    }
+
+    pub fn specification(&self) -> Option<Id> {
+        self.raw.specification().ok()?
+    }
+
+    pub fn needs_line(&self) -> Option<ServiceType> {
+        let mut installed = self.catalog.config.catalog.installed_categories.iter();
+        let line = installed.find(|(category, _)| self.raw.is_in(category));
+        line.map(|(_, line)| *line)
+    }
+
+    /// Whether its category says that it is ordered for a line.
+    pub fn is_add_on(&self) -> bool {
+        let categories = &self.catalog.config.catalog.add_on_categories;
+        categories.iter().any(|category| self.raw.is_in(category))
+    }
+
+    /// The offers without which it cannot be had.
+    pub fn depends_on(&self) -> Result<Vec<Named>, Obstacle> {
+        let related = self.raw.product_offering_relationship.whole();
+        let mut needed: Vec<Named> = Vec::new();
+        for link in related.map_err(|_| Obstacle::Dependency)? {
+            let word = link.relationship_type.word().unwrap_or_default();
+            let is = |kinds: &str| kinds.split(' ').any(|start| word.starts_with(start));
+            if is(INDEPENDENT) || link.valid_for.holds(self.catalog.now) == Ok(false) {
+                continue;
+            }
+            let id = link.id.id().filter(|_| is(DEPENDENT));
+            let (id, name) = (id.ok_or(Obstacle::Dependency)?, link.name.text());
+            needed.push(Named { id, name });
+        }
+        Ok(needed)
+    }
+
+    /// Whether an agent may be shown it. An unreleased offer, or another market's, stays unseen.
+    pub fn is_public(&self) -> bool {
+        let is_part = self.is_sold_alone() == Ok(false);
+        self.raw.is_listed(&self.catalog.config)
+            && (is_part || !self.catalog.excluded.contains(self.id))
+    }
+
+    pub fn is_sold_alone(&self) -> Result<bool, Obstacle> {
+        let sellable = self.raw.is_sellable.read(Text::flag);
+        Ok(sellable.map_err(|_| Obstacle::Unreadable("status"))? != Some(false))
+    }
+
+    /// Fails unless it is on sale, alone or as a part.
+    pub(super) fn check_sale(&self, is_part: bool) -> Result<(), Obstacle> {
+        let (raw, catalog) = (self.raw, self.catalog);
         let unreadable = |what| move |_| Obstacle::Unreadable(what);
-        let status = self.lifecycle_status.read(Text::word);
+        let status = raw.lifecycle_status.read(Text::word);
         status.map_err(unreadable("status"))?;
-        require(self.is_listed(config), Obstacle::NotOnSale)?;
-        let sellable = self.is_sellable.read(Text::flag);
-        let sellable = sellable.map_err(unreadable("status"))?;
-        require(sellable != Some(false), Obstacle::OnlyInBundle)?;
-        let in_period = self.valid_for.holds(now);
+        require(raw.is_listed(&catalog.config), Obstacle::NotOnSale)?;
+        require(is_part || self.is_sold_alone()?, Obstacle::OnlyInBundle)?;
+        require(
+            is_part || !catalog.excluded.contains(self.id),
+            Obstacle::OtherMarket,
+        )?;
+        let in_period = raw.valid_for.holds(catalog.now);
         let in_period = in_period.map_err(unreadable("period of sale"))?;
         require(in_period, Obstacle::OutOfPeriod)?;
         // Its category says whether an address must be checked.
         let is_named = |it: &Ref| it.name.or(&it.id).word().is_some();
-        let named = self.category.iter().all(is_named);
-        let matters = !config.catalog.installed_categories.is_empty();
-        require(named || !matters, Obstacle::Unreadable("category"))
+        let named = raw.category.iter().all(is_named);
+        let matters = !catalog.config.catalog.installed_categories.is_empty();
+        require(named || !matters, Obstacle::Unreadable("category"))?;
+        self.depends_on().map(drop)
     }
-
-    fn check_choices(&self, pricing: &Pricing, from: Specification) -> Result<(), Obstacle> {
-        let unreadable = |_| Obstacle::Unreadable("list of characteristics");
-        let defined = match from {
-            Specification::Read(it) => it.product_spec_characteristic.whole(),
-            // Without it, nothing shows that a price for one value is the only price.
-            Specification::Unavailable if !pricing.characteristics.is_empty() => Err(Unreadable),
-            Specification::Unavailable | Specification::NotNeeded => Ok(&[][..]),
-        };
-        let defined = defined.map_err(unreadable)?;
-        let used = self.prod_spec_char_value_use.whole().map_err(unreadable)?;
-        let own = self.product_offering_characteristic.whole();
-        let undefined = used.iter().filter(|it| !defined.iter().any(|of| of.is(it)));
-        let all: Vec<_> = (defined.iter().map(|it| it.narrowed(used)))
-            .chain(undefined.chain(own.map_err(unreadable)?).cloned())
-            .collect();
-        for characteristic in &all {
-            let needed = characteristic.needs_choice().map_err(unreadable)?;
-            require(!needed, characteristic.choice())?;
-        }
-        let mut priced = pricing.characteristics.iter();
-        priced.try_for_each(|it| require(it.covers(&all), it.choice()))
-    }
-
-    fn check_conditions(
-        &self,
-        config: &Config,
-        pricing: &Pricing,
-        now: Time,
-    ) -> Result<(), Obstacle> {
-        let related = self.product_offering_relationship.whole();
-        let alone = related.is_ok_and(|all| all.iter().all(|it| it.is_harmless(now)));
-        require(alone, Obstacle::Dependency)?;
-        require(!pricing.conditional, Obstacle::Conditional)?;
-        let placeholder = config.apis.get(Api::Catalog).price_path.is_empty()
-            && pricing.prices.iter().all(|it| it.price.amount().is_zero())
-            && self
-                .product_offering_price
-                .iter()
-                .all(RawPrice::is_anonymous);
-        require(!placeholder, Obstacle::Placeholder)?;
-        let mut recurring = pricing
-            .prices
-            .iter()
-            .filter(|it| it.charge == Charge::Recurring);
-        require(recurring.all(|it| it.per.is_some()), Obstacle::NoPeriod)
-    }
-}
-
-fn check_terms(terms: Terms) -> Result<(), Obstacle> {
-    require(!terms.lapsed, Obstacle::LapsedTerm)?;
-    require(terms.lengths.len() < 2, Choice::Term(terms.lengths).into())
 }

@@ -2,6 +2,7 @@
 
 use crate::party::Owned;
 use atf_domain::dates::{Moment, Stamp};
+use atf_domain::price::Price;
 use atf_domain::states::{ItemAction, OrderState};
 use atf_domain::{Id, Time, UpstreamText};
 
@@ -16,6 +17,8 @@ pub struct Order {
     pub items: Vec<Item>,
     /// Whether all the items that it lists could be read.
     pub is_whole: bool,
+    /// Its one-off and recurring sums, before discounts. `None` unless it states them all.
+    pub amounts: Option<Vec<Price>>,
     /// Those that the operator keeps from the customer.
     pub(super) hidden: Vec<Item>,
     /// The payments that the order itself names.

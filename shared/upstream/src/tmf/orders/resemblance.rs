@@ -20,7 +20,9 @@ pub enum Resemblance {
 
 impl Order {
     pub fn resemblance(&self, draft: &str, purchase: &Purchase, approved_at: Time) -> Resemblance {
-        let items = purchase.lines.iter().map(|line| self.has(line));
+        // Order management may fold a bundle's parts into its item.
+        let whole = purchase.lines.iter().filter(|line| line.part_of.is_none());
+        let items = whole.map(|line| self.has(line));
         let recent = self.made.and_then(|made| made.is_after(approved_at));
         match (items.min(), recent) {
             _ if carries(&self.external_ids, draft) => Resemblance::Proven,
@@ -77,14 +79,14 @@ fn compare(theirs: &Option<Id>, ours: &Priced) -> Match {
     compared.unwrap_or(Match::Unknown)
 }
 
-pub(super) fn carries(external_ids: &[String], draft: &str) -> bool {
+pub(in crate::tmf) fn carries(external_ids: &[String], draft: &str) -> bool {
     external_ids
         .iter()
         .any(|id| id.to_ascii_lowercase().contains(draft))
 }
 
 /// Whether one of them is another draft's id. One that was cut short may still be this draft's.
-pub(super) fn names_another(external_ids: &[String], draft: &str) -> bool {
+pub(in crate::tmf) fn names_another(external_ids: &[String], draft: &str) -> bool {
     let prefix = draft.split_inclusive('-').next().unwrap_or(draft);
     let mut ids = external_ids.iter().map(|id| id.to_ascii_lowercase());
     !carries(external_ids, draft) && ids.any(|id| id.starts_with(prefix) && !draft.starts_with(&id))
@@ -120,6 +122,7 @@ mod tests {
             hidden: Vec::new(),
             is_whole: true,
             payments: Vec::new(),
+            amounts: None,
             completed_by: None,
             made: parse_moment("2026-03-01T12:00:05Z"),
             external_ids: Vec::new(),

@@ -1,6 +1,6 @@
 //! A price that lowers another: by how much, and for how long.
 
-use super::{Kind, Obstacle, RawPrice, among};
+use super::{ON_TOP, Obstacle, RawPrice, among};
 use crate::lenient::{Text, Unreadable};
 use crate::tmf::amounts::Taxed;
 use atf_domain::price::{Charge, Discount, Price, Span, Tax};
@@ -19,7 +19,10 @@ impl RawPrice {
             .period()?
             .is_some_and(|own| on.per.is_none_or(|per| !own.is_as_long_as(per)));
         let nested = !self.alterations()?.is_empty() || self.bundled_pop_relationship.is_given();
-        if self.kind().is_err() || starts_later || other_period || nested {
+        // As an alteration, a fee or a rental is a surcharge.
+        let adds = among(ON_TOP, &self.type_word()) && !self.is_discount()
+            || matches!(self.charged_as(), Ok(Some(Charge::Penalty)));
+        if self.kind().is_err() || adds || starts_later || other_period || nested {
             return Err(Obstacle::Alteration);
         }
         let amount = self.amount()?;
@@ -69,8 +72,7 @@ impl RawPrice {
     }
 
     fn is_once(&self) -> bool {
-        self.kind() == Ok(Some(Kind::Charge(Charge::OneOff)))
-            || self.type_word() == "onetimediscount"
+        self.charged_as() == Ok(Some(Charge::OneOff)) || self.type_word() == "onetimediscount"
     }
 
     /// A discount's amount, with tax or without as the price that it lowers is.
@@ -107,6 +109,7 @@ impl RawPrice {
         let lasts = self.application_duration.is_given() || self.product_offering_term.is_given();
         Ok(self.period()?.is_some()
             || self.type_word().starts_with("recurring")
+            || self.charged_as() == Ok(Some(Charge::Recurring))
             || lasts && !self.is_once())
     }
 }

@@ -1,18 +1,18 @@
 //! Fetching the catalog's prices that others refer to.
 
-use super::{CatalogPrices, MAX_DEPTH, RawPrice};
+use super::{CatalogPrices, MAX_DEPTH, RawPrice, Reader};
 use crate::lenient::Text;
-use crate::listing::{Read, Resource};
-use crate::lookup::Lookup;
+use crate::listing::{Listing, Read, Resource};
+use crate::lookup::{FEW, Lookup};
 use crate::session::Session;
 use crate::transport::Target;
 use atf_domain::{Api, Failure, Id};
+use atf_platform::clock;
 use futures::future::try_join_all;
 use std::collections::BTreeSet;
 
-/// For more prices than this, the price list is read first.
-const FEW: usize = 8;
-const MAX_BY_ID: usize = 48;
+/// Up to this many prices are fetched by their ids, in each round.
+const MAX_BY_ID: usize = 200;
 
 impl Resource for RawPrice {
     const FIELDS: &str = "";
@@ -34,22 +34,56 @@ impl RawPrice {
 }
 
 impl Session<'_> {
-    /// These prices and those that they need, as far as the catalog has them.
+    pub(in crate::tmf) fn price_reader<'a>(
+        &'a self,
+        api: Api,
+        catalog: &'a CatalogPrices,
+    ) -> Reader<'a> {
+        Reader {
+            catalog,
+            default_period: self.settings(api).default_period,
+            rules: &self.config().catalog,
+            now: clock::now(),
+        }
+    }
+
+    fn price_list(&self) -> Target<'_> {
+        Target {
+            path: &self.settings(Api::Catalog).price_path,
+            ..self.target(Api::Catalog)
+        }
+    }
+
+    /// The lines of the price lists that name this offer, or without one all of them.
+    pub(in crate::tmf) async fn price_lines(
+        &self,
+        offer: Option<&str>,
+    ) -> Result<Listing<RawPrice>, Failure> {
+        let (filter, mut target) = (&self.settings(Api::Catalog).offer_filter, self.price_list());
+        target
+            .query
+            .extend(offer.map(|id| (filter.as_str(), id.to_owned())));
+        self.list(target, |line: RawPrice| match line.product_offering.id() {
+            Some(named) => Read::when(offer.is_none_or(|id| id == named.as_str()), || Some(line)),
+            None => Read::BROKEN,
+        })
+        .await
+    }
+
+    /// These prices and those that they need, as far as the catalog has them. For many of a small
+    /// catalog's, its price list is read first.
     pub(in crate::tmf) async fn catalog_prices(
         &self,
         mut wanted: BTreeSet<Id>,
+        is_small: bool,
     ) -> Result<CatalogPrices, Failure> {
         let mut catalog = CatalogPrices::new();
-        let path = &self.settings(Api::Catalog).price_path;
-        let target = Target {
-            path,
-            ..self.target(Api::Catalog)
-        };
-        if path.is_empty() {
+        let target = self.price_list();
+        if target.path.is_empty() {
             return Ok(catalog);
         }
         let keyed = |price: RawPrice| Some((price.id.id()?, price));
-        if wanted.len() > FEW {
+        if is_small && wanted.len() > FEW {
             let read = |price| keyed(price).map_or(Read::Skip, Read::Keep);
             catalog.extend(self.list(target.clone(), read).await?.records);
         }

@@ -2,6 +2,7 @@
 
 use super::{Obstacle, RawPrice, Reader};
 use crate::lenient::Text;
+use crate::tmf::obstacle::require;
 use atf_domain::price::{Charge, Price};
 
 /// Each price once. Two that are the same, and have no id to show it, may or may not both be due.
@@ -36,9 +37,13 @@ pub(super) fn current<'a>(
 }
 
 impl RawPrice {
-    /// For a discount that stands beside the prices: the position of the one that it lowers.
-    /// `ids` are theirs.
-    pub(super) fn target(&self, prices: &[Price], ids: &[&Text]) -> Result<usize, Obstacle> {
+    /// For a discount that stands beside the prices: the position of the one that it lowers, if it
+    /// fits any. `ids` are theirs.
+    pub(super) fn target(
+        &self,
+        prices: &[&Price],
+        ids: &[&Text],
+    ) -> Result<Option<usize>, Obstacle> {
         let is_named =
             |id: &Text| id.is_given() && self.pop_relationship.iter().any(|link| link.id == *id);
         let kind = match self.recurs()? {
@@ -46,16 +51,24 @@ impl RawPrice {
             false => Charge::OneOff,
         };
         // A sum with no period is taken off once, for all that it says.
-        let takes_any = prices.len() == 1 && self.percent()?.is_some();
-        let fits = |(price, id): &(&Price, &&Text)| match self.pop_relationship.is_given() {
+        let is_share = self.percent()?.is_some();
+        let takes_any = is_share
+            && prices
+                .iter()
+                .filter(|it| it.charge != Charge::Penalty)
+                .count()
+                == 1;
+        let fits = |(price, id): &(&&Price, &&Text)| match self.pop_relationship.is_given() {
             true => is_named(id),
-            false => takes_any || price.charge == kind,
+            false => takes_any && price.charge != Charge::Penalty || price.charge == kind,
         };
         let candidates = prices.iter().zip(ids).enumerate();
         let candidates: Vec<_> = candidates.filter(|(_, it)| fits(it)).collect();
-        match candidates[..] {
-            [(at, _)] => Ok(at),
-            _ => Err(Obstacle::Alteration),
-        }
+        // A sum comes off the bill whichever price it is set against. A share does not.
+        require(candidates.len() < 2 || !is_share, Obstacle::Alteration)?;
+        let largest = candidates
+            .iter()
+            .max_by_key(|(_, (it, _))| it.price.amount());
+        Ok(largest.map(|(at, _)| *at))
     }
 }

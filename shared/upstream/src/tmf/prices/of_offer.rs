@@ -1,264 +1,332 @@
-//! What an offer costs. Its prices are added up only if nothing marks them as alternatives.
+//! What an offer costs once its plan, term and characteristics are chosen. Only the prices that are
+//! then due must be understood.
 
-use super::list::{current, distinct};
-use super::{MAX_DEPTH, Obstacle, RawPrice, Reader, among};
-use crate::lenient::{Many, Text, Unreadable};
-use crate::tmf::characteristics::Characteristic;
-use crate::tmf::obstacle::Choice;
-use crate::tmf::terms::Terms;
-use atf_domain::price::{Charge, Price};
+use super::entry::Entry;
+use super::{Obstacle, Plan, RawPrice, Tariff, among};
+use crate::lenient::Unreadable;
+use crate::tmf::characteristics::{Characteristic, Setting};
+use crate::tmf::obstacle::require;
+use atf_domain::price::{Charge, Price, Span};
+use atf_domain::{Decimal, text::fold};
 
-/// Folded types of relationship that do not say which of two prices is the discount, or that it is
-/// one. `discountedBy` says both.
-const ALTERATIONS: &str = "discount discounts hasdiscount alteredby alteration pricealteration";
+/// Folded units that an item's `quantity` can count.
+const COUNTABLE: &str = "seat user licence license line device sim port site person connection";
 
-#[derive(Debug, Default)]
+/// What has been chosen.
+#[derive(Clone)]
+pub(in crate::tmf) struct Basis<'a> {
+    pub plan: &'a Plan<'a>,
+    pub term: Option<Span>,
+    pub settings: Settings<'a>,
+}
+
+pub(in crate::tmf) type Settings<'a> = Vec<(&'a Characteristic, Setting)>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::tmf) struct Due {
+    pub price: Price,
+    /// The keys of the characteristics that it depends on.
+    pub varies_by: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
 pub(in crate::tmf) struct Pricing {
-    pub prices: Vec<Price>,
-    /// Those that the prices state.
-    pub terms: Terms,
-    /// The values for which the prices hold.
-    pub characteristics: Vec<Characteristic>,
+    pub dues: Vec<Due>,
     /// The prices are all that the catalog has, but need not be this customer's.
     pub conditional: bool,
+    pub has_unread_penalty: bool,
 }
 
-/// A price, after the references and plans through which the offer lists it.
-#[derive(Clone)]
-struct Entry<'a> {
-    through: Vec<&'a RawPrice>,
-    price: &'a RawPrice,
-}
-
-impl<'a> Entry<'a> {
-    fn layers(&self) -> impl Iterator<Item = &'a RawPrice> + '_ {
-        self.through.iter().copied().chain([self.price])
-    }
-
-    fn plan(&self) -> Option<&'a RawPrice> {
-        self.layers()
-            .find(|layer| layer.bundled_pop_relationship.is_given())
-    }
-
-    /// The prices that this stands for, which is itself unless it is a reference or a plan.
-    fn resolve(self, reader: Reader<'a>) -> Result<Vec<Self>, Obstacle> {
-        let Self { price, mut through } = self;
-        let is_plan = price.bundled_pop_relationship.is_given();
-        let ids: Vec<_> = match price.bundled_pop_relationship.whole()? {
-            _ if price.is_reference() => vec![&price.id],
-            [] => return Ok(vec![Self { price, through }]),
-            parts => parts.iter().map(|part| &part.id).collect(),
+impl RawPrice {
+    /// Whether the characteristic is the number of this price's units: `Seats` for a `seat`.
+    pub(super) fn is_counted_by(&self, characteristic: &Characteristic) -> bool {
+        let singular = |words: &str| fold(words).trim_end_matches('s').to_owned();
+        let Ok(Some((_, unit))) = self.unit_of_measure.measure() else {
+            return false;
         };
-        let has_amount = price
-            .amount()?
-            .is_some_and(|own| !own.money.amount().is_zero());
-        let altered = !price.alterations()?.is_empty() || price.pop_relationship.is_given();
-        if is_plan && (has_amount || altered || price.percent()?.is_some()) {
-            return Err(Obstacle::Relationship);
-        }
-        through.push(price);
-        let mut entries = Vec::new();
-        for id in ids {
-            let price = reader.find(id).filter(|_| through.len() <= MAX_DEPTH);
-            let (price, through) = (price.ok_or(Unreadable)?, through.clone());
-            entries.extend(Self { price, through }.resolve(reader)?);
-        }
-        Ok(entries)
-    }
-
-    fn is_current(&self, reader: Reader) -> Result<bool, Unreadable> {
-        self.layers()
-            .try_fold(true, |all, layer| Ok(all && layer.is_current(reader)?))
-    }
-
-    fn terms(&self, reader: Reader) -> Result<Terms, Obstacle> {
-        let mut terms = Terms::default();
-        for layer in self.layers() {
-            let stated = layer.product_offering_term.offered(reader.now);
-            terms.add(stated.map_err(|_| Obstacle::TERM)?);
-        }
-        Ok(terms)
-    }
-
-    fn characteristics(&self) -> Result<Vec<Characteristic>, Unreadable> {
-        let lists = self.layers().map(|it| it.prod_spec_char_value_use.whole());
-        Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
-    }
-
-    fn restrictions(&self) -> Vec<[Option<&'a serde_json::Value>; 6]> {
-        let restricted = self.layers().filter(|layer| layer.is_restricted());
-        restricted.map(RawPrice::restrictions).collect()
-    }
-
-    /// The prices that it names as its discounts, whether or not they are in force.
-    fn related(&self, reader: Reader<'a>) -> Result<Vec<&'a RawPrice>, Obstacle> {
-        let mut related = Vec::new();
-        for layer in self.layers() {
-            for link in layer.pop_relationship.whole()? {
-                if !link.valid_for.holds(reader.now)? {
-                    continue;
-                }
-                let word = link.relationship_type.word().unwrap_or_default();
-                let is_plain = word == "discountedby";
-                if !(is_plain || among(ALTERATIONS, &word)) || link.id == self.price.id {
-                    return Err(Obstacle::Relationship);
-                }
-                let other = reader.find(&link.id).ok_or(Unreadable)?;
-                if !is_plain && !other.is_discount() {
-                    return Err(Obstacle::Relationship);
-                }
-                related.push(other);
-            }
-        }
-        Ok(related)
+        let name = singular(&characteristic.name);
+        let name = name
+            .trim_start_matches("numberof")
+            .trim_end_matches("count");
+        name == singular(unit)
+            || characteristic.unit.as_deref().map(singular) == Some(singular(unit))
     }
 }
 
-impl<'a> Reader<'a> {
-    pub(super) fn find(self, id: &Text) -> Option<&'a RawPrice> {
-        self.catalog.get(&id.id()?)
+impl Basis<'_> {
+    fn meets(&self, condition: &Characteristic) -> bool {
+        let mut own = self.settings.iter().filter(|(it, _)| it.is(condition));
+        own.any(|(_, setting)| condition.admits(setting))
     }
+}
 
-    pub fn offer(self, listed: &'a Many<RawPrice>) -> Result<Pricing, Obstacle> {
-        let (entries, lapsed) = self.entries(listed)?;
-        let (beside, mut charges): (Vec<_>, Vec<_>) =
-            entries.into_iter().partition(|it| it.price.is_discount());
-        let related = charges.iter().map(|charge| charge.related(self));
-        let related = related.collect::<Result<Vec<_>, _>>()?.concat();
-        let stands_alone = |it: &Entry| related.iter().all(|other| other.id != it.price.id);
-        charges.retain(stands_alone);
-
-        let prices = charges.iter().map(|entry| entry.price.charge(self));
-        let mut prices = prices.collect::<Result<Vec<_>, _>>()?;
-        if lapsed && prices.iter().all(|it| it.charge != Charge::Recurring) {
-            return Err(Obstacle::LapsedPrice);
-        }
-        let mut pricing = self.without_alternatives(&charges, &prices)?;
-
-        let ids: Vec<_> = charges.iter().map(|entry| &entry.price.id).collect();
-        let mut aimed = Vec::new();
-        for discount in beside.iter().filter(|it| stands_alone(it)) {
-            aimed.push((discount.price.target(&prices, &ids)?, discount));
-        }
-        for (at, (charge, price)) in charges.iter().zip(&mut prices).enumerate() {
-            let mut discounts = self.discounts_of(charge)?;
-            let own = aimed.iter().filter(|(target, _)| *target == at);
-            discounts.extend(own.map(|(_, discount)| (*discount).clone()));
-            for discount in discounts {
-                pricing.conditional |= holds_with(&discount, charge)?;
-                let read = discount.price.discount(price, self.now)?;
-                price.discounts.push(read);
-            }
-        }
-        Ok(Pricing { prices, ..pricing })
-    }
-
-    /// Those in force, and whether a recurring one is not.
-    fn entries(self, listed: &'a Many<RawPrice>) -> Result<(Vec<Entry<'a>>, bool), Obstacle> {
-        let (mut entries, mut lapsed) = (Vec::<Entry>::new(), false);
-        for price in listed.whole()? {
-            let through = Vec::new();
-            for entry in (Entry { price, through }).resolve(self)? {
-                if entry.is_current(self)? {
-                    entries.push(entry);
-                } else if !entry.price.is_discount() {
-                    let charge = entry.price.charge(self).map(|it| it.charge);
-                    lapsed |= !matches!(charge, Ok(Charge::OneOff | Charge::Usage));
+impl<'a> Tariff<'a> {
+    pub fn price(&self, basis: &Basis<'a>) -> Result<Pricing, Obstacle> {
+        let all = basis.plan.entries.as_ref().map_err(Clone::clone)?;
+        let (beside, charges): (Vec<_>, Vec<_>) = all.iter().partition(|it| it.price.is_discount());
+        let (mut pricing, mut due) = (Pricing::default(), Vec::new());
+        for entry in self.select(&charges, basis)? {
+            match self.due(entry, basis, &mut pricing.conditional) {
+                Err(_) if entry.price.charged_as() == Ok(Some(Charge::Penalty)) => {
+                    pricing.has_unread_penalty = true;
+                }
+                read => {
+                    pricing.dues.push(read?);
+                    due.push(entry);
                 }
             }
         }
-        // Plans may share a price, so they are told apart before anything is counted once.
-        let plans = distinct(entries.iter().filter_map(Entry::plan))?.len();
-        let is_loose = |it: &Entry| {
-            let charge = it.price.charge(self);
-            it.plan().is_none() && charge.is_ok_and(|it| it.charge == Charge::Recurring)
-        };
-        if plans > 1 || plans == 1 && entries.iter().any(is_loose) {
-            return Err(Choice::Plan.into());
+        for discount in beside {
+            if self.holds(discount, basis)? {
+                self.subtract(discount, &due, &charges, &mut pricing)?;
+            }
         }
-        let once = distinct(entries.iter().map(|entry| entry.price))?;
-        let entry_of = |price| entries.iter().find(|entry| entry.price == price).cloned();
-        Ok((once.into_iter().filter_map(entry_of).collect(), lapsed))
+        self.check_together(&due, basis, &mut pricing)?;
+        Ok(pricing)
     }
 
-    /// What all the charges share. Where they differ, a customer pays only some of them.
-    fn without_alternatives(
-        self,
-        charges: &[Entry],
-        prices: &[Price],
-    ) -> Result<Pricing, Obstacle> {
-        let Some((first, first_price)) = charges.first().zip(prices.first()) else {
-            return Err(Obstacle::PRICE);
-        };
-        let mut pricing = Pricing {
-            characteristics: first.characteristics()?,
-            conditional: !first.restrictions().is_empty(),
-            ..Pricing::default()
-        };
-        let mut seen: Vec<(&Price, Terms)> = Vec::new();
-        for (entry, price) in charges.iter().zip(prices) {
-            let (own, shared) = (entry.characteristics()?, &pricing.characteristics);
-            let mut all = own.iter().chain(shared);
-            if let Some(odd) = all.find(|it| !own.contains(it) || !shared.contains(it)) {
-                return Err(odd.choice());
+    /// Those of the charges that are due.
+    fn select<'e>(
+        &self,
+        charges: &[&'e Entry<'a>],
+        basis: &Basis,
+    ) -> Result<Vec<&'e Entry<'a>>, Obstacle> {
+        let mut due = Vec::new();
+        for entry in charges {
+            if self.fits_term(entry, charges, basis)? && self.fits_values(entry, basis)? {
+                due.push(*entry);
             }
-            if entry.price.place.given() != first.price.place.given() {
-                return Err(Choice::Place.into());
-            }
-            if entry.restrictions() != first.restrictions() {
-                return Err(Obstacle::Conditional);
-            }
-            if price.price.currency() != first_price.price.currency() {
-                return Err(Choice::Currency.into());
-            }
-            let terms = entry.terms(self)?;
-            pricing.terms.add(terms.clone());
-            for (other, theirs) in seen.iter().filter(|(it, _)| it.charge == price.charge) {
-                if other.per != price.per {
-                    return Err(Choice::Period.into());
-                }
-                if theirs.lengths.is_empty() != terms.lengths.is_empty() {
-                    pricing.terms.add(Terms::without_any());
-                }
-            }
-            seen.push((price, terms));
         }
-        match pricing.terms.lengths.len() > 1 && charges.len() > 1 {
-            true => Err(Choice::Term(pricing.terms.lengths).into()),
-            false => Ok(pricing),
+        let has = |all: &[&Entry], charge| all.iter().any(|it| it.main_charge() == Some(charge));
+        let main = [Charge::Recurring, Charge::OneOff]
+            .into_iter()
+            .find(|it| has(charges, *it));
+        require(main.is_none_or(|main| has(&due, main)), Obstacle::NoPrice)?;
+        Ok(due)
+    }
+
+    fn fits_values(&self, entry: &Entry, basis: &Basis) -> Result<bool, Obstacle> {
+        let mut fits = true;
+        for condition in entry.conditions(self.reader)? {
+            match condition.is_limited() {
+                true => fits &= basis.meets(&condition),
+                false => require(entry.price.is_counted_by(&condition), Obstacle::Conditional)?,
+            }
+        }
+        Ok(fits)
+    }
+
+    /// A main price without a term, beside one of its kind with a term, is either due with that or
+    /// is the price for going without. Only the offer's own terms can tell which.
+    fn fits_term(
+        &self,
+        entry: &Entry,
+        charges: &[&Entry],
+        basis: &Basis,
+    ) -> Result<bool, Obstacle> {
+        let own = entry.terms(self.reader)?;
+        if !own.lengths.is_empty() {
+            return Ok(own.has(basis.term));
+        }
+        let mut has_rival = false;
+        for other in charges.iter().filter(|it| it.main_charge().is_some()) {
+            has_rival |= other.main_charge() == entry.main_charge()
+                && !other.terms(self.reader)?.lengths.is_empty();
+        }
+        match self.terms.lengths[..] {
+            _ if !has_rival || basis.plan.id.is_some() => Ok(true),
+            [Some(_)] => Ok(true),
+            _ if self.terms.has(None) => Ok(basis.term.is_none()),
+            _ => Err(Obstacle::Alternatives),
         }
     }
 
-    /// Those that a charge holds or names.
-    fn discounts_of(self, charge: &Entry<'a>) -> Result<Vec<Entry<'a>>, Obstacle> {
-        let mut all = charge.related(self)?;
-        for layer in charge.layers() {
-            all.extend(layer.alterations()?);
+    /// Whether a discount is for these choices. Its term is how long it lasts, but where a customer
+    /// can choose that term it is also taken for its condition.
+    fn holds(&self, discount: &Entry, basis: &Basis) -> Result<bool, Obstacle> {
+        let own = discount
+            .price
+            .product_offering_term
+            .offered(self.reader.now)?;
+        let offered = self.terms_of(basis.plan)?;
+        let is_for_another = !own.has(basis.term) && offered.iter().any(|it| own.has(*it));
+        Ok(discount.open_limits(self.outlets, self.reader).is_some()
+            && !is_for_another
+            && self.fits_values(discount, basis)?)
+    }
+
+    fn due(
+        &self,
+        entry: &Entry<'a>,
+        basis: &Basis,
+        conditional: &mut bool,
+    ) -> Result<Due, Obstacle> {
+        let conditions = entry.conditions(self.reader)?;
+        let mut due = Due {
+            price: entry.price.charge(self.reader)?,
+            varies_by: conditions.iter().map(Characteristic::key).collect(),
+        };
+        due.price.id = entry.price.id.id();
+        for discount in entry.discounts(self.reader)? {
+            if self.holds(&discount, basis)? {
+                *conditional |= self.lower(&mut due, entry, &discount)?;
+            }
         }
-        let entry = |price| Entry {
+        if due.price.charge.is_fixed() && due.price.unit.is_some() {
+            count_units(&mut due, entry.price, basis)?;
+        }
+        Ok(due)
+    }
+
+    /// Fails unless the discount holds wherever its charge does. `true` if it is tied to a further
+    /// price, which may be a condition.
+    fn lower(&self, due: &mut Due, charge: &Entry, discount: &Entry) -> Result<bool, Obstacle> {
+        let open = |entry: &Entry<'_>| {
+            let limits = entry
+                .open_limits(self.outlets, self.reader)
+                .unwrap_or_default();
+            Vec::from_iter(limits.into_iter().cloned())
+        };
+        let shared = open(charge);
+        require(
+            open(discount).iter().all(|it| shared.contains(it)),
+            Obstacle::Conditional,
+        )?;
+        let conditions = discount.conditions(self.reader)?;
+        due.varies_by
+            .extend(conditions.iter().map(Characteristic::key));
+        let read = discount.price.discount(&due.price, self.reader.now)?;
+        due.price.discounts.push(read);
+        let mut links = discount.price.pop_relationship.whole()?.iter();
+        Ok(links.any(|link| link.id != charge.price.id && !self.reader.is_harmless(&link.id)))
+    }
+
+    /// Sets a discount that stands beside the prices against one of those that are `due`.
+    fn subtract(
+        &self,
+        discount: &Entry,
+        due: &[&Entry],
+        charges: &[&Entry],
+        pricing: &mut Pricing,
+    ) -> Result<(), Obstacle> {
+        let (raw, links) = (discount.price, &discount.price.pop_relationship);
+        let prices: Vec<_> = pricing.dues.iter().map(|it| &it.price).collect();
+        let target = raw.target(&prices, &Vec::from_iter(due.iter().map(|it| &it.price.id)))?;
+        if let Some((lowered, charge)) =
+            target.and_then(|at| pricing.dues.get_mut(at).zip(due.get(at)))
+        {
+            pricing.conditional |= self.lower(lowered, charge, discount)?;
+            return Ok(());
+        }
+        // It is for a price that was not chosen.
+        if links
+            .iter()
+            .any(|link| charges.iter().any(|it| it.price.id == link.id))
+        {
+            return Ok(());
+        }
+        // A bundle's sum comes off what its parts cost, so a price of nothing carries it.
+        require(
+            self.is_bundle && !links.is_given() && raw.percent()?.is_none(),
+            Obstacle::Alteration,
+        )?;
+        let (amount, recurs) = (raw.amount()?.ok_or(Unreadable)?, raw.recurs()?);
+        let nothing = amount.money.with(Decimal::ZERO);
+        let price = Price {
+            charge: if recurs {
+                Charge::Recurring
+            } else {
+                Charge::OneOff
+            },
+            price: nothing,
+            per: raw.per(self.reader)?.filter(|_| recurs),
+            unit: None,
+            tax: self.reader.tax_of(&amount),
+            tax_rate: amount.rate,
+            with_tax: amount.rate.and(amount.with_tax).map(|_| nothing),
+            discounts: Vec::new(),
+            id: None,
+        };
+        let mut carrier = Due {
             price,
-            through: Vec::new(),
+            varies_by: Vec::new(),
         };
-        Ok(current(all, self)?.into_iter().map(entry).collect())
+        self.lower(&mut carrier, discount, discount)?;
+        pricing.conditional |= discount.open_limits(self.outlets, self.reader) != Some(Vec::new());
+        pricing.dues.push(carrier);
+        Ok(())
+    }
+
+    /// Fails if something marks the prices as alternatives after all.
+    fn check_together(
+        &self,
+        due: &[&Entry],
+        basis: &Basis,
+        pricing: &mut Pricing,
+    ) -> Result<(), Obstacle> {
+        let open = due
+            .iter()
+            .map(|it| it.open_limits(self.outlets, self.reader));
+        let open: Vec<_> = open.flatten().collect();
+        require(all_equal(&open), Obstacle::Conditional)?;
+        pricing.conditional |= open.iter().any(|limits| !limits.is_empty());
+
+        let prices = || pricing.dues.iter().map(|it| &it.price);
+        require(
+            all_equal(prices().map(|it| it.price.currency())),
+            Obstacle::Currencies,
+        )?;
+        let main = due.iter().zip(prices());
+        let main = main.filter(|(it, _)| it.main_charge() == Some(Charge::Recurring));
+        let is_one_period = all_equal(main.map(|(_, price)| price.per));
+        require(
+            is_one_period || basis.plan.id.is_some(),
+            Obstacle::Alternatives,
+        )?;
+        // An item's quantity multiplies all its prices, so all must be for the same unit.
+        let fixed = prices().filter(|it| it.charge.is_fixed());
+        require(all_equal(fixed.map(|it| &it.unit)), Obstacle::PerUnit)
     }
 }
 
-/// Fails unless a discount holds wherever its charge does. `true` if it is tied to a further price,
-/// which may be a condition.
-fn holds_with(discount: &Entry, charge: &Entry) -> Result<bool, Obstacle> {
-    let values = charge.characteristics()?;
-    let own = discount.characteristics()?;
-    if let Some(odd) = own.iter().find(|it| !values.contains(it)) {
-        return Err(odd.choice());
-    }
-    let shared = charge.price.restrictions();
-    let is_shared = |own: &[Option<_>; 6]| {
-        let mut pairs = own.iter().zip(&shared);
-        pairs.all(|(own, shared)| own.is_none() || own == shared)
+fn all_equal<T: PartialEq>(all: impl IntoIterator<Item = T>) -> bool {
+    let mut all = all.into_iter();
+    all.next()
+        .is_none_or(|first| all.all(|other| other == first))
+}
+
+/// A price for each unit is multiplied by the characteristic that counts them. Without one, it
+/// stays the price of one, if an item's `quantity` can count them.
+fn count_units(due: &mut Due, raw: &RawPrice, basis: &Basis) -> Result<(), Obstacle> {
+    let (size, unit) = raw.unit_of_measure.measure()?.ok_or(Unreadable)?;
+    let size = size.unwrap_or(Decimal::ONE);
+    let counters = basis
+        .settings
+        .iter()
+        .filter(|(it, _)| raw.is_counted_by(it));
+    let (counter, setting) = match counters.collect::<Vec<_>>()[..] {
+        [only] => only,
+        [] if size == Decimal::ONE && among(COUNTABLE, fold(unit).trim_end_matches('s')) => {
+            return Ok(());
+        }
+        _ => return Err(Obstacle::PerUnit),
     };
-    if !discount.restrictions().iter().all(is_shared) {
-        return Err(Obstacle::Conditional);
-    }
-    let mut links = discount.price.pop_relationship.whole()?.iter();
-    Ok(links.any(|link| link.id != charge.price.id))
+    let count = setting.number().and_then(|number| number.checked_div(size));
+    let count = count
+        .filter(|it| it.is_integer())
+        .and_then(|it| u32::try_from(it).ok());
+    let (count, price) = (
+        Decimal::from(count.ok_or(Obstacle::PerUnit)?),
+        &mut due.price,
+    );
+    // A sum off may be for each unit, or for all.
+    require(
+        price.discounts.iter().all(|it| it.off.is_none()),
+        Obstacle::Alteration,
+    )?;
+    price.price = price.price.with(price.price.amount() * count);
+    price.with_tax = price.with_tax.map(|it| it.with(it.amount() * count));
+    price.unit = None;
+    due.varies_by.push(counter.key());
+    Ok(())
 }

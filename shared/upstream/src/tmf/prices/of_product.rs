@@ -1,8 +1,9 @@
-//! What a product costs. These are the charges that a customer has, so none is an alternative.
+//! What a product or an order costs. These are the charges that a customer has, so none is an alternative.
 
 use super::list::current;
 use super::{Obstacle, RawPrice, Reader};
 use crate::lenient::{Many, Unreadable};
+use crate::tmf::obstacle::require;
 use atf_domain::Id;
 use atf_domain::price::Price;
 
@@ -15,9 +16,17 @@ impl RawPrice {
 }
 
 impl Reader<'_> {
+    /// A price for each seat says nothing of what a product with an unknown number of them costs.
+    pub fn product(self, listed: &Many<RawPrice>) -> Result<Vec<Price>, Obstacle> {
+        let prices = self.stated(listed)?;
+        let is_flat = |price: &Price| price.unit.is_none() || !price.charge.is_fixed();
+        require(prices.iter().all(is_flat), Obstacle::PerUnit)?;
+        Ok(prices)
+    }
+
     /// A catalog's price counts even if it is no longer sold. Its discounts do not: they may have
     /// run out for this customer.
-    pub fn product(self, listed: &Many<RawPrice>) -> Result<Vec<Price>, Obstacle> {
+    pub fn stated(self, listed: &Many<RawPrice>) -> Result<Vec<Price>, Obstacle> {
         let (mut prices, mut ids, mut beside) = (Vec::new(), Vec::new(), Vec::new());
         for own in current(listed.whole()?, self)? {
             let stated = match own.catalog_id() {
@@ -39,8 +48,10 @@ impl Reader<'_> {
             ids.push(&stated.id);
         }
         for discount in beside {
-            let at = discount.target(&prices, &ids)?;
-            let price = prices.get_mut(at).ok_or(Unreadable)?;
+            let at = discount.target(&Vec::from_iter(&prices), &ids)?;
+            let price = at
+                .and_then(|at| prices.get_mut(at))
+                .ok_or(Obstacle::Alteration)?;
             price.discounts.push(discount.discount(price, self.now)?);
         }
         Ok(prices)

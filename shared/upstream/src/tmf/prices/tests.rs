@@ -1,16 +1,10 @@
-use super::*;
+use crate::tmf::catalog::tests::lines;
 use serde_json::{Value, json};
 
 /// A price, or a list of them, in words.
 fn read(prices: Value) -> Option<String> {
-    let listed: Many<RawPrice> = serde_json::from_value(prices).unwrap();
-    let reader = Reader {
-        catalog: &CatalogPrices::new(),
-        default_period: None,
-        on_sale: &[],
-        now: "2026-06-01T00:00:00Z".parse().unwrap(),
-    };
-    let prices = reader.offer(&listed).ok()?.prices;
+    let catalog = json!({"offers": [{"id": "o", "productOfferingPrice": prices}]});
+    let prices = lines(catalog, json!({})).ok()?.remove(0).offer?.prices;
     let words = prices.iter().map(|price| {
         let discounts = price.discounts.iter().map(|off| format!(", {off}"));
         format!("{price}{}", discounts.collect::<String>())

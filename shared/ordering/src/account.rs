@@ -1,0 +1,91 @@
+//! Which billing account an order is for.
+
+use crate::Facts;
+use atf_domain::order::{Action, Contact, Line, Named};
+use atf_domain::{Api, Failure, Id};
+use atf_upstream::Session;
+use atf_upstream::tmf::catalog::Label;
+
+const FIELD: &str = "billingAccountId";
+const MAX_NAMED: usize = 12;
+
+/// The account, and its contact. Without TMF666 an order names neither.
+pub async fn billing(
+    upstream: &Session<'_>,
+    facts: &Facts,
+    lines: &[Line],
+    given: Option<&Id>,
+) -> Result<Option<(Named, Option<Contact>)>, Failure> {
+    if !upstream.snapshot().config.apis.has(Api::Accounts) {
+        let problem = "has no meaning here: this operator's orders name no account. Leave it out.";
+        return given.map_or(Ok(None), |_| Err(Failure::invalid(FIELD, problem)));
+    }
+    let present = present_account(facts, lines);
+    let Some(id) = given.or(present.map(|it| &it.id)) else {
+        return only_account(upstream).await.map(Some);
+    };
+    let present = present.filter(|it| it.id == *id);
+    let account = upstream.account(id).await?;
+    let adds = lines.iter().any(|line| line.action == Action::Add);
+    let moves = !adds
+        && lines
+            .iter()
+            .all(|line| line.account.as_ref().is_some_and(|own| own != id));
+    match (account, present) {
+        // A product may be billed to somebody else, such as an employer. It stays there.
+        (None, Some(present)) => Ok(Some((present.clone(), None))),
+        (None, None) => Err(Failure::not_found("billing account").about(FIELD)),
+        (Some(_), None) if moves => {
+            Err(Failure::conflict("A draft cannot move a product to another account.").about(FIELD))
+        }
+        (Some(account), _) if account.is_closed && adds => {
+            Err(Failure::conflict(format!("The billing account {id} is closed.")).about(FIELD))
+        }
+        (Some(account), _) => Ok(Some((account.named.clone(), account.contact.clone()))),
+    }
+}
+
+/// That of the products which the order is about, unless something new could go on another.
+fn present_account<'a>(facts: &'a Facts, lines: &[Line]) -> Option<&'a Named> {
+    let whole = lines
+        .iter()
+        .filter(|it| it.part_of.is_none() && it.relies_on.is_none());
+    let accounts = whole.map(|line| {
+        let product = line.product.as_ref().map(|it| &it.id);
+        let product = product.or(line.for_product.as_ref().map(|it| &it.id));
+        facts.product(product?)?.account.as_ref()
+    });
+    let accounts: Vec<_> = accounts.collect::<Option<_>>()?;
+    let first = *accounts.first()?;
+    let adds = lines.iter().any(|line| line.action == Action::Add);
+    (!adds || accounts.iter().all(|it| it.id == first.id)).then_some(first)
+}
+
+async fn only_account(upstream: &Session<'_>) -> Result<(Named, Option<Contact>), Failure> {
+    let mut open = upstream
+        .accounts()
+        .await?
+        .whole(Api::Accounts, "billing accounts")?;
+    open.retain(|account| !account.is_closed);
+    match &open[..] {
+        [only] => Ok((only.named.clone(), only.contact.clone())),
+        [] => Err(Failure::conflict(
+            "This customer has no open billing account. Hand the order to a person.",
+        )),
+        several => {
+            let each = several
+                .iter()
+                .take(MAX_NAMED)
+                .map(|it| match &it.named.name {
+                    Some(name) => format!("{} {}", it.named.id, Label::new(name.as_str())),
+                    None => it.named.id.to_string(),
+                });
+            let problem = format!(
+                "is required, since the customer has {} accounts. Ask which to bill: {}.",
+                several.len(),
+                each.collect::<Vec<_>>().join(", ")
+            );
+            Err(Failure::invalid(FIELD, problem))
+        }
+    }
+}

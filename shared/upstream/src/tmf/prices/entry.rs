@@ -1,0 +1,123 @@
+//! One of an offer's prices, with the conditions under which it is due.
+
+use super::list::current;
+use super::{MAX_DEPTH, ON_TOP, Obstacle, RawPrice, Reader, among};
+use crate::lenient::{Text, Unreadable};
+use crate::tmf::characteristics::Characteristic;
+use crate::tmf::terms::Terms;
+use atf_domain::price::Charge;
+
+/// Folded types of relationship that do not say which of two prices is the discount, or that it is
+/// one. `discountedBy` says both.
+const ALTERATIONS: &str = "discount discounts hasdiscount alteredby alteration pricealteration";
+
+/// A price, after the references and plans through which the offer lists it.
+#[derive(Clone)]
+pub(super) struct Entry<'a> {
+    through: Vec<&'a RawPrice>,
+    pub price: &'a RawPrice,
+}
+
+impl<'a> Entry<'a> {
+    pub fn new(price: &'a RawPrice) -> Self {
+        let through = Vec::new();
+        Self { through, price }
+    }
+
+    /// What it is charged as, unless it comes on top of the offer's main price.
+    pub fn main_charge(&self) -> Option<Charge> {
+        let is_main = !self.price.is_discount() && !among(ON_TOP, &self.price.type_word());
+        let charge = self.price.charged_as().ok().flatten();
+        charge.filter(|it| is_main && it.is_fixed())
+    }
+
+    pub fn layers(&self) -> impl Iterator<Item = &'a RawPrice> + '_ {
+        self.through.iter().copied().chain([self.price])
+    }
+
+    /// The prices that this stands for, which is itself unless it is a reference or a plan.
+    pub fn resolve(self, reader: Reader<'a>) -> Result<Vec<Self>, Obstacle> {
+        let Self { price, mut through } = self;
+        let is_plan = price.bundled_pop_relationship.is_given();
+        let ids: Vec<_> = match price.bundled_pop_relationship.whole()? {
+            _ if price.is_reference() => vec![&price.id],
+            [] => return Ok(vec![Self { price, through }]),
+            parts => parts.iter().map(|part| &part.id).collect(),
+        };
+        let has_amount = price
+            .amount()?
+            .is_some_and(|own| !own.money.amount().is_zero());
+        let altered = !price.alterations()?.is_empty() || price.pop_relationship.is_given();
+        if is_plan && (has_amount || altered || price.percent()?.is_some()) {
+            return Err(Obstacle::Relationship);
+        }
+        through.push(price);
+        let mut entries = Vec::new();
+        for id in ids {
+            let price = reader.find(id).filter(|_| through.len() <= MAX_DEPTH);
+            let (price, through) = (price.ok_or(Unreadable)?, through.clone());
+            entries.extend(Self { price, through }.resolve(reader)?);
+        }
+        Ok(entries)
+    }
+
+    pub fn is_current(&self, reader: Reader) -> Result<bool, Unreadable> {
+        self.layers()
+            .try_fold(true, |all, layer| Ok(all && layer.is_current(reader)?))
+    }
+
+    pub fn terms(&self, reader: Reader) -> Result<Terms, Obstacle> {
+        let mut terms = Terms::default();
+        for layer in self.layers() {
+            let stated = layer.product_offering_term.offered(reader.now);
+            terms.add(stated.map_err(|_| Obstacle::TERM)?);
+        }
+        Ok(terms)
+    }
+
+    /// The values of characteristics for which it holds.
+    pub fn conditions(&self, reader: Reader) -> Result<Vec<Characteristic>, Unreadable> {
+        let lists = self
+            .layers()
+            .map(|it| it.prod_spec_char_value_use.read(reader.now));
+        Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// Those in force that it holds or names.
+    pub fn discounts(&self, reader: Reader<'a>) -> Result<Vec<Self>, Obstacle> {
+        let mut all = self.related(reader)?;
+        for layer in self.layers() {
+            all.extend(layer.alterations()?);
+        }
+        Ok(current(all, reader)?.into_iter().map(Self::new).collect())
+    }
+
+    /// The prices that it names as its discounts, whether or not they are in force.
+    pub fn related(&self, reader: Reader<'a>) -> Result<Vec<&'a RawPrice>, Obstacle> {
+        let mut related = Vec::new();
+        for layer in self.layers() {
+            for link in layer.pop_relationship.whole()? {
+                if !link.valid_for.holds(reader.now)? {
+                    continue;
+                }
+                let word = link.relationship_type.word().unwrap_or_default();
+                let is_plain = word == "discountedby";
+                if !(is_plain || among(ALTERATIONS, &word)) || link.id == self.price.id {
+                    return Err(Obstacle::Relationship);
+                }
+                let other = reader.find(&link.id).ok_or(Unreadable)?;
+                if !is_plain && !other.is_discount() {
+                    return Err(Obstacle::Relationship);
+                }
+                related.push(other);
+            }
+        }
+        Ok(related)
+    }
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn find(self, id: &Text) -> Option<&'a RawPrice> {
+        self.catalog.get(&id.id()?)
+    }
+}
