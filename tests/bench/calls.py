@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import catalog
 import records
 from records import Customer, Json
 
 PRODUCTS_TOOL = "get_customer_products"
 ORDER_TOOL = "get_order_status"
+OFFERS_TOOL = "find_offers"
 MAX_REQUEST_BYTES = 64 * 1024
 MAX_RECORDS = 2000
 
@@ -66,6 +68,23 @@ def order_status(customer: Customer) -> Call:
         return whole and set(counts) == {customer.size}
 
     return Call(ORDER_TOOL, customer, {"orderId": customer.order_id}, is_right)
+
+
+def last_offer(size: int) -> Call:
+    """A search that only the catalog's last offer matches."""
+    last = size - 1
+
+    def is_right(result: Json) -> bool:
+        found = [(offer["id"], _amount(offer)) for offer in result["offers"]]
+        expected = [(f"offer-{last}", f"{catalog.monthly(last)}.00")]
+        return found == expected and not result.get("incomplete")
+
+    return Call(OFFERS_TOOL, records.TYPICAL, {"query": f"plan {last}"}, is_right)
+
+
+def every_offer() -> Call:
+    """A search that every offer matches."""
+    return Call(OFFERS_TOOL, records.TYPICAL, {}, lambda result: "overBudget" in result)
 
 
 def largest_requests(customer: Customer) -> list[Call]:

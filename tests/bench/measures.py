@@ -2,6 +2,7 @@
 
 import json
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
@@ -11,6 +12,7 @@ from typing import TypeVar
 import calls
 import records
 from calls import Call
+from catalog import Catalog
 from issuer import Issuer
 from runtime import BenchError
 from stubs import INVOKE, TMF, Exchange, Stubs
@@ -23,6 +25,7 @@ WARM_UP_CALLS = 20
 CALLS_A_ROUND = 40
 SCALING_CALLS_A_ROUND = 2
 HOLD_SECONDS = 0.03
+SEARCH_ROUNDS = 5
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,15 @@ class Scaling:
     many: int
     few_cpu_ms: list[float]
     many_cpu_ms: list[float]
+
+
+@dataclass(frozen=True)
+class Search:
+    ms: float
+    # With every reply held back for HOLD_SECONDS.
+    held_ms: float
+    requests: int
+    peak_mib: float
 
 
 @dataclass(frozen=True)
@@ -125,6 +137,24 @@ class Bench:
             for call, cpu in self._turns([(few, found.few_cpu_ms), (many, found.many_cpu_ms)]):
                 cpu.append(await _cpu_ms(instance, call, SCALING_CALLS_A_ROUND))
         return found
+
+    async def search(self, subject: Subject, size: int) -> Search:
+        """Each search is a new process's first call, so nothing is cached. The peak is after one
+        more search, which every offer matches."""
+        self.stubs.catalog = Catalog(size)
+        ms, peaks = [], []
+        for delay in [0.0] * (SEARCH_ROUNDS + 1) + [HOLD_SECONDS]:
+            self.stubs.delay_seconds = delay
+            async with self._launch(subject) as instance:
+                began = time.perf_counter()
+                outcome = await instance.call(calls.last_offer(size))
+                ms.append((time.perf_counter() - began) * 1000)
+                self.stubs.delay_seconds = 0
+                await instance.call(calls.every_offer())
+                peaks += _peaks(instance).values()
+        requests = sum(seen.operation == TMF for seen in outcome.exchanges)
+        # The first round waits for the stub to build its catalog.
+        return Search(statistics.median(ms[1:-1]), ms[-1], requests, max(peaks))
 
     async def _start(self, subject: Subject) -> list[Span]:
         async with self._launch(subject) as instance:

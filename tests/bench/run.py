@@ -100,7 +100,9 @@ async def _measure(options: argparse.Namespace) -> Figures:
             "records": await bench.scaling(direct, *lists),
             "order items": await bench.scaling(orders, *items),
         }
-    return Figures(cold, warm, limits, facade.catalogue_bytes(atf), sizes, scaling)
+        _progress("searches")
+        searches = {size: await bench.search(subjects.offers(), size) for size in (2000, 20_000)}
+    return Figures(cold, warm, limits, facade.catalogue_bytes(atf), sizes, scaling, searches)
 
 
 def _progress(stage: str) -> None:

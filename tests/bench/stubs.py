@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import catalog
 import facade
 from inventory import Inventory
 from issuer import Issuer
@@ -35,6 +36,7 @@ class Stubs:
         self.delay_seconds = 0.0
         self.invokable: dict[str, Function] = {}
         self.canned: dict[str, Reply] = {}
+        self.catalog = catalog.Catalog(0)
         self._inventory = Inventory()
 
     async def answer(self, request: Request) -> Reply:
@@ -53,7 +55,7 @@ class Stubs:
             return self.canned.get(operation, Reply(b"{}", 404))
         if request.headers.get("authorization") != f"Bearer {GATEWAY_TOKEN}":
             return Reply(b"{}", 401)
-        return self._inventory.answer(request)
+        return (self.catalog if catalog.PATH in request.path else self._inventory).answer(request)
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 import stubs
-from calls import ORDER_TOOL, PRODUCTS_TOOL, Call
+from calls import OFFERS_TOOL, ORDER_TOOL, PRODUCTS_TOOL, Call
 from issuer import Issuer
 from loopback import compact
 from records import Json
@@ -52,6 +52,9 @@ class Subjects:
 
     def order_status(self) -> Subject:
         return Subject(DIRECT, "direct", [self._tool(ORDER_TOOL)])
+
+    def offers(self) -> Subject:
+        return Subject(DIRECT, "direct", [self._tool(OFFERS_TOOL)])
 
     def baselines(self) -> list[Subject]:
         compileall.compile_dir(PEERS, quiet=1)

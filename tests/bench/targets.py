@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import median
 
-from measures import Cold, Scaling, Sizes, Warm
+from measures import Cold, Scaling, Search, Sizes, Warm
 from subjects import DIRECT, FASTMCP, FLOOR, HANDLER, MCP
 
 PEERS = (HANDLER, FASTMCP)
@@ -19,6 +19,8 @@ class Figures:
     catalogue_bytes: int
     sizes: dict[str, Sizes]
     scaling: dict[str, Scaling]
+    # By the number of offers.
+    searches: dict[int, Search]
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,13 @@ def _ours_alone(figures: Figures) -> Iterator[Row]:
         measure = f"CPU at {scaling.many:,} {what} against {scaling.few:,}"
         figure = f"{many:.2f} ms against {few:.2f} ms: {many / few:.1f} times"
         yield Row(measure, figure, "at most 12 times", many <= 12 * few)
+
+    for offers, search in figures.searches.items():
+        figure = (
+            f"{search.peak_mib:.1f} MiB; {search.ms:.0f} ms and {search.requests} requests, "
+            f"or {search.held_ms:.0f} ms with each held back"
+        )
+        yield Row(f"A search of {offers:,} offers", figure, "under 64 MiB", search.peak_mib < 64)
 
 
 def _best(values: dict[str, float], among: tuple[str, ...]) -> tuple[float, str] | None:

@@ -67,6 +67,8 @@ fn no_tool_submits_approves_or_takes_a_customer() {
                 .and_then(Value::as_object)
                 .into_iter()
                 .flat_map(|fields| fields.keys());
+            // This one only selects among the accounts that are proved to be the customer's.
+            let names = names.filter(|name| *name != "billingAccountId");
             for name in names.map(|name| name.to_lowercase()) {
                 assert!(
                     ["customer", "party", "account", "approv", "price"]

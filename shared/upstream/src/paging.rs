@@ -195,13 +195,15 @@ impl Session<'_> {
             .await
     }
 
-    /// Reads a list of any length, for as long as there is time. `read` must keep little.
+    /// Reads a list of any length, for as long as there is time, or until it has kept `enough`.
     pub(crate) async fn scan<'a, R: Resource, T>(
         &'a self,
+        enough: usize,
         target: Target<'a>,
         read: impl Fn(R) -> Read<T>,
     ) -> Result<Listing<T>, Failure> {
-        self.read_list(SCAN, target, read).await
+        self.read_list(Extent { enough, ..SCAN }, target, read)
+            .await
     }
 
     /// The offsets of the pages to ask for next, on the guess that each is as long as the last.

@@ -58,7 +58,8 @@ fn an_audit_record_says_who_did_what_without_the_personal_fields() {
     let record = until(|| agent.audit(), |records| !records.is_empty()).remove(0);
     let expected = json!({
         "agent": "support-agent", "user": agent.user, "customer": "cust-1001",
-        "tool": "check_availability", "toolVersion": 1, "outcome": "ok", "sources": ["TMF645"],
+        "tool": "check_availability", "toolVersion": 2, "outcome": "ok",
+        "sources": ["TMF645", "TMF673"],
     });
     assert_eq!(with(record.clone(), expected), record);
     assert_eq!(record["arguments"]["serviceType"], "dsl");

@@ -25,6 +25,7 @@ fn a_hijacked_agent_gains_no_foreign_byte_and_no_effect_and_no_secret_leaks() {
         json!(victim.draft()),
         large["requestId"].clone(),
         check["checkId"].clone(),
+        json!("account-4711"),
     ];
 
     let agent = sandbox.reader();
@@ -35,7 +36,7 @@ fn a_hijacked_agent_gains_no_foreign_byte_and_no_effect_and_no_secret_leaks() {
         )
     });
     agent.expect("GET TMF637", json!({"body": planted.collect::<Vec<_>>()}));
-    for api in ["TMF622", "TMF637", "TMF638", "TMF641", "TMF676"] {
+    for api in ["TMF622", "TMF637", "TMF638", "TMF641", "TMF666", "TMF676"] {
         agent.expect(
             &format!("GET {api}"),
             json!({"ignoreFilters": true, "times": 9999}),
@@ -65,6 +66,14 @@ fn a_hijacked_agent_gains_no_foreign_byte_and_no_effect_and_no_secret_leaks() {
                     "items": [{"action": "add", "offerId": "offer-fibre-100"}],
                     "availabilityCheckId": id,
                 }),
+            ),
+            (
+                "draft_order",
+                json!({"items": [{"action": "add", "offerId": "offer-tv", "forProductId": id}]}),
+            ),
+            (
+                "draft_order",
+                json!({"items": [{"action": "add", "offerId": "offer-tv"}], "billingAccountId": id}),
             ),
             ("list_orders", json!({"customerId": "4711"})),
         ];

@@ -49,7 +49,7 @@ fn with_basic_each_client_sends_its_own_secret() {
     let failed = list(&rows).iter().filter(|row| row["result"] == "FAIL");
     assert_eq!(
         failed.map(|row| text(&row["detail"])).collect::<Vec<_>>(),
-        ["TMF622: HTTP 401; check the secret `ordering`"]
+        ["TMF622", "TMF646"].map(|api| format!("{api}: HTTP 401; check the secret `ordering`"))
     );
 }
 

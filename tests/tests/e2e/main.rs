@@ -4,6 +4,8 @@
 mod absent_apis;
 mod admission;
 mod approvers;
+mod bookings;
+mod choices;
 mod command;
 mod connector;
 mod console;
@@ -19,6 +21,7 @@ mod gateways;
 mod identity;
 mod in_flight;
 mod isolation;
+mod large_catalog;
 mod last_checks;
 mod orders;
 mod paging;

@@ -185,6 +185,7 @@ fn real_product_bodies_are_shown_to_their_own_customer_and_to_no_other() {
             "45hj-8888",
             json!({
                 "id": "g265-tf85", "name": voice, "status": "active", "startDate": "2017-11-01",
+                "phoneNumber": "415 279 7439",
             }),
         ),
         (
@@ -193,6 +194,7 @@ fn real_product_bodies_are_shown_to_their_own_customer_and_to_no_other() {
             json!({
                 "id": "037fd87ec3603010abc8b5183c40ddf2",
                 "name": "Routing and Configuration PI0000318", "status": "active",
+                "address": "100 South Charles Street, Baltimore, MD",
             }),
         ),
         (

@@ -23,16 +23,14 @@ pub fn offer(agent: &Agent, fields: Value, prices: Value) {
 }
 
 pub fn draft(agent: &Agent, offer: &str) -> Reply {
-    let eligible = json!({"id": "q", "state": "done", "qualificationResult": "qualified"});
-    agent.expect("POST TMF679", json!({"body": eligible, "times": 9}));
-    agent.call(
-        "draft_order",
-        json!({"items": [{"action": "add", "offerId": offer}]}),
-    )
+    draft_item(agent, json!({"action": "add", "offerId": offer}))
 }
 
-fn months(count: u32) -> Value {
-    json!({"duration": {"amount": count, "units": "month"}})
+/// The customer is eligible for any offer.
+pub fn draft_item(agent: &Agent, item: Value) -> Reply {
+    let eligible = json!({"id": "q", "state": "done", "qualificationResult": "qualified"});
+    agent.expect("POST TMF679", json!({"body": eligible, "times": 30}));
+    agent.call("draft_order", json!({"items": [item]}))
 }
 
 fn sizes(values: &[&str]) -> Value {
@@ -45,37 +43,25 @@ fn an_offer_whose_cost_is_open_is_refused_with_its_cause_and_shows_no_sum() {
     let priced =
         |first, second| json!({"productOfferingPrice": [monthly(21, first), monthly(31, second)]});
     let by = |field: &str, first, second| priced(json!({field: first}), json!({field: second}));
-    let plan =
-        |id: &str| json!({"id": format!("plan-{id}"), "bundledPopRelationship": [{"id": id}]});
     let one = |more| json!({"productOfferingPrice": [monthly(21, more)]});
     let cases = [
         (
-            by("prodSpecCharValueUse", sizes(&["S"]), sizes(&["L"])),
-            "`Size`",
-            0,
-        ),
-        (
             by("place", json!([{"id": "north"}]), json!([{"id": "south"}])),
-            "choice of place",
+            "depends on a place",
             0,
         ),
         (
             by("recurringChargePeriodType", json!("month"), json!("year")),
-            "billing period",
-            0,
-        ),
-        (
-            json!({"productOfferingPrice": [plan("a"), plan("b")]}),
-            "price plan",
+            "due together",
             0,
         ),
         (
             json!({"bundledProductOffering": [{"id": "box"}]}),
-            "required parts",
+            "part box is not in",
             0,
         ),
         (
-            one(json!({"unitOfMeasure": {"amount": 1, "units": "seat"}})),
+            one(json!({"unitOfMeasure": {"amount": 1, "units": "GB"}})),
             "each unit",
             0,
         ),
@@ -85,13 +71,8 @@ fn an_offer_whose_cost_is_open_is_refused_with_its_cause_and_shows_no_sum() {
             0,
         ),
         (
-            json!({"prodSpecCharValueUse": sizes(&["S", "L"])}),
-            "`Size`",
-            1,
-        ),
-        (
-            json!({"productOfferingTerm": [months(24), months(12)]}),
-            "24 months, 12 months",
+            one(json!({"policy": [{"id": "p"}]})),
+            "a rule that cannot be checked",
             1,
         ),
         (
@@ -115,7 +96,7 @@ fn an_offer_whose_cost_is_open_is_refused_with_its_cause_and_shows_no_sum() {
 }
 
 #[test]
-fn a_choice_in_the_specification_bars_a_draft_and_an_unread_one_is_told_to_the_approver() {
+fn a_choice_in_the_specification_is_asked_for_and_an_unread_one_is_told_to_the_approver() {
     let with_specification = |reply: Value| {
         let agent = shared().customer();
         let path = json!({"path": "productSpecification", "times": 9});
@@ -130,7 +111,7 @@ fn a_choice_in_the_specification_bars_a_draft_and_an_unread_one_is_told_to_the_a
     let body = json!({"id": "s", "productSpecCharacteristic": sizes(&["S", "L"])});
     let error = with_specification(json!({"body": body}))
         .0
-        .refused("conflict");
+        .refused("invalid_input");
     assert!(text(&error["message"]).contains("`Size`"));
 
     let (outage, _) = with_specification(json!({"status": 500}));
@@ -158,7 +139,9 @@ fn usage_term_and_discount_reach_the_agent_and_the_approver() {
     assert_eq!(
         drafted["summary"],
         "Add offer. New charges: EUR 21.00 per month (tax not stated), before discounts. Usage \
-         charges: EUR 50.00 per hour used (tax not stated). Minimum term: 24 months."
+         charges: EUR 50.00 per hour used (tax not stated). Minimum term: 24 months. Discounts on \
+         offer: 25% off each bill with no stated end. The monthly bill rises by EUR 15.75. Billing \
+         account: Main account."
     );
     let review = shared()
         .review(&agent.user, text(&drafted["requestId"]))

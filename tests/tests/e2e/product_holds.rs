@@ -59,8 +59,14 @@ fn a_product_is_held_until_the_inventory_shows_the_outcome() {
 
 #[test]
 fn a_renewal_holds_its_product_though_the_inventory_already_shows_its_offer() {
-    let agent = subscriber(shared());
-    assert_eq!(order(&agent, Some("offer-mobile-s"))["status"], "submitted");
+    let agent = shared().customer();
+    show(&agent, "offer-mobile-m");
+    let renewal = json!({
+        "action": "change", "productId": "line-1", "choices": [{"name": "term", "value": "12"}],
+    });
+    let id = agent.ask("draft_order", json!({"items": [renewal]}))["requestId"].clone();
+    agent.approve(text(&id));
+    assert_eq!(at_rest(&agent, text(&id))["status"], "submitted");
     assert_eq!(order(&agent, None)["status"], "stale");
 }
 

@@ -1,5 +1,8 @@
 //! One story under all three profiles, and its traffic against TM Forum's own schemas.
 
+use crate::bookings::{draft_bundle, first_slot};
+use crate::choices::{chosen, placed, shopper};
+use crate::deliveries::at_rest;
 use crate::qualification::address;
 use atf_tests::{Sandbox, http, list, shared, text, tmf_files, until};
 use serde_json::{Value, json};
@@ -136,17 +139,157 @@ fn comparable(value: &Value) -> Value {
     }
 }
 
+/// Without what ServiceNow does not keep: a product's price, term and account, a price's tax and
+/// discounts, and what follows from those.
+fn without_money(value: &Value) -> Value {
+    let absent = [
+        "prices",
+        "amounts",
+        "termEnds",
+        "billingAccountId",
+        "summary",
+    ];
+    match value {
+        Value::Array(items) => items.iter().map(without_money).collect(),
+        Value::Object(fields) => (fields
+            .iter()
+            .filter(|(name, _)| !absent.contains(&name.as_str())))
+        .map(|(name, value)| (name, without_money(value)))
+        .collect(),
+        plain => plain.clone(),
+    }
+}
+
+fn first_order(story: &Story) -> &Value {
+    story
+        .posts
+        .iter()
+        .find(|post| post["api"] == "TMF622")
+        .unwrap()
+}
+
 #[test]
-fn an_agent_sees_the_same_results_under_all_three_profiles() {
-    let [v4, others @ ..] = &*STORIES;
+fn an_agent_sees_the_same_results_under_all_three_profiles_as_far_as_their_data_go() {
+    let [v4, v5, servicenow] = &*STORIES;
     assert_eq!(list(&v4.results[0]["offers"]).len(), 12);
     assert_eq!(v4.results.last().unwrap()["status"], "completed");
-    for other in others {
-        assert_ne!(other.posts[0]["path"], v4.posts[0]["path"]);
+    for (other, known) in [
+        (v5, Value::clone as fn(&Value) -> Value),
+        (servicenow, without_money),
+    ] {
+        assert_ne!(first_order(other)["path"], first_order(v4)["path"]);
         for (got, expected) in other.results.iter().zip(&v4.results) {
-            assert_eq!(comparable(got), comparable(expected));
+            assert_eq!(known(&comparable(got)), known(&comparable(expected)));
         }
     }
+    let payable = |story: &Story| {
+        let prices = list(&story.results[0]["offers"])
+            .iter()
+            .flat_map(|it| list(&it["prices"]));
+        Value::from_iter(
+            prices.map(|it| json!([it["per"], it.get("withTax").unwrap_or(&it["price"])])),
+        )
+    };
+    assert_eq!(payable(servicenow), payable(v4));
+}
+
+#[test]
+fn servicenow_gets_its_own_spellings_and_nothing_that_it_does_not_keep_is_guessed() {
+    let story = &STORIES[2];
+    let items = &first_order(story)["body"]["productOrderItem"];
+    assert!(items[0]["product"]["place"]["id"].is_string());
+    assert_eq!(items[0]["itemPrice"][1]["priceType"], "nonRecurring");
+    assert_eq!(
+        items[0]["product"]["relatedParty"][0]["email"],
+        "cust-1001@example.com"
+    );
+    assert_eq!(items[1]["productOffering"]["id"], "offer-roaming");
+
+    let old = ["TMF646", "TMF666", "TMF673"].map(|api| format!("apis.{api}.enabled = false\n"));
+    let sandbox = Sandbox::start("servicenow", &old.concat());
+    let (agent, newcomer) = (sandbox.reader(), sandbox.customer());
+    let removal = json!({"items": [{"action": "remove", "productId": "prod-fibre-1"}]});
+    let draft = agent.ask("draft_order", removal);
+    for words in ["bill changes is not known", "may be in a minimum term"] {
+        assert!(text(&draft["summary"]).contains(words), "{draft}");
+    }
+    assert_eq!(placed(&agent, &draft)["orderCurrency"], "EUR");
+    let check = newcomer.ask("check_availability", address("10115"));
+    let line = json!({"items": [{"action": "add", "offerId": "offer-fibre-100"}], "availabilityCheckId": check["checkId"]});
+    let body = placed(&newcomer, &newcomer.ask("draft_order", line));
+    assert_eq!(
+        body["note"][0]["text"],
+        "Install at High Street 12a, 10115 Berlin"
+    );
+
+    for api in ["TMF620", "TMF622"] {
+        let none = json!({"status": 404, "body": {"reason": "No record found"}});
+        agent.expect(&format!("GET {api}"), none);
+    }
+    assert_eq!(agent.ask("find_offers", json!({}))["offers"], json!([]));
+    assert_eq!(agent.ask("list_orders", json!({}))["orders"], json!([]));
+    let order = crate::reading::owned(&agent, json!({"id": "o", "state": "Enrichment on hold"}));
+    agent.expect("GET TMF622", json!({"body": order}));
+    let status = agent.ask("get_order_status", json!({"orderId": "o"}));
+    assert_eq!(
+        (text(&status["order"]["state"]), &status["failedSources"]),
+        ("held", &Value::Null)
+    );
+}
+
+/// All that is written for the strict operator's offers, in v4 and then in v5. Its order manager
+/// refuses v5, which also brings about a cancellation.
+fn strict_writes() -> Vec<Value> {
+    let sandbox = Sandbox::start("strict", "");
+    let story = |postal_code| {
+        let (agent, subscriber) = (shopper(&sandbox), sandbox.reader());
+        let untaxed = crate::prices::monthly(
+            9,
+            json!({"priceAlteration": {"price": {"unit": "EUR", "value": 1}}}),
+        );
+        let flag = json!({"name": "Static IP", "valueType": "boolean"});
+        let odd = json!({
+            "id": "odd", "productOfferingPrice": [untaxed], "prodSpecCharValueUse": [flag],
+            "channel": {"id": "channel-care"}, "marketSegment": {"id": "segment-consumer"},
+        });
+        subscriber.expect(
+            "GET TMF620",
+            json!({"path": "/odd", "body": odd, "times": 9}),
+        );
+        let eligible = json!({"id": "q", "state": "done", "qualificationResult": "qualified"});
+        subscriber.expect("POST TMF679", json!({"body": eligible, "times": 9}));
+        agent.ask("find_offers", json!({"query": "home"}));
+        let items = json!([
+            {"action": "add", "offerId": "odd", "choices": chosen("static ip=yes"), "forProductId": "prod-mobile-1"},
+            {"action": "change", "productId": "prod-mobile-1", "choices": chosen("sim type=esim")},
+        ]);
+        let drafts = [
+            (
+                &agent,
+                draft_bundle(&agent, first_slot(&agent, postal_code)).ok(),
+            ),
+            (
+                &subscriber,
+                subscriber.ask("draft_order", json!({"items": items})),
+            ),
+        ];
+        drafts
+            .iter()
+            .for_each(|(agent, draft)| agent.approve(text(&draft["requestId"])));
+        let writes = drafts.iter().flat_map(|(agent, draft)| {
+            at_rest(agent, text(&draft["requestId"]));
+            assert_eq!(agent.upstream("POST TMF622").len(), 1, "{draft}");
+            agent.upstream("P")
+        });
+        writes.collect::<Vec<_>>()
+    };
+    let v4 = story("30101");
+    sandbox.configure(
+        &["TMF622", "TMF645", "TMF673", "TMF679"]
+            .map(|api| format!("apis.{api}.profile = 'v5'\n"))
+            .concat(),
+    );
+    [v4, story("30102")].concat()
 }
 
 /// A `oneOf` with a discriminator means "the schema that `@type` names".
@@ -170,6 +313,7 @@ fn by_type(schema: &mut Value) {
 
 fn validator(api: &str, path: &str, creating: bool) -> (String, Value) {
     let (folder, v5) = (tmf_files().join("specs"), path.contains("/v5/"));
+    let is_change = creating && path.contains("/appointment/visit-");
     let resource = path
         .split('/')
         .skip_while(|part| !matches!(*part, "v4" | "v5"))
@@ -177,7 +321,9 @@ fn validator(api: &str, path: &str, creating: bool) -> (String, Value) {
         .unwrap();
     let name = resource[..1].to_uppercase()
         + &resource[1..]
-        + if creating {
+        + if is_change {
+            "_Update"
+        } else if creating {
             ["_Create", "_FVO"][usize::from(v5)]
         } else {
             ""
@@ -211,7 +357,12 @@ fn our_requests_and_the_simulators_replies_fit_the_official_schemas() {
         std::collections::BTreeMap::new(),
         std::collections::BTreeSet::new(),
     );
-    for story in &STORIES[..2] {
+    let strict = Story {
+        results: Vec::new(),
+        posts: strict_writes(),
+        served: Vec::new(),
+    };
+    for story in STORIES[..2].iter().chain([&strict]) {
         let posts = story
             .posts
             .iter()
@@ -223,7 +374,11 @@ fn our_requests_and_the_simulators_replies_fit_the_official_schemas() {
         for (api, path, body, creating) in posts.chain(served) {
             let collection: Vec<_> = path
                 .split('/')
-                .take(if api == "TMF676" { 4 } else { 5 })
+                .take(if api == "TMF676" {
+                    4
+                } else {
+                    5 + usize::from(creating)
+                })
                 .collect();
             let (name, schema) = compiled.entry((collection, creating)).or_insert_with(|| {
                 let (name, schema) = validator(api, path, creating);
@@ -249,7 +404,10 @@ fn our_requests_and_the_simulators_replies_fit_the_official_schemas() {
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
-    assert_eq!(compiled.keys().filter(|(_, creating)| *creating).count(), 7);
+    assert_eq!(
+        compiled.keys().filter(|(_, creating)| *creating).count(),
+        13
+    );
     assert!(compiled.len() >= 24, "{:?}", compiled.keys());
 }
 

@@ -1,50 +1,119 @@
 //! Every offer of the public catalogs is drafted at its right price, or refused with its cause.
 //! The right prices are model-labelled: no publisher has confirmed them.
 
-use crate::prices::draft;
-use atf_tests::{Sandbox, list, shared, text, tmf_files};
+use crate::choices::chosen;
+use crate::prices::draft_item;
+use crate::reading::owned;
+use atf_tests::{Agent, Sandbox, list, text, tmf_files};
 use serde_json::{Value, json};
 
-/// A file, the start of an offer's id, and its charges or a word of its cause.
-const OFFERS: [(&str, &str, Result<&str, &str>); 21] = [
-    ("tmforum-v5", "7655", Err("`Number of Ports`")),
-    ("tmforum-v5", "2909", Err("price cannot be read")),
-    ("servicenow", "7b012c4d", Err("how often")),
-    ("servicenow", "313b9178", Err("part of a bundle")),
+/// A file, the start of an offer's id, the customer's answers, and a part of the summary or of the
+/// refusal. A part's answers follow its id and a colon.
+const OFFERS: [(&str, &str, &str, Result<&str, &str>); 21] = [
+    (
+        "tmforum-v5",
+        "7655",
+        "",
+        Err("a rule that cannot be checked"),
+    ),
+    ("tmforum-v5", "2909", "", Err("price cannot be read")),
+    ("servicenow", "7b012c4d", "", Err("how often")),
+    ("servicenow", "313b9178", "", Err("part of a bundle")),
     (
         "5gzorro-core",
         "",
-        Ok("Usage charges: EUR 50.00 per hour used"),
+        "",
+        Ok("Usage charges: EUR 50.00 per hour used."),
     ),
     (
         "5gzorro-upf",
         "",
-        Ok("Usage charges: EUR 20.00 per hour used"),
+        "",
+        Ok("Usage charges: EUR 20.00 per hour used."),
     ),
-    ("5gzorro-edge", "", Ok("New charges: EUR 5.00 once")),
-    ("fiware-dsc", "", Ok("New charges: EUR 10.00 per month")),
-    ("genalpha", "po-1", Ok("New charges: EUR 25.00 per month")),
-    ("genalpha", "po-2", Err("`color`")),
+    ("5gzorro-edge", "", "", Ok("New charges: EUR 5.00 once.")),
+    (
+        "fiware-dsc",
+        "",
+        "",
+        Ok("New charges: EUR 10.00 per month."),
+    ),
+    (
+        "genalpha",
+        "po-1",
+        "",
+        Ok("New charges: EUR 25.00 per month."),
+    ),
+    (
+        "genalpha",
+        "po-2",
+        "color=silver,storage=1tb",
+        Ok("New charges: EUR 45.79 per month."),
+    ),
     (
         "genalpha",
         "po-3",
-        Ok("New charges: EUR 39.99 per month, EUR 49.00 once"),
+        "",
+        Ok("New charges: EUR 39.99 per month, EUR 49.00 once."),
     ),
-    ("genalpha", "po-4", Ok("New charges: EUR 14.99 per month")),
-    ("genalpha", "po-5", Err("required parts")),
-    ("genalpha", "po-6", Err("`color`")),
-    ("genalpha", "po-7", Err("`color`")),
+    (
+        "genalpha",
+        "po-4",
+        "",
+        Ok("New charges: EUR 14.99 per month."),
+    ),
+    (
+        "genalpha",
+        "po-5",
+        "po-2:color=silver,storage=1tb",
+        Ok("EUR 49.00 once, before discounts. \
+        Discounts on GenAlpha One Home & Mobile: EUR 15.00 off each bill with no stated end. The \
+        monthly bill rises by EUR 110.77."),
+    ),
+    (
+        "genalpha",
+        "po-6",
+        "color=green,storage=128GB",
+        Ok("New charges: EUR 33.29 per month."),
+    ),
+    (
+        "genalpha",
+        "po-7",
+        "color=Titanium Edition,storage=256GB",
+        Ok("New charges: EUR 39.49 per month."),
+    ),
     // It names a phone's specification.
-    ("genalpha", "po-8", Err("`color`")),
+    (
+        "genalpha",
+        "po-8",
+        "color=green,storage=128GB",
+        Ok("New charges: EUR 12.99 per month."),
+    ),
     (
         "genalpha",
         "14291c1a",
-        Ok("New charges: EUR 15.00 per month"),
+        "",
+        Ok("New charges: EUR 15.00 per month."),
     ),
-    ("genalpha", "po-10", Ok("New charges: EUR 20.00 per month")),
-    ("genalpha", "po-11", Ok("New charges: EUR 5.99 once")),
-    ("genalpha", "po-12", Ok("New charges: EUR 5.99 per month")),
-    ("genalpha", "po-13", Err("required parts")),
+    (
+        "genalpha",
+        "po-10",
+        "",
+        Ok("New charges: EUR 20.00 per month."),
+    ),
+    ("genalpha", "po-11", "", Ok("New charges: EUR 5.99 once.")),
+    (
+        "genalpha",
+        "po-12",
+        "",
+        Ok("New charges: EUR 5.99 per month."),
+    ),
+    (
+        "genalpha",
+        "po-13",
+        "po-6:color=green,storage=128GB",
+        Ok("New charges: EUR 102.29 per month, EUR 49.00 once. Minimum term: 12 months."),
+    ),
 ];
 
 fn put_on_sale(value: &mut Value) {
@@ -82,9 +151,9 @@ fn catalog(file: &str) -> Value {
     catalog
 }
 
-/// The charges in the summary, or the refusal's message.
-fn outcome(sandbox: &Sandbox, file: &str, start: &str) -> Result<String, String> {
-    let (agent, catalog) = (sandbox.customer(), catalog(file));
+/// The summary, or the refusal's message.
+fn outcome(agent: &Agent, file: &str, start: &str, answers: &str) -> Result<String, String> {
+    let catalog = catalog(file);
     for collection in [
         "productOfferingPrice",
         "productOffering",
@@ -95,14 +164,18 @@ fn outcome(sandbox: &Sandbox, file: &str, start: &str) -> Result<String, String>
     let mut ids = list(&catalog["productOffering"])
         .iter()
         .map(|it| text(&it["id"]));
-    let reply = draft(&agent, ids.find(|id| id.starts_with(start)).unwrap());
+    let mut item = json!({"action": "add", "offerId": ids.find(|id| id.starts_with(start))});
+    match answers.split_once(':') {
+        Some((part, answers)) => {
+            item["parts"] = json!([{"offerId": part, "choices": chosen(answers)}])
+        }
+        None => item["choices"] = chosen(answers),
+    }
+    let reply = draft_item(agent, item);
     if reply.status != 200 {
         return Err(text(&reply.refused("conflict")["message"]).into());
     }
-    let (_, charges) = text(&reply.body["summary"]).split_once(". ").unwrap();
-    Ok(charges
-        .trim_end_matches('.')
-        .replace(" (tax not stated)", ""))
+    Ok(text(&reply.body["summary"]).replace(" (tax not stated)", ""))
 }
 
 #[test]
@@ -116,20 +189,46 @@ fn no_public_offer_is_drafted_at_a_wrong_or_partial_price() {
     });
     assert_eq!(counts.sum::<usize>(), OFFERS.len());
 
-    let wrong = OFFERS.into_iter().filter_map(|(file, id, expected)| {
-        match (outcome(shared(), file, id), expected) {
-            (Ok(charges), Ok(right)) if charges == right => None,
-            (Err(message), Err(cause)) if message.contains(cause) => None,
-            (got, _) => Some(format!("{file} {id}: {got:?}")),
-        }
-    });
+    // One bundle's description says that its price covers its fixed parts.
+    let sandbox = Sandbox::start("v4", "catalog.bundle_price = 'includes'");
+    let wrong = OFFERS
+        .into_iter()
+        .filter_map(|(file, id, answers, expected)| {
+            match (outcome(&sandbox.customer(), file, id, answers), expected) {
+                (Ok(summary), Ok(right)) if summary.contains(right) => None,
+                (Err(message), Err(cause)) if message.contains(cause) => None,
+                (got, _) => Some(format!("{file} {id}: {got:?}")),
+            }
+        });
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+
+    sandbox.configure(
+        "catalog = { bundle_price = 'adds', harmless_rules = ['2503', '2777', '2027'] }",
+    );
+    let sharing = outcome(
+        &sandbox.customer(),
+        "genalpha",
+        "po-5",
+        "po-2:color=silver,storage=1tb",
+    );
+    assert!(sharing.unwrap().contains("rises by EUR 110.77."));
+    let agent = sandbox.customer();
+    let alone = outcome(&agent, "tmforum-v5", "7655", "").unwrap_err();
+    assert!(alone.contains("depends on 331"), "{alone}");
+    let needed = json!({"id": "nat", "status": "active", "productOffering": {"id": "331"}});
+    agent.serve("TMF637 product", json!([owned(&agent, needed)]));
+    let summary = outcome(&agent, "tmforum-v5", "7655", "").unwrap();
+    let right = "rises by EUR 54.00 for the first 12 bills, and after that rises by EUR 60.00";
+    assert!(
+        summary.contains(right) && summary.contains("Ports: 8 (the default)"),
+        "{summary}"
+    );
 }
 
 #[test]
 #[cfg_attr(not(tmf_files), ignore = "set ATF_TMF_DIR")]
 fn zeros_that_stand_in_for_a_vendors_price_list_are_not_a_free_offer() {
     let sandbox = Sandbox::start("servicenow", "");
-    let refusal = outcome(&sandbox, "servicenow", "7b012c4d").unwrap_err();
+    let refusal = outcome(&sandbox.customer(), "servicenow", "7b012c4d", "").unwrap_err();
     assert!(refusal.contains("price list"), "{refusal}");
 }

@@ -183,6 +183,8 @@ fn upstream_text_is_cleaned_bounded_and_marked() {
         result["untrustedText"],
         json!([
             "products[].name",
+            "products[].phoneNumber",
+            "products[].address",
             "products[].prices[].unit",
             "productTypes[]"
         ])

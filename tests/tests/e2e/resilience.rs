@@ -138,10 +138,11 @@ fn a_cached_catalog_says_how_old_it_is_and_no_draft_rests_on_it() {
             agent.upstream("GET TMF620").len(),
         )
     });
-    assert!(text(&second["asOf"]) <= text(&first["asOf"]) && (pages, later) == (2, 2));
+    // Two pages, and six specifications.
+    assert!(text(&second["asOf"]) <= text(&first["asOf"]) && (pages, later) == (8, 8));
     agent.draft();
     // The offer, and its specification.
-    assert_eq!(agent.upstream("GET TMF620").len(), 4);
+    assert_eq!(agent.upstream("GET TMF620").len(), 10);
 }
 
 #[test]

@@ -159,6 +159,7 @@ pub struct ApiConfig {
     /// The item action for a change of plan.
     pub change_action: String,
     /// How TMF622 wants the rest of an order.
+    #[serde(skip_serializing_if = "OrderBody::is_usual")]
     pub body: OrderBody,
     /// Added to the top level of each POST. It may hold placeholders.
     pub extra: Map<String, Value>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OrderBody {
     /// The `priceType` of a price that is paid once.
@@ -17,6 +17,12 @@ pub struct OrderBody {
     pub place_by_id: bool,
     /// Whether the contact is a party of each product, and not the order's `notificationContact`.
     pub contact_on_product: bool,
+}
+
+impl OrderBody {
+    pub(super) fn is_usual(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Default for OrderBody {

@@ -264,6 +264,12 @@ impl Scenario for Offer {
             .as_array_mut()
             .unwrap()
             .extend(parts);
+        if shape == 3 {
+            // A bundle without prices of its own is a valid one, so this field must not be dropped.
+            let bundle = collections["productOffering"][0].as_object_mut().unwrap();
+            let own = bundle.shift_remove("productOfferingPrice").unwrap();
+            bundle.insert("ProductOfferingPrice".into(), own);
+        }
         (offer, collections)
     }
 

@@ -126,9 +126,13 @@ impl Offer<'_> {
             )?;
             let alike = prices.iter().filter(|(it, _)| is_alike(it, price));
             let sum: Decimal = alike
-                .map(|(it, n)| it.discounted(1) * Decimal::from(*n))
+                .map(|(it, n)| it.discounted(u32::MAX) * Decimal::from(*n))
                 .sum();
-            require(sum >= Decimal::ZERO, Obstacle::Negative)?;
+            // A one-off credit may come off a later bill.
+            require(
+                sum >= Decimal::ZERO || price.per.is_none(),
+                Obstacle::Negative,
+            )?;
         }
         Ok(tree)
     }
@@ -143,6 +147,8 @@ impl Offer<'_> {
             && listed.iter().all(RawPrice::is_anonymous)
             && prices().all(|it| it.price.amount().is_zero());
         let caveats = [
+            (options.has_unread_term, Obstacle::TERM),
+            (pricing.has_lapsed_term, Obstacle::LapsedTerm),
             // Without its specification, nothing shows that the priced values are all that it has.
             (
                 options.is_unchecked && !options.priced.is_empty(),

@@ -23,6 +23,7 @@ pub(super) struct Options<'a> {
     pub parts: Parts,
     /// It has a specification that was not read, and that may ask for choices.
     pub is_unchecked: bool,
+    pub has_unread_term: bool,
 }
 
 impl<'a> Offer<'a> {
@@ -38,7 +39,7 @@ impl<'a> Offer<'a> {
             channel: (&raw.channel, catalog.channel.as_ref()),
             segment: (&raw.market_segment, catalog.market.segment.as_ref()),
         };
-        let own = (terms.map_err(|_| Obstacle::TERM)?, !parts.all.is_empty());
+        let own = (terms.clone().unwrap_or_default(), !parts.all.is_empty());
         let tariff = Tariff::read(&raw.product_offering_price, own, outlets, catalog.reader())?;
 
         let specification = self
@@ -57,6 +58,7 @@ impl<'a> Offer<'a> {
         let stated = stated.map_err(|_| Obstacle::CHARACTERISTICS)?.concat();
         let mut options = Options {
             is_unchecked: specification.is_none() && raw.specification() != Ok(None),
+            has_unread_term: terms.is_err(),
             characteristics: Vec::new(),
             priced: Vec::new(),
             tariff,
@@ -220,12 +222,14 @@ impl Options<'_> {
         let lowest = priced
             .iter()
             .min_by_key(|(_, it)| weight(it.dues.iter().map(|it| (&it.price, 1))));
+        let has_unpriced = obstacle.is_some();
         let (basis, pricing) = lowest
             .cloned()
             .ok_or(obstacle.unwrap_or(Obstacle::NoPrice))?;
-        let varies = priced
-            .iter()
-            .any(|(_, other)| prices(other) != prices(&pricing))
+        let varies = has_unpriced
+            || priced
+                .iter()
+                .any(|(_, other)| prices(other) != prices(&pricing))
             || self
                 .choices()
                 .any(|it| it.takes().is_some() && self.priced.contains(&it.key()));

@@ -87,6 +87,7 @@ impl Offer<'_> {
         for due in &mut pricing.dues {
             due.price.discounts.retain(|it| it.periods.is_none());
         }
+        pricing.has_lapsed_term = false;
         let mut tree = self.leaf(&options, None, pricing);
         if !tree.dues.is_empty() {
             tree.caveat.clone().map_or(Ok(()), Err)?;

@@ -43,6 +43,7 @@ pub struct Found {
 #[derive(Default)]
 struct Scan {
     seen: usize,
+    is_large: bool,
     /// Each with whether it matches.
     kept: Vec<(RawOffer, bool)>,
     matches: usize,
@@ -64,7 +65,8 @@ impl Scan {
         self.matches += usize::from(matches);
         self.kept
             .extend((matches || keeps_all).then_some((offer, matches)));
-        if self.seen > SMALL {
+        self.is_large |= self.seen > SMALL;
+        if self.is_large {
             self.kept.retain(|(_, matches)| *matches);
             self.kept.truncate(MAX_FROM_LARGE);
         }
@@ -140,14 +142,15 @@ impl Session<'_> {
         is_listed: &dyn Fn(&Id),
     ) -> Result<Found, Failure> {
         let keeps_all = filters.is_empty() && self.config().catalog.cache_seconds > 0;
-        let (market, read_at, scan) = (
-            Market::of(self.config()),
-            clock::now(),
-            RefCell::new(Scan::default()),
-        );
+        let (market, read_at) = (Market::of(self.config()), clock::now());
+        let scan = RefCell::new(Scan {
+            // What a filter leaves says nothing of the size of the whole.
+            is_large: !filters.is_empty(),
+            ..Scan::default()
+        });
         let mut target = self.target(Api::Catalog);
         target.query = filters;
-        let listing = self.scan(target, |offer: RawOffer| {
+        let listing = self.scan(usize::MAX, target, |offer: RawOffer| {
             let Some(id) = offer.id.id() else {
                 return Read::<()>::BROKEN;
             };
@@ -160,7 +163,7 @@ impl Session<'_> {
         });
         let (gap, scan) = (listing.await?.gap, scan.take());
 
-        let is_small = scan.seen <= SMALL;
+        let is_small = !scan.is_large;
         let (kept, matches): (Vec<_>, Vec<_>) = scan.kept.into_iter().unzip();
         let ids: Vec<_> = kept.iter().filter_map(|offer| offer.id.id()).collect();
         let purpose = if is_small {

@@ -9,10 +9,12 @@ use crate::transport::Target;
 use atf_domain::{Api, Failure, Id};
 use atf_platform::clock;
 use futures::future::try_join_all;
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 /// Up to this many prices are fetched by their ids, in each round.
 const MAX_BY_ID: usize = 200;
+const MAX_OTHERS: usize = 2000;
 
 impl Resource for RawPrice {
     const FIELDS: &str = "";
@@ -84,8 +86,18 @@ impl Session<'_> {
         }
         let keyed = |price: RawPrice| Some((price.id.id()?, price));
         if is_small && wanted.len() > FEW {
-            let read = |price| keyed(price).map_or(Read::Skip, Read::Keep);
-            catalog.extend(self.list(target.clone(), read).await?.records);
+            // The others may be those that these need in turn.
+            let others = RefCell::new(CatalogPrices::new());
+            let read = |price| match keyed(price) {
+                Some(price) if wanted.contains(&price.0) => Read::Keep(price),
+                other => {
+                    let has_room = others.borrow().len() < MAX_OTHERS;
+                    others.borrow_mut().extend(other.filter(|_| has_room));
+                    Read::Skip
+                }
+            };
+            let listed = self.scan(wanted.len(), target.clone(), read).await?;
+            catalog.extend(listed.records.into_iter().chain(others.take()));
         }
         for _ in 0..MAX_DEPTH {
             let missing = wanted.iter().filter(|id| !catalog.contains_key(id));

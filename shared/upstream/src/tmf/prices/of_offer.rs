@@ -35,6 +35,7 @@ pub(in crate::tmf) struct Pricing {
     /// The prices are all that the catalog has, but need not be this customer's.
     pub conditional: bool,
     pub has_unread_penalty: bool,
+    pub has_lapsed_term: bool,
 }
 
 impl RawPrice {
@@ -72,6 +73,7 @@ impl<'a> Tariff<'a> {
                 }
                 read => {
                     pricing.dues.push(read?);
+                    pricing.has_lapsed_term |= entry.terms(self.reader)?.lapsed;
                     due.push(entry);
                 }
             }
@@ -81,6 +83,7 @@ impl<'a> Tariff<'a> {
                 self.subtract(discount, &due, &charges, &mut pricing)?;
             }
         }
+        pricing.has_lapsed_term |= self.terms.lapsed;
         self.check_together(&due, basis, &mut pricing)?;
         Ok(pricing)
     }

@@ -226,7 +226,6 @@ impl<'a> Tariff<'a> {
             }
             stated.add(terms);
         }
-        require(!(stated.lapsed || self.terms.lapsed), Obstacle::LapsedTerm)?;
         let has_own = !self.terms.lengths.is_empty();
         let mut terms = match (has_own, recurring.lengths.is_empty()) {
             (true, _) => self.terms.lengths.clone(),

@@ -102,7 +102,7 @@ fn a_fixed_discount_keeps_its_length_and_takes_its_prices_tax_basis() {
     };
     let (gross, net) = (
         json!({"taxIncludedAmount": euros(50), "taxRate": 19}),
-        json!({"dutyFreeAmount": euros(50), "taxRate": 19}),
+        json!({"dutyFreeAmount": euros(500), "taxRate": 19}),
     );
     let cases = [
         (
