@@ -3,6 +3,8 @@
 .PHONY: test interop lint release dist sam-demo bench soak
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
+# Only these binaries have unit tests, and each harness takes time to link.
+TESTED_BINARIES := atf atf-sandbox tool-draft-order
 PYTEST := -m pytest -q -p no:cacheprovider
 NODE_MODULES := tests/node/node_modules/.package-lock.json
 RELEASE_TOOLS := PATH="$(CURDIR)/.tools/release/bin:$$PATH"
@@ -23,7 +25,7 @@ $(NODE_MODULES): tests/node/package-lock.json
 
 # The end-to-end tests mostly wait, so they run four at a time even on two cores.
 test: .tools/emulator/ready .tools/clients/ready build ## Run the unit, simulation and end-to-end tests
-	cargo test --workspace --locked --lib --bin atf --bin atf-sandbox --test '*' --no-fail-fast -- --test-threads 4
+	cargo test --workspace --locked --lib $(TESTED_BINARIES:%=--bin %) --test '*' --no-fail-fast -- --test-threads 4
 	$(SANDBOX) run -- .tools/clients/bin/python $(PYTEST) tests/clients
 	$(SANDBOX) demo --profile strict
 

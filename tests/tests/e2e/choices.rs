@@ -151,7 +151,8 @@ fn a_number_to_port_is_checked_posted_and_shown_and_is_in_no_audit_record() {
     }
     let body = placed(&agent, &drafted);
     let values = &body["productOrderItem"][0]["product"]["productCharacteristic"];
-    assert_eq!(each(values, "value")[..2], ["SIM", "+491707654321"]);
+    assert_eq!(values[0]["value"], "SIM");
+    assert_eq!(values[1]["value"], "+491707654321");
     assert_says(&body["requestedStartDate"], &start.to_string());
     let audit = until(
         || json!(agent.audit()).to_string(),

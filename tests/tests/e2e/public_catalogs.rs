@@ -120,7 +120,7 @@ fn put_on_sale(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(put_on_sale),
         Value::Object(fields) => {
-            fields.retain(|name, _| name != "validFor" && name != "lifecycleStatus");
+            fields.retain(|name, _| !["validFor", "lifecycleStatus", "status"].contains(&&**name));
             fields.values_mut().for_each(put_on_sale);
         }
         _ => {}
