@@ -109,12 +109,18 @@ impl Price {
 
     /// Whether it is a penalty whose name gives no other cause than leaving.
     pub fn is_exit_charge(&self) -> bool {
-        const LEAVING: &str = "early leav terminat cancel exit break contract commit";
-        let is_for_leaving = |name: String| {
-            matches!(&*name, "penalty" | "etf") || LEAVING.split(' ').any(|it| name.contains(it))
+        const SURE: &str = "earlyterminat earlyexit earlycancel earlyleav leavingearly exitfee \
+            exitcharge contractterminat contractcancel contractbreak";
+        const VOCABULARY: &str = "early leaving termination cancellation exit break contract \
+            commitment minimum term etf penalty fee charge for of the";
+        let is_for_leaving = |name: &UpstreamText| {
+            let words = name.as_str().split(|c: char| !c.is_alphanumeric());
+            let words: Vec<_> = words.map(fold).filter(|it| !it.is_empty()).collect();
+            let mut tails = (0..words.len()).filter_map(|at| Some(words.get(at..)?.concat()));
+            tails.any(|tail| SURE.split(' ').any(|it| tail.starts_with(it)))
+                || (words.iter()).all(|word| VOCABULARY.split(' ').any(|it| it == word))
         };
-        let name = self.unit.as_ref().map(|name| fold(name.as_str()));
-        self.charge == Charge::Penalty && name.is_none_or(is_for_leaving)
+        self.charge == Charge::Penalty && self.unit.as_ref().is_none_or(is_for_leaving)
     }
 
     pub fn without_id(&self) -> Self {
@@ -334,6 +340,30 @@ mod tests {
         let money = json!({"amount": amount, "currency": currency});
         serde_json::from_value(json!({"type": kind, "price": money, "per": per, "tax": tax}))
             .unwrap()
+    }
+
+    #[test]
+    fn a_penalty_for_something_else_is_no_exit_charge() {
+        let is_exit = |name: &str| {
+            let mut penalty = price("penalty", "25", "EUR", "included");
+            penalty.unit = UpstreamText::new(name);
+            penalty.is_exit_charge()
+        };
+        for name in [
+            "Cancellation fee",
+            "Fibre EarlyTermination (24m)",
+            "ETF",
+            "",
+        ] {
+            assert!(is_exit(name), "{name}");
+        }
+        for name in [
+            "Router breakage",
+            "Appointment cancellation fee",
+            "Yearly overuse",
+        ] {
+            assert!(!is_exit(name), "{name}");
+        }
     }
 
     #[test]

@@ -26,15 +26,16 @@ pub async fn billing(
     };
     let present = present.filter(|it| it.id == *id);
     let account = upstream.account(id).await?;
-    let adds = lines.iter().any(|line| line.action == Action::Add);
-    let moves = !adds
-        && lines
-            .iter()
-            .all(|line| line.account.as_ref().is_some_and(|own| own != id));
+    let (adds, stays_elsewhere) = (adds(lines), |it: &Line| {
+        it.account.iter().any(|own| own != id)
+    });
+    let moves = lines.iter().all(stays_elsewhere);
     match (account, present) {
-        // A product may be billed to somebody else, such as an employer. It stays there.
-        (None, Some(present)) => Ok(Some((present.clone(), None))),
-        (None, None) => Err(Failure::not_found("billing account").about(FIELD)),
+        // A product may be billed to somebody else, such as an employer. It stays there, and nothing
+        // is added to that bill.
+        (None, Some(present)) if !adds => Ok(Some((present.clone(), None))),
+        (None, _) if given.is_none() => only_account(upstream).await.map(Some),
+        (None, _) => Err(Failure::not_found("billing account").about(FIELD)),
         (Some(_), None) if moves => {
             Err(Failure::conflict("A draft cannot move a product to another account.").about(FIELD))
         }
@@ -43,6 +44,11 @@ pub async fn billing(
         }
         (Some(account), _) => Ok(Some((account.named.clone(), account.contact.clone()))),
     }
+}
+
+/// The parts of a product's new offer come with that product.
+fn adds(lines: &[Line]) -> bool {
+    (lines.iter()).any(|line| line.action == Action::Add && line.part_of.is_none())
 }
 
 /// That of the products which the order is about, unless something new could go on another.
@@ -57,8 +63,7 @@ fn present_account<'a>(facts: &'a Facts, lines: &[Line]) -> Option<&'a Named> {
     });
     let accounts: Vec<_> = accounts.collect::<Option<_>>()?;
     let first = *accounts.first()?;
-    let adds = lines.iter().any(|line| line.action == Action::Add);
-    (!adds || accounts.iter().all(|it| it.id == first.id)).then_some(first)
+    (!adds(lines) || accounts.iter().all(|it| it.id == first.id)).then_some(first)
 }
 
 async fn only_account(upstream: &Session<'_>) -> Result<(Named, Option<Contact>), Failure> {

@@ -59,7 +59,8 @@ impl Facts {
         let mut facts = Self::about(upstream, items, products, today).await?;
         if matches!(facts.inventory, Inventory::NotAsked) {
             let adds = items.iter().any(|it| it.action == Action::Add);
-            facts.inventory = Inventory::read(upstream, adds).await;
+            let has_add_on = facts.products.iter().any(|it| it.line.is_some());
+            facts.inventory = Inventory::read(upstream, adds || has_add_on).await;
         }
         Ok(facts)
     }

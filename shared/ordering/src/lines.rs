@@ -29,6 +29,10 @@ impl Facts {
             if let Some((line, product)) = lines.get_mut(at).zip(product) {
                 line.action = item.action;
                 self.give_up(line, product, start);
+                let account = line.account.clone();
+                for part in lines.iter_mut().skip(at + 1) {
+                    part.account.clone_from(&account);
+                }
             }
             owners.resize(lines.len(), (index, item));
             if lines.len() > MAX_LINES {
@@ -90,31 +94,35 @@ impl Facts {
                 ordered.map_err(|problem| refused(Some(problem)))?;
             }
         }
-        match kept.filter(|product| {
-            lines
-                .get(at..)
-                .is_some_and(|new| changes_nothing(new, product))
-        }) {
-            None => Ok(()),
-            Some(product) => {
-                let message = format!(
-                    "{} is on {id} already, so this would change nothing. Name another offer, or \
-                     the choices that are to change.",
-                    product.priced.id
-                );
-                Err(Failure::conflict(message)
-                    .about(&field(index, "offerId"))
-                    .into())
+        let (Some(product), Some(new)) = (kept, lines.get(at..)) else {
+            return Ok(());
+        };
+        let advice = match new.len() {
+            // Its parts would be ordered a second time.
+            2.. => {
+                ", and a draft cannot renew a bundle or order its parts again. Change a part by \
+                its own `productId`, or hand the request to a person."
             }
-        }
+            _ if changes_nothing(new, product) => {
+                ", so this would change nothing. Name another \
+                offer, or the choices that are to change."
+            }
+            _ => return Ok(()),
+        };
+        let message = format!("{} is on {id} already{advice}", product.priced.id);
+        Err(Failure::conflict(message)
+            .about(&field(index, "offerId"))
+            .into())
     }
 
     fn give_up(&self, line: &mut Line, product: &Product, start: Option<NaiveDate>) {
         line.product = Some(product.priced.clone());
         line.former_offer = product.offer.clone();
-        line.known_as = product.known_as().cloned();
+        let host = product.line.as_ref().and_then(|id| self.product(id));
+        let host = host.filter(|it| !it.is_hidden).and_then(Product::known_as);
+        line.known_as = product.known_as().or(host).cloned();
         line.account = product.account.as_ref().map(|it| it.id.clone());
-        line.partly_priced = product.is_partial;
+        line.partly_priced = self.may_cost_more(product);
         if line.action == Action::Remove || line.keeps_offer {
             line.specification = product.specification.clone().or(line.specification.take());
         }
@@ -124,6 +132,12 @@ impl Facts {
             term_ends: product.free_from.map(|end| end.date_naive()),
             charge: self.exit_charge(product),
         });
+    }
+
+    /// A bundle's parts may be products of their own, with their own prices and terms.
+    fn may_cost_more(&self, product: &Product) -> bool {
+        let is_bundle = self.offer_of(product).is_some_and(|it| it.is_bundle());
+        product.is_partial || product.parts.is_empty() && (is_bundle || product.links_to_parts)
     }
 
     /// Some inventories keep no terms, so the offer's may be running.
@@ -158,7 +172,8 @@ impl Facts {
             penalties = self.offer_of(product)?.penalties(product)?;
         }
         penalties.retain(Price::is_exit_charge);
-        let is_whole = penalties.len() == 1 && product.parts.is_empty() && !product.is_partial;
+        let is_whole =
+            penalties.len() == 1 && product.parts.is_empty() && !self.may_cost_more(product);
         penalties
             .pop()
             .filter(|price| is_whole && price.per.is_none())

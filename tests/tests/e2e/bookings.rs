@@ -162,3 +162,20 @@ fn a_booking_is_cancelled_if_the_order_fails_and_stands_while_that_is_unknown() 
         assert_eq!(agent.upstream("PATCH").len(), usize::from(order == 422));
     }
 }
+
+#[test]
+fn a_visit_that_is_booked_for_another_time_goes_to_a_person_and_no_order_is_placed() {
+    let (agent, id) = drafted("20701");
+    let other =
+        json!({"startDateTime": "2040-01-02T08:00:00Z", "endDateTime": "2040-01-02T12:00:00Z"});
+    let moved = json!({"id": "moved", "externalId": id, "status": "confirmed", "validFor": other});
+    let moved = crate::reading::owned(&agent, moved);
+    agent.expect(
+        "POST TMF646",
+        json!({"path": "v4/appointment", "status": 201, "body": moved}),
+    );
+    agent.serve("TMF646 appointment", json!([moved]));
+    agent.approve(&id);
+    agent.reaches(&id, "needs_review");
+    assert_eq!((bookings(&agent).len(), posts(&agent)), (1, 0));
+}

@@ -2,7 +2,6 @@
 
 use crate::deliveries::at_rest;
 use crate::orders::posts;
-use atf_tests::agent::with;
 use atf_tests::http::Reply;
 use atf_tests::{Agent, Sandbox, browser::Browser, each, list, text, until};
 use serde_json::{Value, json};
@@ -19,7 +18,7 @@ pub fn shopper(sandbox: &Sandbox) -> Agent<'_> {
     sandbox.agent(json!({"agent": "shop-agent"}))
 }
 
-fn subscriber(sandbox: &Sandbox) -> Agent<'_> {
+pub fn subscriber(sandbox: &Sandbox) -> Agent<'_> {
     sandbox.agent(json!({"agent": "shop-agent", "customer": "cust-1001"}))
 }
 
@@ -31,11 +30,11 @@ pub fn chosen(answers: &str) -> Value {
         .collect()
 }
 
-fn add(offer: &str, answers: &str) -> Value {
+pub fn add(offer: &str, answers: &str) -> Value {
     json!({"action": "add", "offerId": offer, "choices": chosen(answers)})
 }
 
-fn draft(agent: &Agent, items: Value) -> Reply {
+pub fn draft(agent: &Agent, items: Value) -> Reply {
     agent.call(
         "draft_order",
         json!({"items": items, "billingAccountId": agent.account()}),
@@ -43,7 +42,7 @@ fn draft(agent: &Agent, items: Value) -> Reply {
 }
 
 #[track_caller]
-fn assert_says(value: &Value, words: &str) {
+pub fn assert_says(value: &Value, words: &str) {
     assert!(text(value).contains(words), "{value} lacks {words}");
 }
 
@@ -124,6 +123,14 @@ fn the_channel_and_market_bind_a_draft_and_a_loyalty_offer_is_its_customers_alon
             .call("find_offers", json!({"offerId": offer}))
             .refused("not_found");
     }
+
+    // This server lists it whatever the filter, and the offer names no channel.
+    let price = json!({"priceType": "oneTime", "price": {"unit": "EUR", "value": 5}});
+    let business = json!({"id": "b2b", "marketSegment": [{"id": "business"}], "productOfferingPrice": [price]});
+    let reply = json!({"path": "productOffering", "body": [business], "times": 20});
+    other.expect("GET TMF620", reply);
+    let refusal = draft(&other, json!([add("b2b", "")])).refused("conflict");
+    assert_says(&refusal["message"], "not sold in this channel or market");
 }
 
 #[test]
@@ -162,91 +169,6 @@ fn a_number_to_port_is_checked_posted_and_shown_and_is_in_no_audit_record() {
 }
 
 #[test]
-fn a_change_may_be_of_one_characteristic_and_one_that_changes_nothing_is_refused() {
-    let agent = subscriber(strict());
-    let change = |fields| {
-        let item = with(
-            json!({"action": "change", "productId": "prod-mobile-1"}),
-            fields,
-        );
-        agent.call("draft_order", json!({"items": [item]}))
-    };
-    for pointless in [
-        json!({"offerId": "offer-mobile-s"}),
-        json!({"choices": chosen("SIM type=sim")}),
-    ] {
-        assert_says(
-            &change(pointless).refused("conflict")["message"],
-            "would change nothing",
-        );
-    }
-    let drafted = change(json!({"choices": chosen("sim TYPE=ESIM")})).ok();
-    let summary = text(&drafted["summary"]);
-    assert!(
-        summary.starts_with("Change Mobile S. Mobile S is the one at +49"),
-        "{summary}"
-    );
-    let item = &placed(&agent, &drafted)["productOrderItem"][0];
-    assert_eq!(
-        json!([
-            item["action"],
-            item["itemPrice"],
-            item["product"]["productCharacteristic"][0]["value"]
-        ]),
-        json!(["modify", null, "eSIM"])
-    );
-}
-
-#[test]
-fn an_add_on_names_its_line_and_one_that_depends_on_another_offer_is_not_drafted_alone() {
-    let (agent, newcomer) = (subscriber(strict()), shopper(strict()));
-    let products = agent.ask("get_customer_products", json!({}))["products"].take();
-    let product = |id| list(&products).iter().find(|it| it["id"] == id).unwrap();
-    assert_eq!(product("prod-roaming-1")["forProductId"], "prod-mobile-1");
-    assert_eq!(
-        product("prod-fibre-1")["billingAccountId"],
-        "account-cust-1001-home"
-    );
-    assert_says(&product("prod-fibre-1")["address"], "Harbour Street 12");
-
-    let on = |line: Value| {
-        json!([with(
-            add("offer-roaming", ""),
-            json!({"forProductId": line})
-        )])
-    };
-    let refusal = draft(&agent, on(Value::Null)).refused("invalid_input");
-    assert_eq!(refusal["field"], "items[0].forProductId");
-    draft(&agent, on(json!("prod-4711"))).refused("not_found");
-    let again = draft(&agent, on(json!("prod-mobile-1"))).ok();
-    assert_says(
-        &again["summary"],
-        text(&product("prod-mobile-1")["phoneNumber"]),
-    );
-    assert_says(
-        &again["summary"],
-        "That line already has World Roaming Pass.",
-    );
-
-    let sports = add("offer-sports", "");
-    let alone = draft(&newcomer, json!([sports])).refused("conflict");
-    assert_says(&alone["message"], "depends on offer-tv");
-    let together = draft(&newcomer, json!([sports, add("offer-tv", "")])).ok();
-    let link =
-        &placed(&newcomer, &together)["productOrderItem"][0]["productOrderItemRelationship"][0];
-    assert_eq!([&link["id"], &link["relationshipType"]], ["2", "reliesOn"]);
-    let body = placed(
-        &agent,
-        &agent.ask("draft_order", json!({"items": [sports]})),
-    );
-    assert_eq!(
-        body["productOrderItem"][0]["product"]["productRelationship"][0]["id"],
-        "prod-tv-1"
-    );
-    assert_eq!(body["billingAccount"]["id"], "account-cust-1001-home");
-}
-
-#[test]
 fn an_account_is_asked_for_proved_and_checked_again_before_the_order() {
     let agent = shopper(strict());
     let on = |account: Value| {
@@ -277,37 +199,6 @@ fn an_account_is_asked_for_proved_and_checked_again_before_the_order() {
         "is closed",
     );
     assert_eq!(posts(&agent), 0);
-}
-
-#[test]
-fn an_exit_charge_is_told_and_counts_toward_the_approvers_limit() {
-    let limit = |euros| {
-        format!(
-            "orders.approvers = [{{ role = 'refund-supervisor', limit = {{ EUR = '{euros}' }} }}]"
-        )
-    };
-    let sandbox = Sandbox::start("strict", &limit(149));
-    let agent = subscriber(&sandbox);
-    let leave = |product, start: Value| {
-        let items = json!([{"action": "remove", "productId": product}]);
-        agent.call("draft_order", json!({"items": items, "startDate": start}))
-    };
-    leave("prod-fibre-1", Value::Null).refused("not_permitted");
-    sandbox.configure(&limit(150));
-    let products = agent.ask("get_customer_products", json!({"productType": "fibre"}));
-    let until = text(&products["products"][0]["termEnds"]);
-    assert_says(
-        &leave("prod-fibre-1", Value::Null).ok()["summary"],
-        &format!(
-            "The monthly bill falls by EUR 33.00. Fibre 100 is in a minimum term until {until}. \
-             The exit charge is EUR 150.00 incl. 20% tax."
-        ),
-    );
-    let now = leave("prod-tv-1", Value::Null).ok();
-    assert_says(&now["summary"], "The exit charge is unknown.");
-    let after_term = (chrono::Utc::now() + chrono::TimeDelta::days(365)).date_naive();
-    let later = leave("prod-tv-1", json!(after_term)).ok();
-    assert!(!text(&later["summary"]).contains("minimum term"), "{later}");
 }
 
 #[test]
@@ -353,4 +244,25 @@ fn two_like_orders_are_told_apart_by_their_amounts() {
         ["po-7001", "po-7002", "po-39560"].map(amount),
         [vec!["39.99"], vec!["349.00"], vec!["39.00", "60.00"]]
     );
+}
+
+#[test]
+fn an_item_without_a_price_counts_as_nothing_only_within_a_bundle() {
+    let amounts = |kind| {
+        let agent = shopper(strict());
+        let ten = json!({"taxIncludedAmount": {"unit": "EUR", "value": 10}});
+        let order = json!({"id": "po", "state": "completed", "productOrderItem": [
+            {"id": "1", "action": "add", "itemPrice": [{"priceType": "oneTime", "price": ten}]},
+            {"id": "2", "action": "add",
+             "productOrderItemRelationship": [{"id": "1", "relationshipType": kind}]},
+        ]});
+        agent.serve(
+            "TMF622 productOrder",
+            json!([crate::reading::owned(&agent, order)]),
+        );
+        agent.ask("list_orders", json!({}))["orders"][0].take()
+    };
+    assert_eq!(amounts("bundles")["amounts"][0]["price"]["amount"], "10.00");
+    let open = amounts("reliesOn");
+    assert_eq!(json!([open["id"], open["amounts"]]), json!(["po", null]));
 }

@@ -5,6 +5,7 @@ mod absent_apis;
 mod admission;
 mod approvers;
 mod bookings;
+mod changes;
 mod choices;
 mod command;
 mod connector;

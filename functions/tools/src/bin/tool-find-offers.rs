@@ -82,7 +82,9 @@ fn left_out(found: &Found) -> Option<String> {
     let partial = found.gap.map(|(gap, searched)| {
         format!("Only {searched} of the catalog's offers were searched, since {gap}.")
     });
-    let all: Vec<_> = more.into_iter().chain(partial).collect();
+    let personal = Some(found.more_personal).filter(|count| *count > 0);
+    let personal = personal.map(|it| format!("{it} offers for this customer were not searched."));
+    let all: Vec<_> = more.into_iter().chain(partial).chain(personal).collect();
     (!all.is_empty()).then(|| {
         format!(
             "{} Narrow the search by `category` or `query`.",

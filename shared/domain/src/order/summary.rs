@@ -122,7 +122,15 @@ impl Purchase {
                 count => format!("{count} × {}", part.label()),
             });
             let chosen = line.choices.iter().filter(|it| it.source != Source::Fixed);
+            let billed = self.details.as_ref().and_then(|it| it.account.as_ref());
+            let elsewhere = line
+                .account
+                .as_ref()
+                .filter(|id| billed.is_some_and(|it| it.id != **id));
             let sentences = [
+                product
+                    .zip(elsewhere)
+                    .map(|(product, id)| format!("{product} stays on account {id}.")),
                 known_as.map(|(product, known_as)| format!("{product} is the one at {known_as}.")),
                 listing(&format!("Parts of {}", line.label()), parts),
                 listing(&format!("Chosen for {}", line.label()), chosen),

@@ -67,6 +67,14 @@ pub(super) async fn observe(
     let mut carrying = cx.upstream.appointments_from(draft).await?;
     let was_turned_down = carrying.records.iter().any(|it| it.is_off());
     carrying.records.retain(|it| !it.is_off());
+    let is_moved = |it: &Appointment| it.window.is_some_and(|booked| booked != window);
+    if let Some(moved) = carrying.records.iter().find(|it| is_moved(it)) {
+        return Ok(Mismatch(format!(
+            "The order is not placed: appointment {} is not at the approved time. Move it there \
+            and report its id, or cancel it and report that there is none.",
+            moved.id
+        )));
+    }
     let complete = match Observation::of(&carrying, |it| &it.id) {
         Absent(_) if was_turned_down => return Ok(Stale("The visit was not confirmed.".into())),
         Absent(complete) => complete,

@@ -2,7 +2,7 @@
 //! second draft that the product is already spoken for.
 
 use super::{Hold, Order};
-use atf_domain::order::{Priced, Purchase};
+use atf_domain::order::{Action, Line, Priced, Purchase};
 use atf_domain::states::OrderState;
 use atf_domain::{Id, Result};
 use atf_engine::{Context, Recheck, State, Status::*, read, until_committed};
@@ -12,6 +12,16 @@ use atf_platform::store::Commit;
 /// Holds every product that the draft gives up, or else names one that another draft holds.
 pub(super) async fn hold(cx: &Context<'_>, purchase: &Purchase) -> Result<Recheck> {
     let draft = cx.request;
+    for line in purchase
+        .lines
+        .iter()
+        .filter_map(|it| it.for_product.as_ref())
+    {
+        if is_being_removed(cx, &line.id).await? {
+            let why = format!("Another approved request is removing {}.", line.id);
+            return Ok(Recheck::Changed(why));
+        }
+    }
     let attempt = async || {
         let mut writes = Vec::new();
         for product in purchase.given_up().map(|product| &product.id) {
@@ -37,6 +47,20 @@ pub(super) async fn hold(cx: &Context<'_>, purchase: &Purchase) -> Result<Rechec
         Ok(held.then_some(Recheck::Same))
     };
     until_committed(cx.services.clock(), attempt).await
+}
+
+/// An add-on takes no hold on its line, but must have a line.
+async fn is_being_removed(cx: &Context<'_>, product: &Id) -> Result<bool> {
+    let hold = Hold::of_product(cx.store, &cx.request.origin, product).await?;
+    let Some(holder) = hold.draft.as_ref().filter(|it| **it != cx.request.id) else {
+        return Ok(false);
+    };
+    let rival = cx.other(holder).await?;
+    let removes = |line: &Line| {
+        line.action == Action::Remove && line.product.iter().any(|it| it.id == *product)
+    };
+    let lines = read::<Order>(&rival)?.purchase.lines;
+    Ok(lines.iter().any(removes) && still_holds(cx, &rival, product).await?)
 }
 
 async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bool> {

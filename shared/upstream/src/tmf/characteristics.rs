@@ -102,12 +102,22 @@ pub(super) struct Characteristic {
     /// What it takes beside `values`.
     rules: Vec<Rule>,
     is_number: bool,
+    is_whole: bool,
+    /// It lists a value without saying which, so a single other is not its only one.
+    pub has_blank: bool,
     configurable: Option<bool>,
     /// How many values an order must give, if the catalog says.
     pub least: Option<u32>,
 }
 
 impl Many<RawCharacteristic> {
+    /// Whether it names a characteristic only in entries that are out of date.
+    pub fn has_lapsed(&self, now: Time) -> bool {
+        let is_over = |it: &RawCharacteristic| it.valid_for.holds(now) == Ok(false);
+        let mut lapsed = self.iter().filter(|it| is_over(it));
+        lapsed.any(|old| self.iter().filter(|it| it.name == old.name).all(is_over))
+    }
+
     /// Those in force.
     pub fn read(&self, now: Time) -> Result<Vec<Characteristic>, Unreadable> {
         let mut all: Vec<Characteristic> = Vec::new();
@@ -139,6 +149,8 @@ impl RawCharacteristic {
                 &*kind,
                 "number" | "numeric" | "integer" | "float" | "decimal"
             ),
+            is_whole: kind == "integer",
+            has_blank: false,
             configurable: self.configurable.read(Text::flag)?,
             least: self.min_cardinality.read(Text::count)?,
         };
@@ -152,8 +164,9 @@ impl RawCharacteristic {
             mandatory = mandatory.max(allowed.is_mandatory.read(Text::flag)?);
             let unit = allowed.unit_of_measure.measure()?.map(|(_, unit)| unit);
             read.unit = read.unit.take().or(unit.map(Into::into));
-            read.rules.extend(Rule::of(allowed)?);
-            let value = allowed.value.given().cloned();
+            let (rule, value) = (Rule::of(allowed)?, allowed.value.given().cloned());
+            read.has_blank |= rule.is_none() && value.is_none();
+            read.rules.extend(rule);
             let setting = value.and_then(|value| Setting::new(read.typed(value), unit));
             if allowed.is_default.read(Text::flag)? == Some(true) {
                 defaults.extend(setting.clone());
@@ -199,7 +212,7 @@ impl Characteristic {
             let kept = self.default.take().filter(|default| by.admits(default));
             self.default = by.default.or(kept);
             self.unit = by.unit.or(self.unit.take());
-            (self.values, self.rules) = (by.values, by.rules);
+            (self.values, self.rules, self.has_blank) = (by.values, by.rules, by.has_blank);
         }
     }
 
@@ -233,7 +246,7 @@ impl Characteristic {
         let may_be_left_out = self.least == Some(0) && self.default.is_none();
         match &self.values[..] {
             [only] if !self.is_configurable() => Some(only),
-            [only] if self.rules.is_empty() && !may_be_left_out => Some(only),
+            [only] if self.rules.is_empty() && !self.has_blank && !may_be_left_out => Some(only),
             _ => self.default.as_ref().filter(|_| !self.is_configurable()),
         }
     }
@@ -248,7 +261,8 @@ impl Characteristic {
     /// Whether an order must name its value. Catalogs seldom say, so several values without a
     /// default are a choice too.
     pub fn is_required(&self) -> bool {
-        let is_needed = self.least.map_or(self.values.len() > 1, |least| least > 0);
+        let has_several = self.values.len() + usize::from(self.has_blank) > 1;
+        let is_needed = self.least.map_or(has_several, |least| least > 0);
         self.is_choice() && self.default.is_none() && is_needed
     }
 
@@ -273,27 +287,31 @@ impl Characteristic {
             (None, []) => {}
             (None, _) => return None,
         }
-        // People write numbers with spaces and units, and codes in either case.
-        let (unit, compact) = (self.unit.as_deref(), loosely(text));
-        let bare = unit.and_then(|unit| compact.strip_suffix(&loosely(unit)));
-        let digits = text.replace([' ', '-', '(', ')'], "");
-        let spellings = [
-            text,
-            bare.unwrap_or(&compact),
-            &digits,
-            &digits.to_uppercase(),
-        ];
-        let fits = |text: &&str| {
-            (self.rules.iter().any(|rule| rule.admits(text)) || !self.is_limited())
-                && (!self.is_number || parse_amount(text).is_ok())
+        // People write numbers with units, and codes with spaces and in either case.
+        let (unit, lower) = (self.unit.as_deref(), text.trim().to_lowercase());
+        let bare = unit.and_then(|unit| lower.strip_suffix(&unit.to_lowercase()));
+        let code = lower.replace([' ', '-', '(', ')'], "");
+        let codes = [loosely(text), code.to_uppercase(), code];
+        let is_code = |text: &&str| {
+            self.rules
+                .iter()
+                .any(|it| it.is_pattern() && it.admits(text))
         };
-        Setting::new(self.typed(spellings.into_iter().find(fits)?.into()), unit)
+        let codes = codes.iter().map(String::as_str).filter(is_code);
+        let mut spellings = [text].into_iter().chain(bare.map(str::trim)).chain(codes);
+        let fits = |text: &&str| {
+            let is_number = parse_amount(text).is_ok_and(|it| !self.is_whole || it.is_integer());
+            (self.rules.iter().any(|rule| rule.admits(text)) || !self.is_limited())
+                && (is_number || !self.is_number)
+        };
+        Setting::new(self.typed(spellings.find(fits)?.into()), unit)
     }
 
     /// What it takes beside its listed values, in words.
     pub fn takes(&self) -> Option<String> {
         let rules: Vec<_> = self.rules.iter().map(Rule::to_string).collect();
         match (self.is_limited(), self.is_number) {
+            (false, true) if self.is_whole => Some("a whole number".into()),
             (false, true) => Some("a number".into()),
             (false, false) => Some("any text".into()),
             (true, _) => Some(rules.join(" or ")).filter(|words| !words.is_empty()),
@@ -308,8 +326,13 @@ impl Characteristic {
         self.values.iter().cloned().chain(least).collect()
     }
 
+    /// A phone number stays text, or it would lose its leading zero.
     fn typed(&self, value: Value) -> Value {
-        let number = value.as_str().filter(|_| self.is_number);
+        let is_code = self.rules.iter().any(Rule::is_pattern);
+        let is_padded = |text: &str| text.len() > 1 && text.starts_with(['0', '+']);
+        let number = value
+            .as_str()
+            .filter(|it| self.is_number && !(is_code && is_padded(it)));
         let number = number.and_then(|text| parse_amount(text).ok()?.to_string().parse().ok());
         number.unwrap_or(value)
     }

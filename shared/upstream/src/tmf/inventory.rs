@@ -1,6 +1,6 @@
 //! TMF637 and TMF638: the customer's products, and the services that realize them.
 
-mod identity;
+pub(super) mod identity;
 
 use super::addresses::RawAddress;
 use super::prices::RawPrice;
@@ -37,6 +37,8 @@ pub struct Product {
     pub offer: Option<Id>,
     /// For each of its parts, the offer that it is on.
     pub parts: Vec<Option<Id>>,
+    /// It names products of their own as its parts.
+    pub links_to_parts: bool,
     pub characteristics: Vec<Characteristic>,
     pub phone_number: Option<UpstreamText>,
     pub address: Option<UpstreamText>,
@@ -249,6 +251,7 @@ impl Session<'_> {
                 specification: raw.product_specification.id(),
                 offer: raw.product_offering.id(),
                 parts: (parts.iter().skip(1).map(|it| it.product_offering.id())).collect(),
+                links_to_parts: raw.links_to_parts(),
                 characteristics: raw.characteristics(),
                 phone_number: parts.iter().find_map(|it| it.phone_number()),
                 address: parts.iter().find_map(|it| it.place.first()?.words()),

@@ -66,7 +66,7 @@ struct RawItem {
     quantity: Text,
     item_price: Many<RawPrice>,
     item_total_price: Many<RawPrice>,
-    product_order_item_relationship: Many<Ref>,
+    product_order_item_relationship: Many<amounts::ItemLink>,
     payment: Links,
     product_order_item: Many<RawItem>,
     order_item: Many<RawItem>,

@@ -4,6 +4,7 @@
 mod discounts;
 mod entry;
 mod fetch;
+mod in_force;
 mod list;
 mod of_offer;
 mod of_product;

@@ -125,7 +125,7 @@ impl Catalog {
                 self.book.push(std::mem::replace(own, plan("monthly")));
                 self.book.push(std::mem::replace(&mut other, plan("other")));
             }
-            5 => return own["unitOfMeasure"] = json!({"amount": 1, "units": "seat"}),
+            5 => return own["unitOfMeasure"] = json!({"amount": 1, "units": "GB"}),
             _ => {
                 let limits = json!({"numberRelOfferLowerLimit": 1});
                 let part = json!({"id": "box", "bundledProductOfferingOption": limits});
@@ -154,7 +154,11 @@ impl Catalog {
         match rng.usize(..4) {
             0 => self.offer["prodSpecCharValueUse"] = choice,
             1 => self.specification["productSpecCharacteristic"] = choice,
-            2 => self.offer["productOfferingTerm"] = json!([term(24), term(12)]),
+            2 => {
+                // A term on the price would leave the other without one, and so nothing to choose.
+                self.listed[0]["productOfferingTerm"] = Value::Null;
+                self.offer["productOfferingTerm"] = json!([term(24), term(12)]);
+            }
             _ => {
                 let link = json!({"id": "line", "relationshipType": "requires"});
                 self.offer["productOfferingRelationship"] = json!([link]);
@@ -268,7 +272,7 @@ impl Scenario for Offer {
             // A bundle without prices of its own is a valid one, so this field must not be dropped.
             let bundle = collections["productOffering"][0].as_object_mut().unwrap();
             let own = bundle.shift_remove("productOfferingPrice").unwrap();
-            bundle.insert("ProductOfferingPrice".into(), own);
+            bundle.insert("productOfferingprice".into(), own);
         }
         (offer, collections)
     }

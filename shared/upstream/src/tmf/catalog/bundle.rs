@@ -76,6 +76,25 @@ impl Tree {
         prices.any(|it| it.charge.is_fixed() && !it.price.amount().is_zero())
     }
 
+    /// Whether its price can cover its parts' prices of this kind. A fee for setting it up covers none.
+    fn can_cover(&self, charge: Charge) -> bool {
+        let mut own = self.dues.iter().filter(|it| it.is_main);
+        own.any(|it| it.price.charge == charge && !it.price.price.amount().is_zero())
+    }
+
+    /// Whether a price that the bundle covers differs by a choice. Nothing says which value it covers.
+    fn has_no_base_for(&self, bundle: &Self) -> bool {
+        let main = || {
+            self.dues
+                .iter()
+                .filter(|it| it.is_main && bundle.can_cover(it.price.charge))
+        };
+        let has_base =
+            |charge| main().any(|it| it.price.charge == charge && it.varies_by.is_empty());
+        main().any(|it| !has_base(it.price.charge))
+            || self.parts.iter().any(|it| it.has_no_base_for(bundle))
+    }
+
     pub fn into_lines(self, part_of: Option<usize>, lines: &mut Vec<Line>) {
         let (at, mut line) = (
             lines.len(),
@@ -213,7 +232,9 @@ impl Offer<'_> {
             Mode::Exact(_) => (asked, Mode::Exact(&[])),
             Mode::Cheapest => {
                 cheapest = self.fewest_parts(&options, &tree, depth)?;
-                tree.varies |= options.parts.all.iter().any(|it| it.fixed() != it.most);
+                let tariff = &options.tariff;
+                tree.varies |= options.parts.all.iter().any(|it| it.fixed() != it.most)
+                    || tariff.plans.iter().any(|it| tariff.terms_of(it).is_err());
                 (&cheapest, mode)
             }
         };
@@ -262,6 +283,10 @@ impl Offer<'_> {
         let offer = self.catalog.offer(&part.id);
         let offer = offer.ok_or_else(|| Obstacle::MissingPart(part.id.clone()))?;
         offer.check_sale(true)?;
+        require(
+            part.fixed() > 0 || !offer.is_for_other_market(),
+            Obstacle::OtherMarket,
+        )?;
         let mut rest = offer.tree(asked, mode, depth + 1)?;
 
         let includes = self.catalog.config.catalog.bundle_price == BundlePrice::Includes;
@@ -271,7 +296,9 @@ impl Offer<'_> {
             0
         };
         let is_shared = |price: &Price| {
-            price.id.is_some() && bundle.dues.iter().any(|it| it.price.id == price.id)
+            // Inline prices may be numbered within each offer.
+            let key = |it: &Price| (it.id.clone(), it.charge, it.per, it.price);
+            price.id.is_some() && bundle.dues.iter().any(|it| key(&it.price) == key(price))
         };
         let shares = before == 0 && rest.prices().iter().any(|(price, _)| is_shared(price));
         let included = covered.max(shares.into()).min(asked.quantity);
@@ -279,10 +306,14 @@ impl Offer<'_> {
         let is_free = covered >= asked.quantity || bundle.costs() && !offer.is_sold_alone()?;
         require(is_free || !rest.prices().is_empty(), Obstacle::PRICE)?;
 
+        require(
+            covered == 0 || !rest.has_no_base_for(bundle),
+            Obstacle::Alternatives,
+        )?;
         let mut first = rest.clone();
         first.drop_prices(&|due| {
             is_shared(&due.price)
-                || covered > 0 && due.price.charge.is_fixed() && due.varies_by.is_empty()
+                || covered > 0 && bundle.can_cover(due.price.charge) && due.varies_by.is_empty()
         });
         (first.line.quantity, rest.line.quantity) = (included, asked.quantity - included);
         Ok([first, rest]
@@ -323,15 +354,24 @@ impl Offer<'_> {
             };
             let mut members: Vec<_> = parts.members(at).collect();
             members.sort_by_cached_key(|part| cost(part).unwrap_or([Decimal::MAX; 2]));
-            let mut lacking = group.min;
+            let mut taken: Vec<(&Part, u32)> = Vec::new();
             for part in members {
-                let quantity = if lacking > 0 {
-                    lacking.max(part.least).min(part.most)
-                } else {
-                    0
+                let count = |at: &usize| {
+                    let own = taken.iter().filter(|(it, _)| it.groups.contains(at));
+                    own.map(|(_, quantity)| quantity).sum::<u32>()
+                };
+                let room = |at: &usize| Some(parts.groups.get(*at)?.max.saturating_sub(count(at)));
+                let most = part
+                    .groups
+                    .iter()
+                    .filter_map(room)
+                    .fold(part.most, u32::min);
+                let quantity = match group.min.saturating_sub(count(&at)) {
+                    lacking if lacking == 0 || most < part.least => 0,
+                    lacking => lacking.max(part.least).min(most),
                 };
                 fewest.parts.push(Selection::new(part.id.clone(), quantity));
-                lacking = lacking.saturating_sub(quantity);
+                taken.push((part, quantity));
             }
         }
         Ok(fewest)

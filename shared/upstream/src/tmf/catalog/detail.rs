@@ -168,11 +168,7 @@ impl Offer<'_> {
         };
         let (plans, terms) = (&options.tariff.plans, options.terms());
         let those = |keeps: &dyn Fn(&Basis) -> bool| {
-            let all = options.combinations(None);
-            self.cost(
-                &options,
-                all.map(|all| all.into_iter().filter(keeps).collect()),
-            )
+            self.cost(&options, options.combinations_of(keeps, None))
         };
         let by_plan = plans.iter().filter_map(|plan| {
             let cost = match options.tariff.terms_of(plan) {

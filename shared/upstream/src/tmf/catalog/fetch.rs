@@ -48,9 +48,10 @@ impl Session<'_> {
             return Ok(true);
         };
         let (channel, segment) = offer.market_fit(&catalog.market);
-        let is_listed = match channel.zip(segment) {
-            _ if channel == Some(false) => return Ok(false),
-            Some((_, is_in)) if !(is_in && catalog.market.has_other) => is_in,
+        let is_listed = match (channel, segment) {
+            (Some(false), _) => return Ok(false),
+            (_, Some(false)) => false,
+            (Some(true), Some(true)) if !catalog.market.has_other => true,
             _ => {
                 let same = |it: Ref| Read::when(it.id.get() == Some(id.as_str()), || Some(()));
                 let listed =

@@ -128,6 +128,11 @@ impl RawOffer {
         )
     }
 
+    pub fn is_for_other(&self, market: &Market) -> bool {
+        let (channel, segment) = self.market_fit(market);
+        [channel, segment].contains(&Some(false))
+    }
+
     pub fn specification(&self) -> Result<Option<Id>, Unreadable> {
         let named = self.product_specification.only()?;
         let named = named.filter(|it| it.id.or(&it.name).is_given());
@@ -210,9 +215,19 @@ impl Offer<'_> {
 
     /// Whether an agent may be shown it. An unreleased offer, or another market's, stays unseen.
     pub fn is_public(&self) -> bool {
-        let is_part = self.is_sold_alone() == Ok(false);
+        let is_part = self.is_sold_alone() == Ok(false) && !self.is_for_other_market();
         self.raw.is_listed(&self.catalog.config)
             && (is_part || !self.catalog.excluded.contains(self.id))
+    }
+
+    /// Whether its record says so.
+    pub(super) fn is_for_other_market(&self) -> bool {
+        self.raw.is_for_other(&self.catalog.market)
+    }
+
+    /// Whether it has parts, or may have.
+    pub fn is_bundle(&self) -> bool {
+        !self.raw.parts().is_ok_and(|parts| parts.all.is_empty())
     }
 
     pub fn is_sold_alone(&self) -> Result<bool, Obstacle> {

@@ -88,6 +88,7 @@ impl Options<'_> {
                 None => self.characteristics.push(condition.as_option()),
             }
         }
+        let mut has_base = !self.tariff.lacks_base;
         for characteristic in &mut self.characteristics {
             let own: Vec<_> = conditions
                 .iter()
@@ -106,13 +107,15 @@ impl Options<'_> {
                 let mut sources = stated.iter().filter(|it| it.is(characteristic));
                 !characteristic.is_limited() || sources.any(|it| it.admits(value))
             };
-            let is_clear = own.iter().flat_map(|it| &it.values).all(is_known)
-                || characteristic.samples().iter().all(is_priced);
+            let samples = characteristic.samples();
+            let is_covered = !characteristic.has_blank && samples.iter().all(is_priced);
+            has_base |= is_covered && samples.len() > 1;
+            let is_clear = is_covered || own.iter().flat_map(|it| &it.values).all(is_known);
             let is_settled = characteristic.is_choice() || characteristic.fixed().is_some();
             require(is_clear && is_settled, Obstacle::Conditional)?;
             self.priced.push(characteristic.key());
         }
-        Ok(())
+        require(has_base, Obstacle::LapsedPrice)
     }
 
     fn check_names(&self) -> Result<(), Obstacle> {
@@ -159,6 +162,15 @@ impl Options<'_> {
         &self,
         pinned: Option<(&Characteristic, &Setting)>,
     ) -> Result<Vec<Basis<'_>>, Obstacle> {
+        self.combinations_of(&|_| true, pinned)
+    }
+
+    /// The same, for the plans and terms that `keeps` takes.
+    pub fn combinations_of(
+        &self,
+        keeps: &dyn Fn(&Basis) -> bool,
+        pinned: Option<(&Characteristic, &Setting)>,
+    ) -> Result<Vec<Basis<'_>>, Obstacle> {
         let (mut all, mut obstacle) = (Vec::new(), None);
         for plan in &self.tariff.plans {
             match self.tariff.terms_of(plan) {
@@ -170,6 +182,7 @@ impl Options<'_> {
                 Err(why) => obstacle = Some(why),
             }
         }
+        all.retain(keeps);
         for characteristic in self
             .characteristics
             .iter()

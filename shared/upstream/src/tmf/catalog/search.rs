@@ -4,7 +4,7 @@
 use super::cache::Cached;
 use super::fetch::Purpose;
 use super::offer::RawOffer;
-use super::{Heading, Offer, Overview};
+use super::{Heading, Overview};
 use crate::listing::{Gap, Read};
 use crate::session::Session;
 use crate::tmf::market::Market;
@@ -31,6 +31,8 @@ pub struct Found {
     pub offers: Vec<Overview>,
     /// Those that TMF679 names for this customer, and the catalog's list does not have.
     pub personal: Vec<Overview>,
+    /// How many more of those it names, which were not searched.
+    pub more_personal: usize,
     /// How many further offers match.
     pub more: usize,
     /// Some of those that there are.
@@ -92,17 +94,21 @@ impl Session<'_> {
             .collect();
 
         let mut found = self.cached_offers(search, &is_listed);
+        let is_uncached = found.is_none();
         // A server's filter wants an exact spelling, so finding nothing with it proves nothing.
-        if found.is_none() && !filters.is_empty() {
+        if is_uncached && !filters.is_empty() {
             let narrowed = self.scan_offers(search, filters, &is_listed).await?;
             found = Some(narrowed).filter(|it| !it.offers.is_empty());
         }
+        let is_narrowed = is_uncached && found.is_some();
         let mut found = match found {
             Some(found) => found,
             None => self.scan_offers(search, Vec::new(), &is_listed).await?,
         };
-        found.personal = self.unlisted_offers(unlisted.take(), search).await?;
-        if found.more > 0 || found.gap.is_some() {
+        let saw_all = !is_narrowed && found.gap.is_none();
+        self.add_unlisted(&mut found, unlisted.take(), search, saw_all)
+            .await?;
+        if found.more + found.more_personal > 0 || found.gap.is_some() {
             self.mark_incomplete();
         }
         Ok(found)
@@ -154,8 +160,7 @@ impl Session<'_> {
             let Some(id) = offer.id.id() else {
                 return Read::<()>::BROKEN;
             };
-            let (channel, segment) = offer.market_fit(&market);
-            if offer.is_listed(self.config()) && channel != Some(false) && segment != Some(false) {
+            if offer.is_listed(self.config()) && !offer.is_for_other(&market) {
                 is_listed(&id);
                 scan.borrow_mut().add(offer, search, keeps_all);
             }
@@ -191,27 +196,30 @@ impl Session<'_> {
         Ok(Found {
             more: scan.matches - offers.len(),
             offers,
-            personal: Vec::new(),
             categories: scan.categories,
             gap: gap.map(|gap| (gap, scan.seen)),
+            ..Found::default()
         })
     }
 
-    async fn unlisted_offers(
+    /// Unless the search `saw_all` of the list, only an offer's market shows that it is not on it.
+    async fn add_unlisted(
         &self,
+        found: &mut Found,
         ids: BTreeSet<Id>,
         search: &Search<'_>,
-    ) -> Result<Vec<Overview>, Failure> {
-        if ids.len() > MAX_PERSONAL {
-            self.mark_incomplete();
-        }
+        saw_all: bool,
+    ) -> Result<(), Failure> {
+        found.more_personal = ids.len().saturating_sub(MAX_PERSONAL);
         let ids = ids.into_iter().take(MAX_PERSONAL).collect();
         let catalog = self.catalog(&ids).await?;
-        let public = ids
-            .iter()
-            .filter_map(|id| catalog.offer(id))
-            .filter(Offer::is_public);
-        let all = public.map(Offer::overview);
-        Ok(all.filter(|it| (search.matches)(&it.heading)).collect())
+        let offers = ids.iter().filter_map(|id| catalog.offer(id));
+        for offer in offers.filter(|it| it.is_public() && (search.matches)(&it.raw.heading())) {
+            match saw_all || offer.is_for_other_market() {
+                true => found.personal.push(offer.overview()),
+                false => found.offers.push(offer.overview()),
+            }
+        }
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 mod bundles;
 mod choices;
+mod whole_cost;
 
 use super::*;
 use atf_domain::config;

@@ -45,6 +45,10 @@ impl Rule {
         Ok(Some(Self::Range(bound(from, has_from), bound(to, has_to))))
     }
 
+    pub fn is_pattern(&self) -> bool {
+        matches!(self, Self::Pattern(_))
+    }
+
     /// A pattern that cannot be compiled admits nothing.
     pub fn admits(&self, text: &str) -> bool {
         match self {

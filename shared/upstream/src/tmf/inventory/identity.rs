@@ -19,6 +19,8 @@ const PHONE_NUMBER: [&str; 8] = [
     "servicenumber",
     "number",
 ];
+/// Folded types of the relationship from a bundle to its part.
+pub(in crate::tmf) const HAS_PART: [&str; 4] = ["bundles", "bundled", "haschild", "contains"];
 /// Folded types of the relationship from an add-on to its line.
 const ON_LINE: [&str; 6] = [
     "relieson",
@@ -75,6 +77,13 @@ impl RawProduct {
             id: named.id.id()?,
             name: named.name.text(),
         })
+    }
+
+    /// Whether it names other products as its parts.
+    pub(super) fn links_to_parts(&self) -> bool {
+        let mut kinds =
+            (self.product_relationship.iter()).filter_map(|it| it.relationship_type.word());
+        kinds.any(|kind| HAS_PART.contains(&&*kind))
     }
 
     /// `ours` is what the facade's own orders call the relationship.

@@ -1,14 +1,32 @@
 //! What an order says that it costs.
 
-use super::{Items, RawOrder};
+use super::{Items, RawItem, RawOrder};
 use crate::lenient::Text;
 use crate::session::Session;
+use crate::tmf::inventory::identity::HAS_PART;
 use crate::tmf::prices::CatalogPrices;
-use atf_domain::Api;
 use atf_domain::price::{self, Price};
 use atf_domain::states::ItemAction;
+use atf_domain::{Api, text::fold};
+use serde::Deserialize;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ItemLink {
+    id: Text,
+    relationship_type: Text,
+}
 
 impl Session<'_> {
+    /// Whether one item names the other as its part.
+    fn bundles(&self, bundle: &RawItem, part: &RawItem) -> bool {
+        let ours = fold(&self.settings(Api::Orders).body.has_part);
+        let links = bundle.product_order_item_relationship.iter();
+        let mut kinds =
+            (links.filter(|it| it.id == part.id)).filter_map(|it| it.relationship_type.word());
+        kinds.any(|kind| kind == ours || HAS_PART.contains(&&*kind))
+    }
+
     /// The order's own totals, or else the sums of its items' prices.
     pub(super) fn amounts(&self, order: &RawOrder, items: &Items) -> Option<Vec<Price>> {
         let (catalog, states) = (CatalogPrices::new(), &self.settings(Api::Orders).states);
@@ -30,10 +48,8 @@ impl Session<'_> {
             let has_parts = item.product_order_item.is_given() || item.order_item.is_given();
             // A bundle's item may have its price on its parts, and a part on its bundle.
             let is_bundled = has_parts
-                || items
-                    .all
-                    .iter()
-                    .any(|(it, _)| it.product_order_item_relationship.is_given());
+                || (items.all.iter())
+                    .any(|(other, _)| self.bundles(item, other) || self.bundles(other, item));
             match item.action.term(states) {
                 ItemAction::Remove | ItemAction::NoChange => {}
                 ItemAction::Add if prices.is_empty() && !is_bundled => return None,

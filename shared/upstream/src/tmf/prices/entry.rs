@@ -16,19 +16,29 @@ const ALTERATIONS: &str = "discount discounts hasdiscount alteredby alteration p
 pub(super) struct Entry<'a> {
     through: Vec<&'a RawPrice>,
     pub price: &'a RawPrice,
+    /// It is the main price whatever its type, as a rental is where nothing else recurs.
+    pub leads: bool,
 }
 
 impl<'a> Entry<'a> {
     pub fn new(price: &'a RawPrice) -> Self {
-        let through = Vec::new();
-        Self { through, price }
+        Self {
+            through: Vec::new(),
+            price,
+            leads: false,
+        }
     }
 
     /// What it is charged as, unless it comes on top of the offer's main price.
     pub fn main_charge(&self) -> Option<Charge> {
-        let is_main = !self.price.is_discount() && !among(ON_TOP, &self.price.type_word());
+        let is_main = self.leads || !among(ON_TOP, &self.price.type_word());
+        self.charge().filter(|it| is_main && it.is_fixed())
+    }
+
+    /// `None` for a discount, and for a type that is not understood.
+    pub fn charge(&self) -> Option<Charge> {
         let charge = self.price.charged_as().ok().flatten();
-        charge.filter(|it| is_main && it.is_fixed())
+        charge.filter(|_| !self.price.is_discount())
     }
 
     pub fn layers(&self) -> impl Iterator<Item = &'a RawPrice> + '_ {
@@ -37,11 +47,11 @@ impl<'a> Entry<'a> {
 
     /// The prices that this stands for, which is itself unless it is a reference or a plan.
     pub fn resolve(self, reader: Reader<'a>) -> Result<Vec<Self>, Obstacle> {
-        let Self { price, mut through } = self;
+        let price = self.price;
         let is_plan = price.bundled_pop_relationship.is_given();
         let ids: Vec<_> = match price.bundled_pop_relationship.whole()? {
             _ if price.is_reference() => vec![&price.id],
-            [] => return Ok(vec![Self { price, through }]),
+            [] => return Ok(vec![self]),
             parts => parts.iter().map(|part| &part.id).collect(),
         };
         let has_amount = price
@@ -51,19 +61,26 @@ impl<'a> Entry<'a> {
         if is_plan && (has_amount || altered || price.percent()?.is_some()) {
             return Err(Obstacle::Relationship);
         }
-        through.push(price);
+        let through = Vec::from_iter(self.layers());
         let mut entries = Vec::new();
         for id in ids {
             let price = reader.find(id).filter(|_| through.len() <= MAX_DEPTH);
-            let (price, through) = (price.ok_or(Unreadable)?, through.clone());
-            entries.extend(Self { price, through }.resolve(reader)?);
+            let mut entry = Self::new(price.ok_or(Unreadable)?);
+            entry.through.clone_from(&through);
+            entries.extend(entry.resolve(reader)?);
         }
         Ok(entries)
     }
 
     pub fn is_current(&self, reader: Reader) -> Result<bool, Unreadable> {
-        self.layers()
-            .try_fold(true, |all, layer| Ok(all && layer.is_current(reader)?))
+        (self.layers()).try_fold(!self.has_lapsed_condition(reader), |all, layer| {
+            Ok(all && layer.is_current(reader)?)
+        })
+    }
+
+    /// It does not become due for every value once its own is out of date.
+    fn has_lapsed_condition(&self, reader: Reader) -> bool {
+        (self.layers()).any(|it| it.prod_spec_char_value_use.has_lapsed(reader.now))
     }
 
     pub fn terms(&self, reader: Reader) -> Result<Terms, Obstacle> {
@@ -83,13 +100,26 @@ impl<'a> Entry<'a> {
         Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
+    /// Its condition on this characteristic, if it has one that can be read.
+    pub fn condition_on(&self, of: &Characteristic, reader: Reader) -> Option<Characteristic> {
+        self.conditions(reader)
+            .ok()?
+            .into_iter()
+            .find(|it| it.is(of))
+    }
+
+    pub fn is_unconditional(&self) -> bool {
+        (self.layers()).all(|it| !it.prod_spec_char_value_use.is_given())
+    }
+
     /// Those in force that it holds or names.
     pub fn discounts(&self, reader: Reader<'a>) -> Result<Vec<Self>, Obstacle> {
         let mut all = self.related(reader)?;
         for layer in self.layers() {
             all.extend(layer.alterations()?);
         }
-        Ok(current(all, reader)?.into_iter().map(Self::new).collect())
+        let all = current(all, reader)?.into_iter().map(Self::new);
+        Ok(all.filter(|it| !it.has_lapsed_condition(reader)).collect())
     }
 
     /// The prices that it names as its discounts, whether or not they are in force.

@@ -99,11 +99,12 @@ impl Session<'_> {
             let listed = self.scan(wanted.len(), target.clone(), read).await?;
             catalog.extend(listed.records.into_iter().chain(others.take()));
         }
+        let mut asked = BTreeSet::new();
         for _ in 0..MAX_DEPTH {
             let missing = wanted.iter().filter(|id| !catalog.contains_key(id));
-            let fetches = missing
-                .take(MAX_BY_ID)
-                .map(|id| self.look_up(target.clone(), id));
+            let new = missing.filter(|id| asked.insert((*id).clone()));
+            let new: Vec<_> = new.take(MAX_BY_ID).collect();
+            let fetches = new.into_iter().map(|id| self.look_up(target.clone(), id));
             let fetched = try_join_all(fetches).await?;
             catalog.extend(
                 fetched
@@ -112,7 +113,8 @@ impl Session<'_> {
                     .filter_map(keyed),
             );
             let found = wanted.iter().filter_map(|id| catalog.get(id));
-            wanted = found.flat_map(RawPrice::needs).collect();
+            let needed: Vec<_> = found.flat_map(RawPrice::needs).collect();
+            wanted.extend(needed);
         }
         Ok(catalog)
     }

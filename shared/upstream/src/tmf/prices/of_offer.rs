@@ -25,7 +25,9 @@ pub(in crate::tmf) type Settings<'a> = Vec<(&'a Characteristic, Setting)>;
 #[derive(Clone, Debug, PartialEq)]
 pub(in crate::tmf) struct Due {
     pub price: Price,
-    /// The keys of the characteristics that it depends on.
+    /// It does not come on top of another.
+    pub is_main: bool,
+    /// The keys of the choices that it depends on.
     pub varies_by: Vec<String>,
 }
 
@@ -105,6 +107,16 @@ impl<'a> Tariff<'a> {
             .into_iter()
             .find(|it| has(charges, *it));
         require(main.is_none_or(|main| has(&due, main)), Obstacle::NoPrice)?;
+        for (of, setting) in &basis.settings {
+            let is_for_it = |it: &&Entry| {
+                it.charge() == Some(Charge::OneOff) && it.condition_on(of, self.reader).is_some()
+            };
+            let is_priced = of.default.as_ref() == Some(setting) || due.iter().any(is_for_it);
+            require(
+                is_priced || !self.is_paid_once_by(basis.plan, of),
+                Obstacle::NoPrice,
+            )?;
+        }
         Ok(due)
     }
 
@@ -151,8 +163,8 @@ impl<'a> Tariff<'a> {
             .price
             .product_offering_term
             .offered(self.reader.now)?;
-        let offered = self.terms_of(basis.plan)?;
-        let is_for_another = !own.has(basis.term) && offered.iter().any(|it| own.has(*it));
+        let mut offered = (self.plans.iter()).flat_map(|it| self.terms_of(it).unwrap_or_default());
+        let is_for_another = !own.has(basis.term) && offered.any(|it| own.has(it));
         Ok(discount.open_limits(self.outlets, self.reader).is_some()
             && !is_for_another
             && self.fits_values(discount, basis)?)
@@ -167,6 +179,7 @@ impl<'a> Tariff<'a> {
         let conditions = entry.conditions(self.reader)?;
         let mut due = Due {
             price: entry.price.charge(self.reader)?,
+            is_main: entry.main_charge().is_some(),
             varies_by: conditions.iter().map(Characteristic::key).collect(),
         };
         due.price.id = entry.price.id.id();
@@ -177,6 +190,9 @@ impl<'a> Tariff<'a> {
         }
         if due.price.charge.is_fixed() && due.price.unit.is_some() {
             count_units(&mut due, entry.price, basis)?;
+        }
+        for (fixed, _) in basis.settings.iter().filter(|(it, _)| it.fixed().is_some()) {
+            due.varies_by.retain(|key| *key != fixed.key());
         }
         Ok(due)
     }
@@ -252,6 +268,7 @@ impl<'a> Tariff<'a> {
         };
         let mut carrier = Due {
             price,
+            is_main: false,
             varies_by: Vec::new(),
         };
         self.lower(&mut carrier, discount, discount)?;
@@ -281,7 +298,8 @@ impl<'a> Tariff<'a> {
         )?;
         let main = due.iter().zip(prices());
         let main = main.filter(|(it, _)| it.main_charge() == Some(Charge::Recurring));
-        let is_one_period = all_equal(main.map(|(_, price)| price.per));
+        let periods = main.map(|(_, price)| price.per);
+        let is_one_period = all_equal(periods.chain(basis.plan.period.map(Some)));
         require(
             is_one_period || basis.plan.id.is_some(),
             Obstacle::Alternatives,
@@ -292,7 +310,7 @@ impl<'a> Tariff<'a> {
     }
 }
 
-fn all_equal<T: PartialEq>(all: impl IntoIterator<Item = T>) -> bool {
+pub(super) fn all_equal<T: PartialEq>(all: impl IntoIterator<Item = T>) -> bool {
     let mut all = all.into_iter();
     all.next()
         .is_none_or(|first| all.all(|other| other == first))

@@ -1,7 +1,9 @@
 //! An offer's prices, sorted into the plans and terms among which a customer chooses.
 
 use super::entry::Entry;
+use super::in_force::InForce;
 use super::list::distinct;
+use super::of_offer::all_equal;
 use super::{Obstacle, Outlets, RawPrice, Reader};
 use crate::lenient::{Many, Text, Unreadable};
 use crate::tmf::characteristics::{Characteristic, loosely};
@@ -16,6 +18,8 @@ pub(in crate::tmf) struct Tariff<'a> {
     /// The offer's own.
     pub(super) terms: Terms,
     pub(super) is_bundle: bool,
+    /// Its prices hold only if they cover every value of a characteristic.
+    pub lacks_base: bool,
     /// At least one. An offer without plans has one without a name.
     pub plans: Vec<Plan<'a>>,
 }
@@ -25,7 +29,7 @@ pub(in crate::tmf) struct Plan<'a> {
     pub name: Option<UpstreamText>,
     /// The catalog's bundle of prices.
     pub(super) id: Option<&'a Text>,
-    period: Option<Span>,
+    pub(super) period: Option<Span>,
     /// One plan that cannot be read leaves the others on sale.
     pub(super) entries: Result<Vec<Entry<'a>>, Obstacle>,
 }
@@ -51,13 +55,6 @@ fn is_main_recurring(entry: &&Entry) -> bool {
     entry.main_charge() == Some(Charge::Recurring)
 }
 
-/// Prices in force, and whether a recurring one is not.
-#[derive(Default)]
-struct InForce<'a> {
-    entries: Vec<Entry<'a>>,
-    lapsed: bool,
-}
-
 impl<'a> Tariff<'a> {
     pub fn read(
         listed: &'a Many<RawPrice>,
@@ -70,6 +67,7 @@ impl<'a> Tariff<'a> {
             outlets,
             terms,
             is_bundle,
+            lacks_base: false,
             plans: Vec::new(),
         };
         let (mut loose, mut plans) = (InForce::default(), Vec::new());
@@ -82,13 +80,14 @@ impl<'a> Tariff<'a> {
             if !head.bundled_pop_relationship.is_given() {
                 tariff.gather(price, &mut loose)?;
             } else if !(price.is_current(reader)? && head.is_current(reader)?) {
-                loose.lapsed = true;
+                loose.has_lapsed_plan = true;
             } else if is_here && !plans.iter().any(|(_, known)| *known == head) {
                 plans.push((price, head));
             }
         }
         distinct(plans.iter().map(|(_, head)| *head))?;
         if plans.is_empty() {
+            tariff.lacks_base = loose.lacks_base();
             tariff.plans = tariff.by_period(tariff.charges(loose)?)?;
             return Ok(tariff);
         }
@@ -102,8 +101,8 @@ impl<'a> Tariff<'a> {
         for (listed, head) in plans {
             let mut own = InForce::default();
             let entries = tariff.gather(listed, &mut own).and_then(|()| {
-                own.entries.extend(loose.entries.iter().cloned());
-                own.lapsed |= loose.lapsed;
+                own.add(&loose);
+                tariff.lacks_base |= own.lacks_base();
                 tariff.charges(own)
             });
             tariff.plans.push(Plan {
@@ -116,46 +115,12 @@ impl<'a> Tariff<'a> {
         Ok(tariff)
     }
 
-    fn gather(&self, listed: &'a RawPrice, into: &mut InForce<'a>) -> Result<(), Obstacle> {
-        for entry in Entry::new(listed).resolve(self.reader)? {
-            if entry.is_current(self.reader)?
-                && entry.open_limits(self.outlets, self.reader).is_some()
-            {
-                into.entries.push(entry);
-            } else if !entry.price.is_discount() {
-                let charge = entry.price.charged_as();
-                into.lapsed |= !matches!(charge, Ok(Some(it)) if it != Charge::Recurring);
-            }
-        }
-        Ok(())
-    }
-
-    /// Each price once, and without those that another names as its discount.
-    fn charges(
-        &self,
-        InForce { entries, lapsed }: InForce<'a>,
-    ) -> Result<Vec<Entry<'a>>, Obstacle> {
-        let once = distinct(entries.iter().map(|entry| entry.price))?;
-        let entry_of = |price| entries.iter().find(|entry| entry.price == price).cloned();
-        let mut entries: Vec<_> = once.into_iter().filter_map(entry_of).collect();
-        // A link that cannot be followed is an obstacle once its price is due.
-        let charges = entries.iter().filter(|it| !it.price.is_discount());
-        let related = charges.flat_map(|it| it.related(self.reader).unwrap_or_default());
-        let related: Vec<_> = related.collect();
-        entries.retain(|it| related.iter().all(|other| other.id != it.price.id));
-        let recurs = |it: &Entry| {
-            !it.price.is_discount() && it.price.charged_as() == Ok(Some(Charge::Recurring))
-        };
-        require(!lapsed || entries.iter().any(recurs), Obstacle::LapsedPrice)?;
-        Ok(entries)
-    }
-
     /// One plan, or one for each billing period if nothing else tells those prices apart.
     fn by_period(&self, entries: Vec<Entry<'a>>) -> Result<Vec<Plan<'a>>, Obstacle> {
         let reader = self.reader;
         let per = |entry: &Entry| entry.price.per(reader).ok().flatten();
         let main: Vec<_> = entries.iter().filter(is_main_recurring).collect();
-        let mut periods: Vec<Span> = Vec::new();
+        let (mut periods, mut paired) = (Vec::new(), Vec::new());
         for (one, other) in main.iter().flat_map(|a| main.iter().map(move |b| (*a, *b))) {
             let Some((own, _)) = per(one).zip(per(other)).filter(|(a, b)| a != b) else {
                 continue;
@@ -165,6 +130,7 @@ impl<'a> Tariff<'a> {
             {
                 require(self.are_alike(one, other)?, Obstacle::Alternatives)?;
                 periods.extend(Some(own).filter(|it| !periods.contains(it)));
+                paired.push(one.price);
             }
         }
         let plan = |period: Option<Span>| {
@@ -175,14 +141,18 @@ impl<'a> Tariff<'a> {
                     .ok()
                     .flatten()
                     .filter(|_| it.price.is_discount());
-                let own = if is_main_recurring(it) {
+                // A surcharge with one period only is due under each plan, or bars it.
+                let own = if paired.contains(&it.price) {
                     per(it)
                 } else {
                     stated
                 };
                 period.is_none() || own.is_none() || own == period
             };
-            let name = match main.iter().copied().filter(is_due).collect::<Vec<_>>()[..] {
+            let own = main
+                .iter()
+                .filter(|it| paired.contains(&it.price) && per(it) == period);
+            let name = match own.collect::<Vec<_>>()[..] {
                 [only] => only.price.name.text(),
                 _ => None,
             };
@@ -262,12 +232,23 @@ impl<'a> Tariff<'a> {
         Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
-    /// Whether no main price is due without a value for this characteristic.
+    /// Whether one-off charges differ by this characteristic with no base beneath them, as a
+    /// handset's do beside a plan. A value that has none then has no price, unless it is the default.
+    pub(super) fn is_paid_once_by(&self, plan: &Plan, of: &Characteristic) -> bool {
+        let entries = plan.entries.iter().flatten();
+        let once: Vec<_> = entries
+            .filter(|it| it.charge() == Some(Charge::OneOff))
+            .collect();
+        let is_base = |it: &&Entry| it.main_charge().is_some() && it.is_unconditional();
+        let conditions = once
+            .iter()
+            .filter_map(|it| it.condition_on(of, self.reader));
+        !(once.iter().any(is_base) || all_equal(conditions))
+    }
+
+    /// Whether a main price is missing without a value for this characteristic.
     pub fn needs(&self, characteristic: &Characteristic) -> bool {
-        let asks = |entry: &Entry| {
-            let mut own = entry.conditions(self.reader).into_iter().flatten();
-            own.any(|it| it.is(characteristic))
-        };
+        let asks = |entry: &Entry| entry.condition_on(characteristic, self.reader).is_some();
         let all: Vec<_> = self
             .entries()
             .filter(|it| !it.price.is_discount())
@@ -278,6 +259,7 @@ impl<'a> Tariff<'a> {
             .into_iter();
         let main = main.find(|it| !it.is_empty()).unwrap_or_default();
         !main.is_empty() && main.into_iter().all(asks)
+            || (self.plans.iter()).any(|plan| self.is_paid_once_by(plan, characteristic))
     }
 
     /// Whether what recurs depends on one of these characteristics.

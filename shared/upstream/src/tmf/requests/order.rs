@@ -6,7 +6,7 @@ use atf_domain::config::{ApiConfig, Config, Version};
 use atf_domain::order::{Action, Characteristic, Contact, Details, Line, Posting, Purchase};
 use atf_domain::price::{Charge, Price, Span, Tax};
 use atf_domain::{Api, Decimal, Id, Money, Origin, Time};
-use chrono::{NaiveTime, SecondsFormat};
+use chrono::{NaiveDate, SecondsFormat};
 use serde_json::{Value, json};
 
 /// An approved draft, on its way out.
@@ -45,7 +45,7 @@ pub(crate) fn order(config: &Config, approved: Approved, appointment: Option<&Id
         approved.purchase,
         approved.draft,
     );
-    // A draft of format 1 gets nothing that its release would not have sent.
+    // A draft of format 1 was approved without these details, and gets none.
     let released = Details {
         posting: Posting {
             extra: settings.extra.clone(),
@@ -80,7 +80,7 @@ pub(crate) fn order(config: &Config, approved: Approved, appointment: Option<&Id
         "billingAccount": details.account.as_ref().map(|it| account(&it.id)),
         "notificationContact": contact.and_then(Contact::address),
         "channel": [details.posting.channel.as_ref().map(|id| channel(settings.version, id))],
-        "requestedStartDate": details.start.map(|day| stamp(day.and_time(NaiveTime::MIN).and_utc())),
+        "requestedStartDate": details.start.and_then(noon).map(stamp),
         "note": unplaced.map(note).collect::<Vec<_>>(),
         "productOrderItem": items.map(|(at, line)| parts.item(at, line)).collect::<Vec<_>>(),
     });
@@ -92,6 +92,11 @@ pub(crate) fn order(config: &Config, approved: Approved, appointment: Option<&Id
         );
     }
     body
+}
+
+/// Noon in UTC is on the same day in nearly every zone, which midnight is not.
+fn noon(day: NaiveDate) -> Option<Time> {
+    Some(day.and_hms_opt(12, 0, 0)?.and_utc())
 }
 
 fn account(id: &Id) -> Value {
@@ -151,7 +156,10 @@ impl Body<'_> {
         let links = (parts.map(|(part, _)| (part, &words.has_part)))
             .chain(line.part_of.map(|bundle| (bundle, &words.part_of)))
             .chain(line.relies_on.map(|other| (other, &words.relies_on)));
-        let link = |(other, kind)| json!({"@type": "OrderItemRelationship", "id": item_id(other), "relationshipType": kind});
+        let link = |(other, kind)| {
+            let id = item_id(other);
+            json!({"@type": "OrderItemRelationship", "id": id, "relationshipType": kind})
+        };
         links
             .filter(|(_, kind)| !kind.is_empty())
             .map(link)

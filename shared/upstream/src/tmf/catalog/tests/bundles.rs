@@ -166,3 +166,23 @@ fn a_part_that_cannot_be_priced_bars_only_an_order_that_has_it() {
     assert!(with_part(json!({"id": "unpriced"})).ends_with(&Obstacle::PRICE.to_string()));
     assert!(with_part(json!({"id": "o"})).contains("bundles within bundles"));
 }
+
+#[test]
+fn the_lowest_price_keeps_to_the_limits_of_groups_within_a_group() {
+    let group = |count: u32, field: &str, members: Value| json!({"numberRelOfferLowerLimit": count, "numberRelOfferUpperLimit": count, field: members});
+    let inner = [json!([{"id": "a"}, {"id": "b"}]), json!([{"id": "c"}])];
+    let inner = inner.map(|members| group(1, "bundledProductOffering", members));
+    let outer = group(2, "bundledGroupProductOffering", json!(inner));
+    let catalog = catalog(bundle(json!({"bundledGroupProductOffering": [outer]}), ""));
+    let listed = catalog.offer(&"o".parse().unwrap()).unwrap().overview();
+    assert_eq!(listed.totals[0].price.to_string(), "EUR 25.00");
+}
+
+#[test]
+fn an_optional_part_of_another_channel_is_not_sold_through_a_bundle() {
+    let filter = "[apis.TMF620]\nquery = { 'channel.id' = 'web' }";
+    let mut catalog = bundle(of(&[part("a", [0, 1, 0])]), filter);
+    catalog["offers"][1]["channel"] = json!([{"id": "shop"}]);
+    assert_eq!(cost(&catalog, json!({})), "20");
+    assert!(cost(&catalog, taking(json!([{"id": "a"}]))).ends_with("channel or market."));
+}

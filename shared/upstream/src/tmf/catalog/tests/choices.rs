@@ -1,6 +1,6 @@
 use super::*;
 
-fn named(name: &str, values: &[Value], more: Value) -> Value {
+pub(super) fn named(name: &str, values: &[Value], more: Value) -> Value {
     let value = |it: &Value| {
         if it.is_object() {
             it.clone()
@@ -15,12 +15,12 @@ fn named(name: &str, values: &[Value], more: Value) -> Value {
     )
 }
 
-fn size(values: &[&str]) -> Value {
+pub(super) fn size(values: &[&str]) -> Value {
     let values: Vec<_> = values.iter().map(|it| json!(it)).collect();
     json!({"prodSpecCharValueUse": [named("Size", &values, json!({}))]})
 }
 
-fn months(count: u32) -> Value {
+pub(super) fn months(count: u32) -> Value {
     json!({"productOfferingTerm": [{"duration": {"amount": count, "units": "month"}}]})
 }
 
@@ -256,7 +256,7 @@ fn a_price_for_each_unit_needs_something_that_counts_them() {
     let base = monthly(10, json!({}));
     let counted = single(prices(&[base.clone(), each("seat")]), seats);
     assert_eq!(cost(&counted, json!({"number of seats": "3"})), "10, 12");
-    assert!(cost(&counted, json!({})).contains("lacks `Number of seats` (a number)"));
+    assert!(cost(&counted, json!({})).contains("lacks `Number of seats` (a whole number)"));
 
     let alone = |listed: &[Value]| cost(&single(prices(listed), json!([])), json!({"quantity": 3}));
     assert_eq!(alone(&[each("seat")]), "3 × 4");
@@ -291,4 +291,20 @@ fn a_list_has_the_lowest_price_and_the_detail_each_values() {
         (choices[0]["required"].as_bool(), choices.get(1)),
         (Some(true), None)
     );
+}
+
+#[test]
+fn a_number_is_taken_as_it_was_written_or_not_at_all() {
+    let value = |allowed: Value, kind, answer| {
+        let count = named("N", &[allowed], json!({"valueType": kind}));
+        let mut lines = lines(single(json!({}), json!([count])), json!({"n": answer})).ok()?;
+        Some(lines.remove(0).choices.remove(0).characteristic?.value)
+    };
+    let range = || json!({"valueFrom": 1, "valueTo": 100});
+    for unclear in ["1-5", "2 5", "-5", "2.5"] {
+        assert_eq!(value(range(), "integer", unclear), None, "{unclear}");
+    }
+    assert_eq!(value(range(), "number", "2.5"), Some(json!(2.5)));
+    let phone = json!({"regex": "0[0-9]{6}"});
+    assert_eq!(value(phone, "number", "015 1123"), Some(json!("0151123")));
 }
