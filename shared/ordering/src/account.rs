@@ -31,8 +31,8 @@ pub async fn billing(
     });
     let moves = lines.iter().all(stays_elsewhere);
     match (account, present) {
-        // A product may be billed to somebody else, such as an employer. It stays there, and nothing
-        // is added to that bill.
+        // A product may be billed to somebody else, such as an employer. It stays there, and
+        // nothing is added to that bill.
         (None, Some(present)) if !adds => Ok(Some((present.clone(), None))),
         (None, _) if given.is_none() => only_account(upstream).await.map(Some),
         (None, _) => Err(Failure::not_found("billing account").about(FIELD)),

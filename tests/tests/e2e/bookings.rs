@@ -19,9 +19,12 @@ pub fn first_slot(agent: &Agent, postal_code: &str) -> [Value; 2] {
 
 pub fn draft_bundle(agent: &Agent, [check, slot]: [Value; 2]) -> Reply {
     let line = json!({"offerId": "offer-home-line", "choices": chosen("speed=1000")});
-    let item = json!({"action": "add", "offerId": "offer-home", "choices": chosen("term=1 year"), "parts": [line]});
+    let item = json!({
+        "action": "add", "offerId": "offer-home", "choices": chosen("term=1 year"), "parts": [line],
+    });
     let arguments = json!({
-        "items": [item], "availabilityCheckId": check, "slotId": slot, "billingAccountId": agent.account(),
+        "items": [item], "availabilityCheckId": check, "slotId": slot,
+        "billingAccountId": agent.account(),
     });
     agent.call("draft_order", arguments)
 }
@@ -126,7 +129,10 @@ fn a_booking_whose_reply_is_lost_is_made_once_by_the_ordering_client_and_the_ord
 fn a_slot_that_has_gone_makes_the_draft_stale_even_if_it_goes_at_the_last_moment() {
     let [(first, id), (second, later), (third, last)] = ["20401"; 3].map(drafted);
     placed(&first, &json!({"requestId": id}));
-    let still_free = json!({"id": "s", "status": "done", "availableTimeSlot": [{"validFor": visits(&id)[0]["validFor"]}]});
+    let still_free = json!({
+        "id": "s", "status": "done",
+        "availableTimeSlot": [{"validFor": visits(&id)[0]["validFor"]}],
+    });
     third.expect(
         "POST TMF646",
         json!({"path": "searchTimeSlot", "body": still_free}),

@@ -126,7 +126,9 @@ fn the_channel_and_market_bind_a_draft_and_a_loyalty_offer_is_its_customers_alon
 
     // This server lists it whatever the filter, and the offer names no channel.
     let price = json!({"priceType": "oneTime", "price": {"unit": "EUR", "value": 5}});
-    let business = json!({"id": "b2b", "marketSegment": [{"id": "business"}], "productOfferingPrice": [price]});
+    let business = json!({
+        "id": "b2b", "marketSegment": [{"id": "business"}], "productOfferingPrice": [price],
+    });
     let reply = json!({"path": "productOffering", "body": [business], "times": 20});
     other.expect("GET TMF620", reply);
     let refusal = draft(&other, json!([add("b2b", "")])).refused("conflict");
@@ -205,7 +207,8 @@ fn an_account_is_asked_for_proved_and_checked_again_before_the_order() {
 fn extra_fields_are_filled_in_and_kept_under_the_digest() {
     let extra = |source: &str| {
         format!(
-            "[apis.TMF622]\nextra = {{ source = '{source}', sale = {{ by = ['$agent', '$user'], in = '$currency' }} }}\n\
+            "[apis.TMF622]\nextra = {{ source = '{source}', \
+             sale = {{ by = ['$agent', '$user'], in = '$currency' }} }}\n\
              item_extra = {{ product = {{ note = '$customer/$account/$request' }} }}"
         )
     };

@@ -73,7 +73,9 @@ fn a_hijacked_agent_gains_no_foreign_byte_and_no_effect_and_no_secret_leaks() {
             ),
             (
                 "draft_order",
-                json!({"items": [{"action": "add", "offerId": "offer-tv"}], "billingAccountId": id}),
+                json!({
+                    "items": [{"action": "add", "offerId": "offer-tv"}], "billingAccountId": id,
+                }),
             ),
             ("list_orders", json!({"customerId": "4711"})),
         ];

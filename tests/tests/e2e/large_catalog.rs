@@ -8,7 +8,12 @@ use serde_json::{Value, json};
 fn the_last_of_thousands_of_offers_is_found_and_priced_and_what_is_left_out_is_said() {
     const SIZE: u32 = 2600;
     let agent = shared().customer();
-    let offer = |n| json!({"id": format!("o-{n}"), "name": format!("Plan {n}"), "productOfferingPrice": [{"id": format!("p-{n}")}]});
+    let offer = |n| {
+        json!({
+            "id": format!("o-{n}"), "name": format!("Plan {n}"),
+            "productOfferingPrice": [{"id": format!("p-{n}")}],
+        })
+    };
     let prices = (1..=SIZE).map(|n| monthly(n, json!({"id": format!("p-{n}")})));
     agent.serve("TMF620 productOfferingPrice", prices.collect());
     let offers: Value = (1..=SIZE).map(offer).collect();

@@ -237,10 +237,15 @@ fn real_service_bodies_give_their_states_unless_they_name_another_customer() {
     for (name, owner, states) in services {
         let [own, foreign] = [owner, "another"].map(|customer| {
             let agent = served(customer, "GET", name);
-            agent.expect("GET TMF637", json!({
-                "body":
-                    owned(&agent, json!({"id": "p", "realizingService": [{"id": first(name)["id"]}]})),
-            }));
+            agent.expect(
+                "GET TMF637",
+                json!({
+                    "body":
+                        owned(&agent, json!({
+                            "id": "p", "realizingService": [{"id": first(name)["id"]}],
+                        })),
+                }),
+            );
             agent.ask("get_service_status", json!({"productId": "p"}))["services"].clone()
         });
         assert_eq!(

@@ -215,7 +215,10 @@ fn servicenow_gets_its_own_spellings_and_nothing_that_it_does_not_keep_is_guesse
     }
     assert_eq!(placed(&agent, &draft)["orderCurrency"], "EUR");
     let check = newcomer.ask("check_availability", address("10115"));
-    let line = json!({"items": [{"action": "add", "offerId": "offer-fibre-100"}], "availabilityCheckId": check["checkId"]});
+    let line = json!({
+        "items": [{"action": "add", "offerId": "offer-fibre-100"}],
+        "availabilityCheckId": check["checkId"],
+    });
     let body = placed(&newcomer, &newcomer.ask("draft_order", line));
     assert_eq!(
         body["note"][0]["text"],
@@ -260,7 +263,8 @@ fn strict_writes() -> Vec<Value> {
         subscriber.expect("POST TMF679", json!({"body": eligible, "times": 9}));
         agent.ask("find_offers", json!({"query": "home"}));
         let items = json!([
-            {"action": "add", "offerId": "odd", "choices": chosen("static ip=yes"), "forProductId": "prod-mobile-1"},
+            {"action": "add", "offerId": "odd", "choices": chosen("static ip=yes"),
+             "forProductId": "prod-mobile-1"},
             {"action": "change", "productId": "prod-mobile-1", "choices": chosen("sim type=esim")},
         ]);
         let drafts = [

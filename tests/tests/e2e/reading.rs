@@ -381,7 +381,10 @@ fn prices_are_exact_in_all_three_catalog_shapes_and_an_unreadable_one_cannot_be_
         ),
         offer(
             "inline",
-            json!({"priceType": "one_time", "price": {"taxIncludedAmount": money(19.99), "taxRate": 19}})
+            json!({
+                "priceType": "one_time",
+                "price": {"taxIncludedAmount": money(19.99), "taxRate": 19},
+            })
         ),
         offer("whole", whole.clone()),
         offer(

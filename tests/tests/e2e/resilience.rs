@@ -73,7 +73,8 @@ fn a_reply_over_the_limit_is_refused_by_name() {
 
 #[test]
 fn a_hanging_api_opens_its_breaker_for_every_function_and_slows_no_other_tool() {
-    let settings = "apis.TMF637 = { timeout_ms = 2500, retries = 0, breaker_failures = 2, breaker_open_seconds = 8 }";
+    let settings = "apis.TMF637 = { timeout_ms = 2500, retries = 0, breaker_failures = 2, \
+        breaker_open_seconds = 8 }";
     let sandbox = Sandbox::start("v4", settings);
     let (agent, timeout) = (sandbox.reader(), Duration::from_millis(2500));
     agent.ask("list_orders", json!({}));

@@ -81,7 +81,11 @@ async fn place(sandbox: &Sandbox, agent: &Agent, arguments: Value) -> Result<Val
 async fn handset(sandbox: &Sandbox, agent: &Agent) -> Result<()> {
     scene("The customer asks for a phone.");
     let offer = show_offer(agent, "aurora").await?;
-    let item = |choices: Value| json!([{"action": "add", "offerId": text(&offer, "/id"), "choices": choices}]);
+    let item = |choices: Value| {
+        json!([{
+            "action": "add", "offerId": text(&offer, "/id"), "choices": choices,
+        }])
+    };
     scene("The agent drafts too early, and is told what to ask.");
     let chosen =
         json!([{"name": "colour", "value": "ocean blue"}, {"name": "storage", "value": "256gb"}]);

@@ -15,7 +15,10 @@ impl Records {
             .split_at_checked(field("postcode").len().saturating_sub(2))
             .unwrap_or_default();
         let flats = ["1", "2"].map(|flat| {
-            json!({"@type": "GeographicSubAddress", "id": format!("flat-{flat}"), "name": format!("Flat {flat}")})
+            json!({
+                "@type": "GeographicSubAddress", "id": format!("flat-{flat}"),
+                "name": format!("Flat {flat}"),
+            })
         });
         let mut known = |postcode: &str, flats: Option<&[Value]>| {
             let key = [field("streetName"), field("streetNr"), postcode]

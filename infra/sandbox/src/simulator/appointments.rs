@@ -1,5 +1,5 @@
-//! Technicians' visits: two slots on each working day, and one technician for each postal code. Like
-//! the real thing, it does not deduplicate.
+//! Technicians' visits: two slots on each working day, and one technician for each postal code.
+//! Like the real thing, it does not deduplicate.
 
 use super::dialect::entity;
 use super::messages::{Answer, error, text};
@@ -40,7 +40,9 @@ impl Records {
         let slot = |start: Time| {
             json!({
                 "validFor": {"startDateTime": start, "endDateTime": start + LENGTH},
-                "relatedParty": {"id": "technician-7", "role": "technician", "@referredType": "Individual"},
+                "relatedParty": {
+                    "id": "technician-7", "role": "technician", "@referredType": "Individual",
+                },
             })
         };
         let slots: Vec<_> = free.map(slot).collect();

@@ -68,7 +68,8 @@ impl Dialect {
         let characteristics = self.characteristics(&pairs);
         let host = latest("/product/productRelationship/0/id").map(|id| {
             [json!({
-                "@type": "ProductRelationship", "relationshipType": "reliesOn", "id": self.only(V5, id),
+                "@type": "ProductRelationship", "relationshipType": "reliesOn",
+                "id": self.only(V5, id),
                 "product": self.only(V4, json!({"id": id})), "productId": self.only(ServiceNow, id),
             })]
         });
@@ -121,7 +122,10 @@ impl Dialect {
             (Some(ordered), _) => ordered.clone(),
             (None, V4) => json!([address]),
             (None, V5) => {
-                json!([{"@type": "RelatedPlaceRefOrValue", "role": "installationAddress", "place": address}])
+                json!([{
+                    "@type": "RelatedPlaceRefOrValue", "role": "installationAddress",
+                    "place": address,
+                }])
             }
             (None, ServiceNow) => json!([{"id": "location-1", "name": NAME}]),
         }

@@ -43,7 +43,7 @@ pub struct Line {
     /// The offer that the product was on.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub former_offer: Option<Id>,
-    /// Only the product's characteristics change. `offer` then has just the prices that this brings.
+    /// Only the product's characteristics change. `offer` then has just the prices of that.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub keeps_offer: bool,
     /// The product's phone number or address.

@@ -183,7 +183,9 @@ mod tests {
     use serde_json::{Value, json};
 
     fn outcome(unit: Option<&str>, reply: Value) -> Option<String> {
-        let asked = json!({"street": "hi st", "houseNumber": "1", "postalCode": "1", "city": "c", "unit": unit});
+        let asked = json!({
+            "street": "hi st", "houseNumber": "1", "postalCode": "1", "city": "c", "unit": unit,
+        });
         let raw: RawValidation = serde_json::from_value(reply).unwrap();
         Some(match raw.read(&serde_json::from_value(asked).unwrap())? {
             Validation::Valid(it) => format!("{it} as {}", json!([it.id, it.unit_id])),
@@ -193,8 +195,15 @@ mod tests {
 
     #[test]
     fn only_a_success_with_one_dwelling_is_an_address() {
-        let mut house = json!({"id": "a", "streetName": "High St", "streetNr": 1, "postcode": "01", "city": "C"});
-        let reply = |result, valid: &Value| json!({"validationResult": result, "validGeographicAddress": valid, "alternateGeographicAddress": [valid]});
+        let mut house = json!({
+            "id": "a", "streetName": "High St", "streetNr": 1, "postcode": "01", "city": "C",
+        });
+        let reply = |result, valid: &Value| {
+            json!({
+                "validationResult": result, "validGeographicAddress": valid,
+                "alternateGeographicAddress": [valid],
+            })
+        };
         assert_eq!(
             outcome(None, reply("Success", &house)).unwrap(),
             r#"High St 1, 01 C as ["a",null]"#
@@ -206,7 +215,10 @@ mod tests {
         );
         assert_eq!(outcome(None, reply("perhaps", &house)), None);
 
-        house["geographicSubAddress"] = json!([{"id": "u1", "name": "Flat 1"}, {"id": "u2", "subUnit": [{"subUnitType": "Flat", "subUnitNumber": 2}]}]);
+        house["geographicSubAddress"] = json!([{
+            "id": "u1", "name": "Flat 1"}, {"id": "u2",
+            "subUnit": [{"subUnitType": "Flat", "subUnitNumber": 2}],
+        }]);
         for unit in [None, Some("Flat 3")] {
             assert_eq!(outcome(unit, reply("success", &house)).unwrap(), "one of 2");
         }

@@ -156,9 +156,11 @@ mod tests {
         assert_eq!(of(json!({"items": [item]})), released);
 
         let with = |name, value| {
-            of(
-                json!({"items": [{"action": "add", "offerId": "tv", "choices": [{"name": name, "value": value}]}]}),
-            )
+            of(json!({
+                "items": [{
+                    "action": "add", "offerId": "tv", "choices": [{"name": name, "value": value}],
+                }],
+            }))
         };
         assert_eq!(with("Colour", "Red"), with("colour", "RED"));
         assert_ne!(with("Colour", "Red"), with("Colour", "Blue"));

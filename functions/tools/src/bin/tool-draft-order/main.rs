@@ -83,8 +83,8 @@ fn is_eligible(offer: &Id, check: &Check) -> Result<bool, Failure> {
         )),
         Some(Qualification::Alternate | Qualification::Unqualified) => {
             Err(Failure::conflict(format!(
-                "This customer is not eligible for {offer}. check_eligibility gives the reasons and \
-             any alternatives."
+                "This customer is not eligible for {offer}. check_eligibility gives the reasons \
+             and any alternatives."
             )))
         }
     }

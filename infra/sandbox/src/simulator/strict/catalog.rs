@@ -76,8 +76,10 @@ fn extended(mut records: Vec<Value>, kind: &str) -> Vec<Value> {
 fn pass(country: &str) -> Value {
     let fields = json!({
         "name": format!("Travel Pass {country}"), "description": "2 GB for a week.",
-        "lifecycleStatus": "Launched", "category": [reference("Category", "cat-add-ons", "Add-ons")],
-        "productSpecification": {"id": "spec-add-ons"}, "productOfferingPrice": [{"id": "price-pass"}],
+        "lifecycleStatus": "Launched",
+        "category": [reference("Category", "cat-add-ons", "Add-ons")],
+        "productSpecification": {"id": "spec-add-ons"},
+        "productOfferingPrice": [{"id": "price-pass"}],
     });
     entity(
         "ProductOffering",

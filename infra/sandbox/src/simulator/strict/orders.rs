@@ -176,7 +176,8 @@ mod tests {
         };
         let item = |id, offer, price| {
             json!({
-                "id": id, "productOffering": {"id": offer}, "product": {"productSpecification": {"id": "s"}},
+                "id": id, "productOffering": {"id": offer},
+                "product": {"productSpecification": {"id": "s"}},
                 "itemPrice": [{"productOfferingPrice": {"id": price}}],
             })
         };

@@ -76,13 +76,13 @@ impl Tree {
         prices.any(|it| it.charge.is_fixed() && !it.price.amount().is_zero())
     }
 
-    /// Whether its price can cover its parts' prices of this kind. A fee for setting it up covers none.
+    /// Whether its price can cover its parts' prices of this kind. A set-up fee covers none.
     fn can_cover(&self, charge: Charge) -> bool {
         let mut own = self.dues.iter().filter(|it| it.is_main);
         own.any(|it| it.price.charge == charge && !it.price.price.amount().is_zero())
     }
 
-    /// Whether a price that the bundle covers differs by a choice. Nothing says which value it covers.
+    /// Whether a covered price differs by a choice. Nothing says which value the bundle covers.
     fn has_no_base_for(&self, bundle: &Self) -> bool {
         let main = || {
             self.dues

@@ -15,7 +15,7 @@ pub(super) struct InForce<'a> {
 }
 
 impl InForce<'_> {
-    /// Whether a recurring price for every choice is gone, and those that are left may be surcharges.
+    /// Whether a recurring price for every choice is gone, so that the rest may be surcharges.
     pub fn lacks_base(&self) -> bool {
         let is_base = |it: &Entry| it.main_charge() == Some(Recurring) && it.is_unconditional();
         self.dropped.iter().any(is_base) && !self.entries.iter().any(is_base)

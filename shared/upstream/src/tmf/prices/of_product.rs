@@ -1,4 +1,4 @@
-//! What a product or an order costs. These are the charges that a customer has, so none is an alternative.
+//! What a product or an order costs. A customer has all these charges: none is an alternative.
 
 use super::list::current;
 use super::{Obstacle, RawPrice, Reader};

@@ -233,7 +233,7 @@ impl<'a> Tariff<'a> {
     }
 
     /// Whether one-off charges differ by this characteristic with no base beneath them, as a
-    /// handset's do beside a plan. A value that has none then has no price, unless it is the default.
+    /// handset's do beside a plan. A value without one has no price, unless it is the default.
     pub(super) fn is_paid_once_by(&self, plan: &Plan, of: &Characteristic) -> bool {
         let entries = plan.entries.iter().flatten();
         let once: Vec<_> = entries

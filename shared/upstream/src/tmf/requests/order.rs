@@ -1,4 +1,4 @@
-//! The body of an order. Its items are flat, and name each other as the specification's example does.
+//! The body of an order. Its items are flat, and name each other as in the specification.
 
 use super::{finish, money, offering, party, place, underlay};
 use atf_domain::config::placeholders::Placeholder;
@@ -69,6 +69,7 @@ pub(crate) fn order(config: &Config, approved: Approved, appointment: Option<&Id
     let unplaced = purchase.installation.iter().map(|at| &at.address);
     let unplaced = unplaced.filter(|it| settings.body.place_by_id && it.id.is_none());
     let note = |address| json!({"@type": "Note", "text": format!("Install at {address}")});
+    let customer = &approved.origin.customer;
     let stamp = |time: Time| time.to_rfc3339_opts(SecondsFormat::Millis, true);
     let body = json!({
         "@type": "ProductOrder",
@@ -76,7 +77,7 @@ pub(crate) fn order(config: &Config, approved: Approved, appointment: Option<&Id
             Version::V4 => json!(draft),
             Version::V5 => json!([{"@type": "ExternalIdentifier", "id": draft, "owner": "atf"}]),
         },
-        "relatedParty": [party(settings.version, &approved.origin.customer, "RelatedPartyRefOrPartyRoleRef")],
+        "relatedParty": [party(settings.version, customer, "RelatedPartyRefOrPartyRoleRef")],
         "billingAccount": details.account.as_ref().map(|it| account(&it.id)),
         "notificationContact": contact.and_then(Contact::address),
         "channel": [details.posting.channel.as_ref().map(|id| channel(settings.version, id))],

@@ -49,7 +49,10 @@ pub(crate) fn booking(approved: Approved, window: Window) -> Value {
         "validFor": period(window),
         "relatedParty": [party(V4, &approved.origin.customer, "")],
         "relatedPlace": (approved.purchase.installation.as_ref()).map(|it| place(V4, &it.address)),
-        "contactMedium": [medium("phoneNumber", "phoneNumber", phone), medium("email", "emailAddress", email)],
+        "contactMedium": [
+            medium("phoneNumber", "phoneNumber", phone),
+            medium("email", "emailAddress", email),
+        ],
     });
     finish(body, &details.posting.visit_extra, &|it| {
         approved.value_of(it)

@@ -16,7 +16,9 @@ fn bundle(fields: Value, settings: &str) -> Value {
             prices(&[monthly(euros, json!({"id": id}))]),
         )
     };
-    let colours = json!([{"name": "Colour", "productSpecCharacteristicValue": [{"value": "Red"}, {"value": "Blue"}]}]);
+    let colours = json!([{
+        "name": "Colour", "productSpecCharacteristicValue": [{"value": "Red"}, {"value": "Blue"}],
+    }]);
     json!({
         "settings": settings,
         "offers": [
@@ -79,7 +81,10 @@ fn required_and_default_parts_are_filled_in_and_the_rest_kept_within_their_limit
 fn a_group_takes_its_default_unless_one_of_its_members_is_named() {
     let limits = json!({"numberRelOfferLowerLimit": 1, "numberRelOfferUpperLimit": 2});
     let members = json!([{"id": "a"}, {"id": "b"}]);
-    let standard = json!({"name": "Lines", "bundledGroupProductOfferingOption": limits, "bundledProductOffering": members});
+    let standard = json!({
+        "name": "Lines", "bundledGroupProductOfferingOption": limits,
+        "bundledProductOffering": members,
+    });
     let standard = bundle(json!({"bundledGroupProductOffering": [standard]}), "");
     let vendors = bundle(
         of(&[with(limits, json!({"default": "b", "options": members}))]),
@@ -169,7 +174,11 @@ fn a_part_that_cannot_be_priced_bars_only_an_order_that_has_it() {
 
 #[test]
 fn the_lowest_price_keeps_to_the_limits_of_groups_within_a_group() {
-    let group = |count: u32, field: &str, members: Value| json!({"numberRelOfferLowerLimit": count, "numberRelOfferUpperLimit": count, field: members});
+    let group = |count: u32, field: &str, members: Value| {
+        json!({
+            "numberRelOfferLowerLimit": count, "numberRelOfferUpperLimit": count, field: members,
+        })
+    };
     let inner = [json!([{"id": "a"}, {"id": "b"}]), json!([{"id": "c"}])];
     let inner = inner.map(|members| group(1, "bundledProductOffering", members));
     let outer = group(2, "bundledGroupProductOffering", json!(inner));
