@@ -200,3 +200,14 @@ fn an_add_on_is_removed_by_its_line_and_not_sent_for_a_line_that_is_being_remove
         "is removing prod-tv-1",
     );
 }
+
+#[test]
+fn an_order_that_touches_two_accounts_names_both() {
+    let removal = json!({"action": "remove", "productId": "prod-fibre-1"});
+    let items = json!([removal, add("offer-cloud", "plan=monthly")]);
+    let summary = &draft(&subscriber(strict()), items).ok()["summary"];
+    assert_says(
+        summary,
+        "Main account. Fibre 100 is billed to account account-cust-1001-home.",
+    );
+}

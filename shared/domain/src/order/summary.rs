@@ -122,15 +122,7 @@ impl Purchase {
                 count => format!("{count} × {}", part.label()),
             });
             let chosen = line.choices.iter().filter(|it| it.source != Source::Fixed);
-            let billed = self.details.as_ref().and_then(|it| it.account.as_ref());
-            let elsewhere = line
-                .account
-                .as_ref()
-                .filter(|id| billed.is_some_and(|it| it.id != **id));
             let sentences = [
-                product
-                    .zip(elsewhere)
-                    .map(|(product, id)| format!("{product} stays on account {id}.")),
                 known_as.map(|(product, known_as)| format!("{product} is the one at {known_as}.")),
                 listing(&format!("Parts of {}", line.label()), parts),
                 listing(&format!("Chosen for {}", line.label()), chosen),
@@ -149,6 +141,17 @@ impl Purchase {
             (details.and_then(|it| it.start)).map(|day| format!("Starts on {day}.")),
             account.map(|account| format!("Billing account: {account}.")),
         ];
-        sentences.into_iter().flatten().collect()
+        let others = within_room(self.other_accounts());
+        sentences.into_iter().flatten().chain(others).collect()
+    }
+
+    /// A sentence for each product that is not billed to the order's account.
+    pub fn other_accounts(&self) -> impl Iterator<Item = String> {
+        self.lines.iter().filter_map(|line| {
+            let billed = self.details.as_ref()?.account.as_ref()?;
+            let own = line.account.as_ref().filter(|id| **id != billed.id)?;
+            let product = line.product.as_ref()?.label();
+            Some(format!("{product} is billed to account {own}."))
+        })
     }
 }

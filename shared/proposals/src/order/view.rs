@@ -82,7 +82,9 @@ fn facts(purchase: &Purchase) -> Vec<Fact> {
         ("Billing account", account),
         ("Contact", contact),
     ];
-    let all = bill.chain(exits).chain(others);
+    let elsewhere = purchase.other_accounts();
+    let elsewhere = elsewhere.map(|it| ("Other account", Some(it)));
+    let all = bill.chain(exits).chain(others).chain(elsewhere);
     all.filter_map(|(label, text)| Some(Fact { label, text: text? }))
         .collect()
 }
