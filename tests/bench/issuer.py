@@ -8,7 +8,7 @@ from jwt.algorithms import RSAAlgorithm
 
 KEY_ID = "bench"
 AGENT = "support-agent"
-SCOPES = "products:read services:read orders:read"
+SCOPES = "catalog:read products:read services:read orders:read"
 
 
 class Issuer:

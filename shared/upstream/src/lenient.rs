@@ -304,7 +304,10 @@ impl<'de, T: Deserialize<'de>> Shapes<'de> for Many<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Many<T> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
-        any_shape(json)
+        let mut many: Self = any_shape(json)?;
+        // Most hold one object, and a catalog has tens of thousands of them.
+        many.objects.shrink_to_fit();
+        Ok(many)
     }
 }
 

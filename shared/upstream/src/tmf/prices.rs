@@ -81,7 +81,7 @@ fn among(words: &str, word: &str) -> bool {
 const MAX_DEPTH: usize = 3;
 
 /// The catalog's prices that others refer to.
-pub(super) type CatalogPrices = BTreeMap<Id, RawPrice>;
+pub(super) type CatalogPrices = BTreeMap<Id, Box<RawPrice>>;
 
 /// What prices are read against.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! What an order says that it costs.
 
-use super::{Items, RawItem, RawOrder};
+use super::{Items, RawOrder};
 use crate::lenient::Text;
 use crate::session::Session;
 use crate::tmf::inventory::identity::HAS_PART;
@@ -9,6 +9,7 @@ use atf_domain::price::{self, Price};
 use atf_domain::states::ItemAction;
 use atf_domain::{Api, text::fold};
 use serde::Deserialize;
+use std::collections::BTreeSet;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -18,13 +19,20 @@ pub(super) struct ItemLink {
 }
 
 impl Session<'_> {
-    /// Whether one item names the other as its part.
-    fn bundles(&self, bundle: &RawItem, part: &RawItem) -> bool {
+    /// The ids of the items that name another as their part, and of those parts.
+    fn bundled<'a>(&self, items: &'a Items) -> BTreeSet<&'a str> {
         let ours = fold(&self.settings(Api::Orders).body.has_part);
-        let links = bundle.product_order_item_relationship.iter();
-        let mut kinds =
-            (links.filter(|it| it.id == part.id)).filter_map(|it| it.relationship_type.word());
-        kinds.any(|kind| kind == ours || HAS_PART.contains(&&*kind))
+        let is_part = |link: &&ItemLink| {
+            let kind = link.relationship_type.word();
+            kind.is_some_and(|kind| kind == ours || HAS_PART.contains(&&*kind))
+        };
+        let mut ids = BTreeSet::new();
+        for (item, _) in &items.all {
+            for link in item.product_order_item_relationship.iter().filter(is_part) {
+                ids.extend(item.id.get().into_iter().chain(link.id.get()));
+            }
+        }
+        ids
     }
 
     /// The order's own totals, or else the sums of its items' prices.
@@ -36,7 +44,7 @@ impl Session<'_> {
                 read(&order.order_total_price)?.iter().map(|it| (it, 1)),
             ));
         }
-        let mut due = Vec::new();
+        let (mut due, bundled) = (Vec::new(), self.bundled(items));
         for (item, _) in &items.all {
             let (prices, count) = match item.item_total_price.is_given() {
                 true => (read(&item.item_total_price)?, 1),
@@ -47,9 +55,7 @@ impl Session<'_> {
             };
             let has_parts = item.product_order_item.is_given() || item.order_item.is_given();
             // A bundle's item may have its price on its parts, and a part on its bundle.
-            let is_bundled = has_parts
-                || (items.all.iter())
-                    .any(|(other, _)| self.bundles(item, other) || self.bundles(other, item));
+            let is_bundled = has_parts || item.id.get().is_some_and(|id| bundled.contains(id));
             match item.action.term(states) {
                 ItemAction::Remove | ItemAction::NoChange => {}
                 ItemAction::Add if prices.is_empty() && !is_bundled => return None,

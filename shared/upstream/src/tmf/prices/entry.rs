@@ -148,6 +148,6 @@ impl<'a> Entry<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn find(self, id: &Text) -> Option<&'a RawPrice> {
-        self.catalog.get(&id.id()?)
+        self.catalog.get(&id.id()?).map(Box::as_ref)
     }
 }

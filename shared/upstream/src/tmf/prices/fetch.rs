@@ -84,7 +84,7 @@ impl Session<'_> {
         if target.path.is_empty() {
             return Ok(catalog);
         }
-        let keyed = |price: RawPrice| Some((price.id.id()?, price));
+        let keyed = |price: RawPrice| Some((price.id.id()?, Box::new(price)));
         if is_small && wanted.len() > FEW {
             // The others may be those that these need in turn.
             let others = RefCell::new(CatalogPrices::new());
@@ -113,7 +113,7 @@ impl Session<'_> {
                     .filter_map(keyed),
             );
             let found = wanted.iter().filter_map(|id| catalog.get(id));
-            let needed: Vec<_> = found.flat_map(RawPrice::needs).collect();
+            let needed: Vec<_> = found.flat_map(|it| it.needs()).collect();
             wanted.extend(needed);
         }
         Ok(catalog)
