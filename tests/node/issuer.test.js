@@ -44,7 +44,11 @@ before(async () => {
       [`${agentUrl}/mcp`]: agents,
       [agentUrl]: agents,
       [`${agentUrl}/`]: agents,
-      [GATEWAY]: { ...agents, audience: "tmf-gateway", scope: "tmf622:write tmf676:write" },
+      [GATEWAY]: {
+        ...agents,
+        audience: "tmf-gateway",
+        scope: "tmf622:write tmf646:write tmf676:write",
+      },
     },
     claimsOf: (subject) => ({
       name: `Staff member ${subject}`,
@@ -88,6 +92,7 @@ describe("the facade's own clients", () => {
         issuer.grants.map(({ client, scope, resource }) => [client, scope, resource]),
         [
           ["atf-ordering", "tmf622:write", GATEWAY],
+          ["atf-ordering", "tmf646:write", GATEWAY],
           ["atf-payments", "tmf676:write", GATEWAY],
         ],
       );

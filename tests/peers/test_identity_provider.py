@@ -37,7 +37,8 @@ def anyio_backend():
 
 @pytest.fixture(scope="module")
 def scopes(sandbox):
-    return [PREFIX + scope for scope in sandbox.config["agents"]["support-agent"]["scopes"]]
+    agents = sandbox.config["agents"].values()
+    return sorted({PREFIX + scope for agent in agents for scope in agent.get("scopes", [])})
 
 
 @pytest.fixture(scope="module")

@@ -19,7 +19,8 @@ CHECKS = [
 
 @pytest.fixture(scope="module")
 def agent(sandbox):
-    sandbox.configure(quotas={"per_session": 100_000})
+    scopes = [*sandbox.config["agents"]["support-agent"]["scopes"], "appointments:find"]
+    sandbox.configure(quotas={"per_session": 100_000}, agents={"support-agent": {"scopes": scopes}})
     return Agent(sandbox)
 
 
@@ -53,6 +54,10 @@ def narrow(schema, values):
         narrow(inner.get("items", inner), values)
 
 
+def blank(names):
+    return {name: [""] for name in names.split()}
+
+
 def test_arbitrary_calls_get_only_documented_replies(agent, document, tmp_path):
     options = ["--phases", "fuzzing", "--mode", "all", "--max-examples", "20"]
 
@@ -73,7 +78,13 @@ def test_calls_about_real_records_succeed_as_documented(sandbox, agent, document
     paid = [sandbox.paid_order(agent.customer, amount) for amount in ("20", "400")]
     real = {
         "/tools/list_orders": {"from": ["2000-01-01"], "to": ["2999-12-31"], "page": [1]},
-        "/tools/find_offers": {"query": ["fibre", "mobile"], "category": [""], "page": [1]},
+        "/tools/find_offers": {
+            "query": ["fibre", "mobile"],
+            "category": [""],
+            "offerId": [""],
+            "page": [1],
+        },
+        "/tools/find_appointments": {"orderId": ["po-48213"], **blank("availabilityCheckId from")},
         "/tools/get_customer_products": {"productType": ["", "mobile"], "page": [1]},
         "/tools/get_service_status": {"productId": ["prod-fibre-1", "prod-mobile-2"], "page": [1]},
         "/tools/get_order_status": {"orderId": ["po-48213", "po-39560"], "page": [1]},
@@ -83,6 +94,7 @@ def test_calls_about_real_records_succeed_as_documented(sandbox, agent, document
             "houseNumber": ["3"],
             "postalCode": ["10115", "10150", "10199"],
             "city": ["Berlin"],
+            "unit": [""],
         },
         "/tools/draft_order": {
             "items": [
@@ -90,7 +102,7 @@ def test_calls_about_real_records_succeed_as_documented(sandbox, agent, document
                 [{"action": "change", "offerId": "offer-mobile-l", "productId": "prod-mobile-1"}],
                 [{"action": "remove", "productId": "prod-roaming-1"}],
             ],
-            "availabilityCheckId": [""],
+            **blank("availabilityCheckId slotId billingAccountId startDate"),
         },
         "/tools/request_refund": {"orderId": paid, "reason": ["Returned"], "amount": ["", "5.50"]},
         "/tools/get_request_status": {"requestId": [draft["requestId"], refund["requestId"]]},

@@ -7,6 +7,7 @@ pub mod shape;
 pub mod slots;
 pub mod words;
 
+mod addresses;
 mod call;
 mod deprecated;
 mod serve;

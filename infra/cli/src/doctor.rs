@@ -77,10 +77,11 @@ pub async fn run(target: &Target, tokens: Tokens, out: Output) -> Result<()> {
 }
 
 async fn writer(service: &Session<'_>, api: Api, secret: Secret, report: &mut Report) {
-    let (check, settings) = (
-        format!("credential {secret}"),
-        service.snapshot().config.apis.get(api),
-    );
+    let check = match api {
+        Api::Appointments => format!("credential {secret} for {api}"),
+        _ => format!("credential {secret}"),
+    };
+    let settings = service.snapshot().config.apis.get(api);
     if settings.auth == Auth::Oauth {
         let granted = service.try_credential(api, secret).await;
         return report.judge(

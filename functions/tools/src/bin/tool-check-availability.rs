@@ -33,7 +33,7 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     };
     let validates = call.admitted.config().apis.has(Api::Addresses);
     let validation = match validates {
-        true => call.upstream.validate(&given).await?,
+        true => call.validate(&given).await?,
         false => Validation::Valid(given.clone()),
     };
     Ok(Reply::new(match validation {
