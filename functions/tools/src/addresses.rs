@@ -20,7 +20,7 @@ impl Call<'_> {
     pub async fn validate(&self, given: &Address) -> Result<Validation, Failure> {
         let (table, now) = (self.platform.table(Table::Admission)?, clock::now());
         let asked = key_of(&[&self.check_owner(), &canonical(given)?.to_lowercase()]);
-        let key = Key::single(&format!("address-{asked}"));
+        let key = Key::single(format!("address-{asked}"));
         let lasts = seconds(self.admitted.config().qualification.valid_seconds);
         let (known, version) = store::load::<Validated>(&table, &key).await?;
         if let Some(known) = known.filter(|it| now < it.at + lasts) {
