@@ -978,7 +978,7 @@ Resources:
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: console}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-console
-      Description: Where people approve, reject and resolve requests.
+      Description: Where people find, decide and resolve requests.
       Timeout: 28
       Role: !GetAtt ConsoleRole.Arn
       Environment:
@@ -997,6 +997,9 @@ Resources:
         Resolution:
           Type: HttpApi
           Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/requests/{id}/resolution"}
+        Withdrawal:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/requests/{id}/withdrawal"}
         SignIn: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/sign-in}}
         Callback: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /auth/callback}}
         SignOut: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: /auth/sign-out}}
@@ -1010,6 +1013,11 @@ Resources:
         ApiResolution:
           Type: HttpApi
           Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/api/requests/{id}/resolution"}
+        ApiWithdrawal:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ConsoleApi, Method: POST, Path: "/api/requests/{id}/withdrawal"}
+        # With no method and no path, this is the $default route.
+        Unknown: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi}}
 
   ConsoleRole:
     Type: AWS::IAM::Role

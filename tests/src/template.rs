@@ -79,8 +79,8 @@ pub fn routes() -> Vec<Route> {
         {
             let (api, method, path) = (
                 crate::text(&event["ApiId"]["Ref"]),
-                crate::text(&event["Method"]),
-                crate::text(&event["Path"]),
+                event["Method"].as_str().unwrap_or("ANY"),
+                event["Path"].as_str().unwrap_or("$default"),
             );
             routes.push(Route {
                 api,

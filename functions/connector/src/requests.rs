@@ -112,7 +112,7 @@ impl Connector {
             (Some(task), _) => task,
             (None, Some(asked)) if intent == PROCESS_REFUND => {
                 let basis = self.basis(admitted, &asked).await?;
-                if matches!(basis, Basis::ByHand(..)) {
+                if basis.is_by_hand() {
                     trace.count(Metric::Escalations);
                 }
                 new_task.create(&self.tasks, config, Some(&basis)).await?

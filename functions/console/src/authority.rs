@@ -1,15 +1,43 @@
-//! Who may see, decide and resolve a request. No I/O, and anything in doubt is a no.
+//! Who may see, decide, withdraw and resolve a request. No I/O, and anything in doubt is a no.
 
 use atf_admission::Person;
 use atf_domain::config::Config;
 use atf_engine::Record;
 
 pub(crate) fn may_decide(config: &Config, person: &Person, record: &Record) -> bool {
-    let user = &record.origin.user;
-    let Some(roles) = record.able_approvers(config) else {
-        return person.who.is(user) == Some(true);
-    };
-    person.who.is(user) == Some(false) && roles.iter().any(|it| person.roles.contains(&it.role))
+    match record.rules(config).approvers {
+        None => person.who.is(&record.origin.user) == Some(true),
+        Some(_) => deciding_role(config, person, record).is_some(),
+    }
+}
+
+/// The first of their roles under which they are the second person.
+pub(crate) fn deciding_role<'a>(
+    config: &'a Config,
+    person: &Person,
+    record: &Record,
+) -> Option<&'a str> {
+    let mut able = record.able_approvers(config)?.into_iter();
+    let held = able.find(|it| person.roles.contains(&it.role))?;
+    is_another(person, record).then_some(&held.role)
+}
+
+fn is_another(person: &Person, record: &Record) -> bool {
+    person.who.is(&record.origin.user) == Some(false)
+}
+
+pub(crate) fn may_withdraw(config: &Config, person: &Person, record: &Record) -> bool {
+    let rules = record.rules(config);
+    (rules.is_shown_to_user || rules.approvers.is_none())
+        && person.who.is(&record.origin.user) == Some(true)
+}
+
+pub(crate) fn is_auditor(config: &Config, person: &Person) -> bool {
+    person.roles.contains(&config.console.auditor_role)
+}
+
+pub(crate) fn is_approver(config: &Config, person: &Person) -> bool {
+    config.approver_roles().any(|it| person.roles.contains(it))
 }
 
 pub(crate) fn is_operator(config: &Config, person: &Person) -> bool {
@@ -24,8 +52,19 @@ pub(crate) fn may_resolve(config: &Config, person: &Person, record: &Record) -> 
     record.reviewed && is_operator(config, person) && impartial
 }
 
+/// A decision stays in sight when a limit is lowered, and not when its maker leaves every role.
+fn answers_for(config: &Config, person: &Person, record: &Record) -> bool {
+    let decider = record.decision.as_ref().and_then(|it| it.by.as_ref());
+    let decided_it = decider.and_then(|it| it.is(&person.who)) == Some(true);
+    (decided_it && is_approver(config, person))
+        || (is_another(person, record) && record.past_roles().any(|it| person.roles.contains(it)))
+}
+
 pub(crate) fn may_see(config: &Config, person: &Person, record: &Record) -> bool {
-    may_decide(config, person, record) || may_resolve(config, person, record)
+    is_auditor(config, person)
+        || [may_decide, may_withdraw, may_resolve, answers_for]
+            .iter()
+            .any(|holds| holds(config, person, record))
 }
 
 #[cfg(test)]
@@ -99,10 +138,31 @@ mod tests {
         for unfit in [
             person("bob", Some("bob"), "clerk"),
             person("bob", None, "lead"),
-            person("a-2", Some("alice"), "lead"),
         ] {
             assert!(!may_see(&config, &unfit, &order), "{unfit:?}");
         }
+    }
+
+    #[test]
+    fn its_user_and_an_auditor_see_what_another_decides_and_only_the_user_withdraws_it() {
+        let (config, order) = (config(ROLES), order(true));
+        let user = person("a-2", Some("alice"), "lead");
+        let auditor = person("bob", Some("bob"), "atf-auditor");
+        for (person, withdraws) in [(user, true), (auditor, false)] {
+            let rights = [may_see, may_decide, may_resolve, may_withdraw];
+            let rights = rights.map(|holds| holds(&config, &person, &order));
+            assert_eq!(rights, [true, false, false, withdraws]);
+        }
+    }
+
+    #[test]
+    fn a_decision_stays_in_sight_under_a_lower_limit_and_not_without_a_role() {
+        let (config, mut order) = (config(ROLES), order(false));
+        let decision = json!({"by": human("bob", Some("bob")), "at": Time::default()});
+        order.decision = from_value(decision).unwrap();
+        let sees = |name, role| may_see(&config, &person(name, Some(name), role), &order);
+        assert!(sees("bob", "clerk"));
+        assert!(!sees("bob", "") && !sees("carol", "clerk"));
     }
 
     #[test]

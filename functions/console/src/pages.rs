@@ -1,20 +1,29 @@
-//! The console's pages. Templates escape everything, and no page has a script.
+//! The routes of the console's pages.
 
-use crate::api::inbox_query;
-use crate::review::Review;
-use crate::sign_in::Session;
-use crate::user::{Command, Console, ConsoleUser, Inbox};
-use askama::Template;
-use atf_domain::{Failure, Id, Result, Time, config::Config};
+use crate::UNKNOWN_ROUTE;
+use crate::cookies::Cookies;
+use crate::query::Query;
+use crate::review::is_in_motion;
+use crate::session::Session;
+use crate::sign_in::request_in_state;
+use crate::templates::{self, InboxPage, Layout, Refused, ReviewPage};
+use crate::user::{Command, Console, ConsoleUser, DecisionForm};
+use atf_domain::{Category, Failure, Id, Result, config::Config};
+use atf_engine::Record;
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_registry::arguments;
 use serde_json::Value;
+use std::time::Duration;
+use url::form_urlencoded::byte_serialize;
 
 const STATIC: [(&str, &str, &str); 2] = [
     (
         "console.css",
         "text/css; charset=utf-8",
-        include_str!("../static/console.css"),
+        concat!(
+            include_str!("../static/console.css"),
+            include_str!("../static/lists.css")
+        ),
     ),
     (
         "icon.svg",
@@ -23,130 +32,142 @@ const STATIC: [(&str, &str, &str); 2] = [
     ),
 ];
 
-#[derive(Template)]
-#[template(path = "inbox.html")]
-struct InboxPage<'a> {
-    session: Option<&'a Session>,
-    inbox: Inbox,
-    settled: bool,
-}
-
-#[derive(Template)]
-#[template(path = "review.html")]
-struct ReviewPage<'a> {
-    session: Option<&'a Session>,
-    csrf: &'a str,
-    review: Review,
-}
-
-#[derive(Template)]
-#[template(path = "message.html")]
-struct MessagePage<'a> {
-    session: Option<&'a Session>,
-    title: &'a str,
-    message: &'a str,
-    link: (&'a str, &'a str),
-    reference: Option<String>,
-}
+/// No page reloads itself, since that takes the focus from a keyboard or a screen reader. The
+/// answer to a form waits this long for the outcome instead.
+const PATIENCE: Duration = Duration::from_secs(8);
+const POLL: Duration = Duration::from_millis(250);
 
 impl Console {
-    pub(crate) async fn page(&self, request: &Request, trace: &Trace) -> Result<Response> {
+    pub(crate) async fn page(&self, request: &Request, trace: &Trace) -> Response {
+        let mut layout = Layout::default();
+        let page = serve::guarded(trace, self.route(&mut layout, request, trace)).await;
+        page.unwrap_or_else(|failure| {
+            let back = request_path(request).or_else(|| request_in_state(request));
+            templates::problem(&layout, &failure, back, trace)
+        })
+    }
+
+    /// `layout` takes what is known of the operator and the person, for the page of a failure too.
+    async fn route(
+        &self,
+        layout: &mut Layout,
+        request: &Request,
+        trace: &Trace,
+    ) -> Result<Response> {
         if request.route() == "GET /static/{file}" {
             return static_file(request.parameter("file"));
         }
-        let config = &self.platform.snapshot().await?.config;
+        let config = &*self.platform.snapshot().await?.config;
+        layout.operator.clone_from(&config.console.operator_name);
+        let browser = (config, &Cookies::of(self.platform, config, request).await?);
         let session = match request.route() {
-            "GET /auth/sign-in" => return self.begin_sign_in(config, request).await,
-            "GET /auth/callback" => return self.finish_sign_in(config, request, trace).await,
-            "GET /auth/signed-out" => return signed_out(),
-            _ => self.session(config, request).await?,
+            "GET /auth/sign-in" => return self.begin_sign_in(browser, request).await,
+            "GET /auth/callback" => return self.finish_sign_in(browser, request, trace).await,
+            _ => self.session(browser.1).await?,
         };
-        let reading = request.route().starts_with("GET ");
-        let session = match session {
-            Some(session) => session,
-            None if reading => {
-                return Ok(Response::redirect(&format!(
-                    "/auth/sign-in?next={}",
-                    here(request)
-                )));
+        layout.person = session.as_ref().map(|it| it.person.name.clone());
+        trace.note("person", session.as_ref().map(|it| it.person.who.label()));
+        match (request.route(), &session) {
+            (UNKNOWN_ROUTE, _) => Err(no_such_page()),
+            ("POST /auth/sign-out", _) => self.sign_out(browser, session.as_ref(), request).await,
+            ("GET /auth/signed-out", None) => templates::signed_out(layout),
+            ("GET /auth/signed-out", Some(_)) => Ok(Response::redirect("/")),
+            (_, Some(session)) => {
+                self.page_for((layout, session), config, request, trace)
+                    .await
             }
-            None => {
-                return Err(Failure::unauthenticated(
-                    "Your session has ended, and nothing was changed.",
-                ));
+            (route, None) if route.starts_with("GET ") => {
+                let list = format!("/?{}", request.uri().query().unwrap_or_default());
+                let next = request_path(request).unwrap_or(list);
+                let next: String = byte_serialize(next.as_bytes()).collect();
+                Ok(Response::redirect(&format!("/auth/sign-in?next={next}")))
             }
-        };
-        trace.note("person", session.person.who.label());
-        let page = serve::guarded(trace, self.page_for(&session, config, request, trace)).await;
-        Ok(page.unwrap_or_else(|failure| problem(&failure, Some(&session), request, trace)))
+            (_, None) => Err(Failure::unauthenticated(
+                "Your session has ended, and nothing was changed.",
+            )),
+        }
     }
 
     async fn page_for(
         &self,
-        session: &Session,
+        (layout, session): (&Layout, &Session),
         config: &Config,
         request: &Request,
         trace: &Trace,
     ) -> Result<Response> {
-        let reading = request.route().starts_with("GET ");
-        if !reading {
-            session.check_form(config, request)?;
-        }
-
         let user = ConsoleUser {
             console: self,
             config,
             person: &session.person,
             trace,
         };
+        if request.route() == "GET /" {
+            let query = Query::read(&self.requests, |name| request.query(name))?;
+            return InboxPage::new(layout, &user, user.inbox(&query).await?, query).html();
+        }
+        let id = request.parameter("id");
+        let mut refused = None;
+        if request.route() != "GET /requests/{id}" {
+            session.check_form(config, request)?;
+            match user.submit(id, request).await {
+                Ok(record) => return Ok(self.outcome_of(record).await),
+                // The person is shown the request as it is now, with what they had typed.
+                Err(failure) if [400, 409].contains(&failure.status) => {
+                    trace.fail(&failure);
+                    refused = Some(Refused::new(failure, request));
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        let record = user.act(id, Command::Read).await?;
+        let review = user.review(&record).await?;
+        ReviewPage::new((layout, &session.csrf), &user, (&record, review), refused).html()
+    }
+
+    /// Leads to a request's page once it has come to rest, is held up, or has had long enough.
+    async fn outcome_of(&self, mut record: Record) -> Response {
+        let page = Response::redirect(&format!("/requests/{}", record.id));
+        let follow = async {
+            while is_in_motion(&record) && record.delay.is_none() {
+                tokio::time::sleep(POLL).await;
+                record = self.requests.get(&record.id).await?;
+            }
+            Result::<()>::Ok(())
+        };
+        // The form has had its effect, whatever becomes of the waiting.
+        drop(tokio::time::timeout(PATIENCE, follow).await);
+        page
+    }
+}
+
+impl ConsoleUser<'_> {
+    async fn submit(&self, id: &str, request: &Request) -> Result<Record> {
         let form = |names: &[&str]| {
-            names
-                .iter()
-                .map(|name| (*name, request.form(name)))
-                .collect::<Value>()
+            let fields = names.iter().map(|name| (*name, request.form(name)));
+            fields.collect::<Value>()
         };
         let command = match request.route() {
-            "POST /auth/sign-out" => return self.sign_out(config, session).await,
-            "GET /" => {
-                let (settled, before) = inbox_query(request)?;
-                let inbox = user.inbox(settled, before).await?;
-                return html(&InboxPage {
-                    session: Some(session),
-                    inbox,
-                    settled,
-                });
-            }
-            "GET /requests/{id}" => Command::Read,
             "POST /requests/{id}/decision" => {
-                Command::Decide(arguments::read(form(&["decision", "digest", "reason"]))?)
+                let form: DecisionForm = arguments::read(form(&["decision", "digest", "reason"]))?;
+                let seen = self.act(id, Command::Read).await?;
+                if form.is_bare_rejection() && self.must_explain(&seen) {
+                    return Err(Failure::invalid(
+                        "reason",
+                        "is needed to reject this request.",
+                    ));
+                }
+                Command::Decide(form)
             }
+            "POST /requests/{id}/withdrawal" => Command::Withdraw,
             "POST /requests/{id}/resolution" => Command::Resolve(arguments::read(form(&[
                 "found",
                 "settledElsewhere",
                 "reason",
             ]))?),
-            _ => return Err(Failure::not_found("page")),
+            _ => return Err(no_such_page()),
         };
-        let review = user.act(request.parameter("id"), command).await?;
-        if !reading {
-            return Ok(Response::redirect(&here(request)));
-        }
-        let follow = review.in_motion;
-        let page = html(&ReviewPage {
-            session: Some(session),
-            csrf: &session.csrf,
-            review,
-        })?;
-        Ok(if follow {
-            page.with_header("refresh", "2")
-        } else {
-            page
-        })
+        self.act(id, command).await
     }
-}
-
-fn here(request: &Request) -> String {
-    request_path(request).unwrap_or_else(|| "/".into())
 }
 
 fn request_path(request: &Request) -> Option<String> {
@@ -154,72 +175,12 @@ fn request_path(request: &Request) -> Option<String> {
     Some(format!("/requests/{id}"))
 }
 
-fn html(page: &impl Template) -> Result<Response> {
-    Ok(Response::text(
-        "text/html; charset=utf-8",
-        page.render().map_err(Failure::bug)?,
-    ))
+fn no_such_page() -> Failure {
+    Failure::new(Category::NotFound, "There is no page at this address.")
 }
 
 fn static_file(name: &str) -> Result<Response> {
     let found = STATIC.iter().find(|(file, _, _)| *file == name);
-    let (_, content_type, body) = found.ok_or_else(|| Failure::not_found("file"))?;
+    let (_, content_type, body) = found.ok_or_else(no_such_page)?;
     Ok(Response::text(content_type, (*body).into()).with_header("cache-control", "max-age=300"))
-}
-
-fn signed_out() -> Result<Response> {
-    let (title, message) = (
-        "Signed out",
-        "You have signed out of the approvals console.",
-    );
-    html(&MessagePage {
-        session: None,
-        title,
-        message,
-        link: ("/", "Sign in again"),
-        reference: None,
-    })
-}
-
-pub(crate) fn problem(
-    failure: &Failure,
-    session: Option<&Session>,
-    request: &Request,
-    trace: &Trace,
-) -> Response {
-    let back = request_path(request).filter(|_| failure.status != 404);
-    let title = match failure.status {
-        401 => "Please sign in",
-        404 => "Not found",
-        400..500 => "Nothing was changed",
-        _ => "Something went wrong",
-    };
-    let page = MessagePage {
-        session,
-        title,
-        message: &failure.message,
-        link: back.as_deref().map_or(("/", "Go to the inbox"), |path| {
-            (path, "Back to the request")
-        }),
-        reference: Some(trace.correlation_id()),
-    };
-    html(&page)
-        .unwrap_or_else(|_| Response::empty(500))
-        .failing_as(failure)
-}
-
-fn when(time: &Time) -> String {
-    time.format("%-d %b %Y, %H:%M UTC").to_string()
-}
-
-/// `AWAITING_APPROVAL` as "Awaiting approval".
-fn in_words(status: &str) -> String {
-    let words = status.to_lowercase().replace('_', " ");
-    let mut letters = words.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
 }

@@ -1,13 +1,12 @@
 //! A request as a person sees it, built from the canonical content and nothing else.
 
-use atf_domain::{Time, config::Config};
+use crate::authority::{may_decide, may_resolve, may_withdraw};
+use crate::similar::Similar;
+use crate::user::ConsoleUser;
+use atf_domain::{Reason, Result, Time, UpstreamText, config::Config};
 use atf_engine::{Phase, Record, Status, history::Entry, view::View};
-use chrono::TimeDelta;
 use serde::Serialize;
 use std::collections::BTreeMap;
-
-const SIMILAR_DAYS: i64 = 30;
-const MAX_SIMILAR: usize = 5;
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -16,17 +15,22 @@ pub(crate) struct Row {
     pub kind: &'static str,
     pub status: String,
     pub summary: String,
+    pub amounts: Vec<String>,
     pub customer: String,
     pub agent: String,
     pub user: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case_id: Option<UpstreamText>,
     pub created_at: Time,
     pub expires_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<String>,
     #[serde(skip)]
     pub title: String,
     #[serde(skip)]
-    pub tone: &'static str,
-    #[serde(skip)]
-    pub time_left: Option<String>,
+    pub shown: Status,
 }
 
 #[derive(Serialize)]
@@ -37,95 +41,84 @@ pub(crate) struct Review {
     pub digest: String,
     pub notice: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<String>,
     #[serde(flatten)]
     pub view: View,
     /// The view's reference and quotes, under the names that its kind gives them.
     #[serde(flatten)]
     named: BTreeMap<String, String>,
-    pub similar: Vec<Row>,
+    #[serde(flatten)]
+    pub others: Similar,
     pub history: Vec<Entry>,
     pub intact: bool,
     pub can_decide: bool,
+    pub can_withdraw: bool,
     pub can_resolve: bool,
-    #[serde(skip)]
-    pub in_motion: bool,
 }
 
 impl Row {
     pub fn of(record: &Record, config: &Config, now: Time) -> Self {
-        let (origin, shown) = (&record.origin, record.shown(now));
+        let (origin, view) = (&record.origin, record.view(config));
         let summary = record.content().summary();
         Self {
             request_id: record.id.clone(),
             kind: record.kind.name,
             status: record.shown_name(now),
+            amounts: view.amounts,
             customer: origin.customer.to_string(),
             agent: origin.agent.clone(),
             user: origin.user.label().into(),
+            case_id: origin.case.clone(),
             created_at: record.created_at,
             expires_at: record.expires_at,
-            title: (record.view(config).title).unwrap_or(summary.trim_end_matches('.').into()),
+            decided_at: record.settled_at(),
+            decided_by: record.settled().map(|it| it.by.clone()),
+            title: view.title.unwrap_or(summary.trim_end_matches('.').into()),
             summary,
-            tone: match shown.phase() {
-                Phase::Waiting => "waiting",
-                Phase::Running => "running",
-                Phase::Review => "attention",
-                Phase::Ended if shown == Status::Done => "done",
-                Phase::Ended => "stopped",
+            shown: match record.settled_elsewhere {
+                true => Status::SettledElsewhere,
+                false => record.shown(now),
             },
-            time_left: (shown == Status::Waiting).then(|| span(record.expires_at - now)),
         }
     }
 }
 
-impl Review {
-    pub fn of(
-        record: &Record,
-        history: Vec<Entry>,
-        same_customer: &[Record],
-        config: &Config,
-        now: Time,
-    ) -> Self {
+/// Whether it will move on without a person.
+pub(crate) fn is_in_motion(record: &Record) -> bool {
+    record.phase() == Phase::Running || record.resolution.is_some()
+}
+
+impl ConsoleUser<'_> {
+    pub async fn review(&self, record: &Record) -> Result<Review> {
+        let (requests, config, person) = (&self.console.requests, self.config, self.person);
         let view = record.view(config);
-        let shares_subject = |other: &Record| {
-            let theirs = other.view(config).subjects;
-            theirs == view.subjects || theirs.iter().any(|it| view.subjects.contains(it))
-        };
-        let is_similar = |other: &&Record| {
-            (other.kind.name == record.kind.name && other.id != record.id)
-                && now - other.created_at < TimeDelta::days(SIMILAR_DAYS)
-                && shares_subject(other)
-        };
-        let similar = same_customer.iter().filter(is_similar).take(MAX_SIMILAR);
+        let (history, others) = tokio::try_join!(
+            requests.history(record),
+            self.similar(record, &view.subjects)
+        )?;
+        let now = requests.now();
+        let waiting = record.shown(now) == Status::Waiting && record.is_intact();
+        let unsent = record.is_unclaimed() && !record.has_lapsed(now);
+        let unresolved = record.phase() == Phase::Review && record.resolution.is_none();
         let reference =
             (view.reference.iter()).map(|id| (record.kind.reference.into(), id.to_string()));
-        let quotes = view
-            .quotes
-            .iter()
-            .map(|it| (it.field.into(), it.text.clone()));
-        Self {
+        let quotes = (view.quotes.iter()).map(|it| (it.field.into(), it.text.clone()));
+        Ok(Review {
             row: Row::of(record, config, now),
             digest: record.digest.clone(),
             notice: record.notice(now),
-            reason: record.reason.as_ref().map(ToString::to_string),
+            reason: record.reason.clone(),
+            delay: record.delay.clone(),
             named: reference.chain(quotes).collect(),
-            similar: similar.map(|other| Row::of(other, config, now)).collect(),
+            others,
             view,
             history,
             intact: record.is_intact(),
-            can_decide: false,
-            can_resolve: false,
-            in_motion: record.phase() == Phase::Running || record.resolution.is_some(),
-        }
-    }
-}
-
-fn span(left: TimeDelta) -> String {
-    match (left.num_hours(), left.num_minutes() % 60) {
-        (0, 0) => "under a minute".into(),
-        (0, minutes) => format!("{minutes} min"),
-        (hours @ ..48, minutes) => format!("{hours} h {minutes} min"),
-        (hours, _) => format!("{} days", hours / 24),
+            can_decide: waiting && may_decide(config, person, record),
+            can_withdraw: unsent && may_withdraw(config, person, record),
+            can_resolve: unresolved && may_resolve(config, person, record),
+        })
     }
 }

@@ -1,146 +1,167 @@
-//! Sign-in by OIDC authorization code with PKCE, and the signed session cookie that follows.
+//! Signing in by OIDC authorization code with PKCE, and signing out.
 
+use crate::cookies::{Cookies, SET_COOKIE};
+use crate::query::Query;
+use crate::session::{SESSION, Session, check_origin};
 use crate::user::Console;
 use atf_admission::{Person, keys::discover};
-use atf_domain::config::{Config, Endpoint};
-use atf_domain::{Failure, Id, Result, Time, text::visible_line};
+use atf_domain::{Failure, Id, Result, Time, config::Config, text::visible_line};
 use atf_platform::clock::{self, seconds};
 use atf_platform::crypto::{random_id, same_secret, sha256};
 use atf_platform::secrets::Secret;
-use atf_platform::store::{ABSENT, Key, Store, Write};
-use atf_platform::{Request, RequestExt, Response, ResponseExt, Table, Trace, https};
+use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, https};
 use atf_upstream::token::Client;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use cookie::{Cookie, SameSite, time::Duration};
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
+use url::form_urlencoded;
 
-const SET_COOKIE: &str = "set-cookie";
-const SESSION: &str = "atf-session";
-const SIGN_IN: &str = "atf-sign-in";
-const SIGN_IN_SECONDS: u32 = 600;
+/// How the name of each attempt's own cookie starts.
+const ATTEMPT: &str = "atf-sign-in-";
+const ATTEMPT_SECONDS: u32 = 600;
+/// API Gateway takes 10 KB of headers.
+const MAX_ATTEMPTS: usize = 6;
+const MAX_NEXT_BYTES: usize = 300;
+/// Set from a sign-out until the next sign-in, during which the provider's session does not count.
+const SIGNED_OUT: &str = "atf-signed-out";
+const SIGNED_OUT_SECONDS: u32 = 90 * 86_400;
 
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Session {
-    pub person: Person,
-    pub csrf: String,
-    id: String,
-    until: Time,
-}
-
-/// A sign-in under way.
+/// A sign-in under way. A browser has one for each tab that is signing in.
 #[derive(Serialize, Deserialize)]
 struct Attempt {
     state: String,
     nonce: String,
     verifier: String,
     next: String,
-    until: Time,
+    begun: Time,
 }
 
-impl Session {
-    /// A change must come from a form that this session was given, on this site.
-    pub fn check_form(&self, config: &Config, request: &Request) -> Result<()> {
-        let ours = config.urls.console.as_ref().map(Endpoint::origin);
-        let same_site = request
-            .header("origin")
-            .is_none_or(|origin| Some(origin) == ours.as_deref());
-        match same_site
-            && request
-                .form("csrf")
-                .is_some_and(|sent| same_secret(&sent, &self.csrf))
-        {
-            true => Ok(()),
-            false => Err(Failure::forbidden(
-                "That form did not come from this console. Open the page again.",
-            )),
-        }
+impl Attempt {
+    fn cookie(&self) -> String {
+        format!("{ATTEMPT}{:.12}", self.state)
     }
 
-    fn tombstone(&self) -> Key {
-        Key::single(format!("signed-out#{}", self.id))
+    /// This browser's, oldest first.
+    fn all(cookies: &Cookies) -> Vec<Self> {
+        let names = cookies.names().filter(|name| name.starts_with(ATTEMPT));
+        let mut all: Vec<Self> = names.filter_map(|name| cookies.open(&name)).collect();
+        all.retain(|it| clock::now() < it.begun + seconds(ATTEMPT_SECONDS));
+        all.sort_by_key(|it| it.begun);
+        all
     }
+}
+
+/// The page of the request that a sign-in was begun for. The state names it, so that the link
+/// outlives the attempt.
+pub(crate) fn request_in_state(request: &Request) -> Option<String> {
+    let id: Id = request.query("state")?.split_once('.')?.1.parse().ok()?;
+    Some(format!("/requests/{id}"))
 }
 
 impl Console {
-    pub(crate) async fn session(
-        &self,
-        config: &Config,
-        request: &Request,
-    ) -> Result<Option<Session>> {
-        let session: Option<Session> = self.read_cookie(config, request, SESSION).await?;
-        let Some(session) = session.filter(|session| clock::now() < session.until) else {
-            return Ok(None);
-        };
-        let table = self.platform.table(Table::Drafts)?;
-        let is_ended = table.get(&session.tombstone()).await?.is_some();
-        Ok((!is_ended).then_some(session))
+    /// Only a request's page or a list is a place to return to, so this is no open redirect.
+    fn place(&self, next: &str) -> Option<String> {
+        if let Some(id) = next.strip_prefix("/requests/") {
+            return id.parse::<Id>().ok().map(|id| format!("/requests/{id}"));
+        }
+        let fields = form_urlencoded::parse(next.strip_prefix("/?")?.as_bytes());
+        let given = |name: &str| Some(fields.clone().find(|it| it.0 == name)?.1.into());
+        let address = Query::read(&self.requests, given).ok()?.address();
+        (address.len() <= MAX_NEXT_BYTES).then_some(address)
     }
 
     pub(crate) async fn begin_sign_in(
         &self,
-        config: &Config,
+        (config, cookies): (&Config, &Cookies<'_>),
         request: &Request,
     ) -> Result<Response> {
         let console = &config.console;
-        let endpoint = discover(config, &console.issuer)
+        let endpoint = (discover(config, &console.issuer)
             .await?
-            .authorization_endpoint;
-        let endpoint =
-            endpoint.ok_or_else(|| Failure::fault("the issuer has no authorization endpoint"))?;
-        // Only a request's page is a place to return to, so this is no open redirect.
-        let next = request
-            .query("next")
-            .and_then(|next| next.strip_prefix("/requests/")?.parse::<Id>().ok());
+            .authorization_endpoint)
+            .ok_or_else(|| Failure::fault("the issuer has no authorization endpoint"))?;
+        let next = request.query("next").and_then(|next| self.place(&next));
+        let next = next.unwrap_or("/".into());
         let attempt = Attempt {
-            state: random_id(),
+            state: match next.strip_prefix("/requests/") {
+                Some(id) => format!("{}.{id}", random_id()),
+                None => random_id(),
+            },
             nonce: random_id(),
             verifier: random_id() + &random_id(),
-            next: next.map_or_else(|| "/".into(), |id| format!("/requests/{id}")),
-            until: clock::now() + seconds(SIGN_IN_SECONDS),
+            next,
+            begun: clock::now(),
         };
+        let challenge = BASE64_URL_SAFE_NO_PAD.encode(sha256(attempt.verifier.as_bytes()));
         let mut url = endpoint.url().clone();
-        url.query_pairs_mut().extend_pairs([
-            ("response_type", "code"),
-            ("client_id", &console.client_id),
-            ("redirect_uri", &config.urls.console("/auth/callback")),
-            ("scope", &console.scope),
-            ("state", &attempt.state),
-            ("nonce", &attempt.nonce),
-            (
-                "code_challenge",
-                &BASE64_URL_SAFE_NO_PAD.encode(sha256(attempt.verifier.as_bytes())),
-            ),
-            ("code_challenge_method", "S256"),
-        ]);
-        let cookie = self.sealed_cookie(config, SIGN_IN, &attempt, SIGN_IN_SECONDS);
-        Ok(Response::redirect(url.as_str()).with_header(SET_COOKIE, cookie.await?))
+        url.query_pairs_mut()
+            .extend_pairs([
+                ("response_type", "code"),
+                ("client_id", &console.client_id),
+                ("redirect_uri", &config.urls.console("/auth/callback")),
+                ("scope", &console.scope),
+                ("state", &attempt.state),
+                ("nonce", &attempt.nonce),
+                ("code_challenge", &challenge),
+                ("code_challenge_method", "S256"),
+            ])
+            .extend_pairs(signed_out_at(cookies).map(|_| ("prompt", "login")));
+        let cookie = cookies.seal(&attempt.cookie(), &attempt, ATTEMPT_SECONDS)?;
+        let response = Response::redirect(url.as_str()).with_header(SET_COOKIE, cookie);
+        let surplus = Attempt::all(cookies)
+            .into_iter()
+            .rev()
+            .skip(MAX_ATTEMPTS - 1);
+        Ok(without(cookies, surplus.map(|it| it.cookie()), response))
     }
 
     pub(crate) async fn finish_sign_in(
         &self,
-        config: &Config,
+        (config, cookies): (&Config, &Cookies<'_>),
         request: &Request,
         trace: &Trace,
     ) -> Result<Response> {
-        let console = &config.console;
-        let failed = |cause: &str| {
-            Failure::unauthenticated("The sign-in did not finish. Please try again.").because(cause)
+        let (state, attempts) = (request.query("state"), Attempt::all(cookies));
+        let state = state.unwrap_or_default();
+        let attempt = attempts.iter().find(|it| same_secret(&it.state, &state));
+        let Some((attempt, oldest)) = attempt.zip(attempts.first()) else {
+            // Another tab may have signed this browser in meanwhile.
+            let next = request_in_state(request).unwrap_or("/".into());
+            let signed_in = self
+                .session(cookies)
+                .await?
+                .map(|_| Response::redirect(&next));
+            return signed_in.ok_or_else(|| unfinished("no sign-in with this state is under way"));
         };
-        let state = request.query("state").unwrap_or_default();
-        let attempt: Option<Attempt> = self.read_cookie(config, request, SIGN_IN).await?;
-        let attempt = attempt
-            .filter(|attempt| clock::now() < attempt.until && same_secret(&attempt.state, &state));
-        let attempt = attempt.ok_or_else(|| failed("no sign-in with this state is under way"))?;
+        let since = signed_out_at(cookies);
+        let person = self.redeem(config, request, attempt, since).await?;
+        trace.note("person", person.who.label());
+        // Tabs that finish at the same moment each set a session. This makes their forms agree.
+        let csrf =
+            BASE64_URL_SAFE_NO_PAD.encode(sha256(format!("csrf {}", oldest.verifier).as_bytes()));
+        let session = self.open_session((config, cookies), person, csrf).await?;
+        let response = Response::redirect(&attempt.next).with_header(SET_COOKIE, session);
+        let spent = [attempt.cookie()]
+            .into_iter()
+            .chain(since.map(|_| SIGNED_OUT.into()));
+        Ok(without(cookies, spent, response))
+    }
+
+    async fn redeem(
+        &self,
+        config: &Config,
+        request: &Request,
+        attempt: &Attempt,
+        not_before: Option<Time>,
+    ) -> Result<Person> {
+        let console = &config.console;
         let refusal = || {
             let said = ["error", "error_description"].map(|name| request.query(name));
             let said: Vec<_> = said.into_iter().flatten().collect();
-            failed(&visible_line(&said.join(": "), 400))
+            unfinished(&visible_line(&said.join(": "), 400))
         };
         let code = request.query("code").ok_or_else(refusal)?;
-
-        let endpoint = discover(config, &console.issuer).await?.token_endpoint;
-        let endpoint =
-            endpoint.ok_or_else(|| Failure::fault("the issuer has no token endpoint"))?;
+        let endpoint = (discover(config, &console.issuer).await?.token_endpoint)
+            .ok_or_else(|| Failure::fault("the issuer has no token endpoint"))?;
         let client = Client {
             url: endpoint.url().as_str(),
             id: &console.client_id,
@@ -156,88 +177,47 @@ impl Console {
             ("code_verifier", &attempt.verifier),
         ];
         let granted = client.request(self.platform, &form).await;
-        let id_token = granted.map_err(|failure| failed(failure.cause()))?.id_token;
-        let id_token =
-            id_token.ok_or_else(|| failed("no ID token; the scope must include openid"))?;
-        let person = self
+        let id_token = (granted
+            .map_err(|failure| unfinished(failure.cause()))?
+            .id_token)
+            .ok_or_else(|| unfinished("no ID token; the scope must include openid"))?;
+        (self
             .admission
-            .signed_in(config, &id_token, &attempt.nonce)
-            .await?;
-        trace.note("person", person.who.label());
-
-        let lifetime = console.session_minutes.saturating_mul(60);
-        let session = Session {
-            person,
-            csrf: random_id(),
-            id: random_id(),
-            until: clock::now() + seconds(lifetime),
-        };
-        let sealed = self.sealed_cookie(config, SESSION, &session, lifetime);
-        Ok(Response::redirect(&attempt.next)
-            .with_header(SET_COOKIE, sealed.await?)
-            .with_header(SET_COOKIE, cookie(config, SIGN_IN, "", 0)))
+            .signed_in(config, &id_token, &attempt.nonce, not_before))
+        .await
     }
 
-    /// A copy of the cookie must stop working too, so the session's id is recorded as ended.
-    pub(crate) async fn sign_out(&self, config: &Config, session: &Session) -> Result<Response> {
-        let ended =
-            Write::put(session.tombstone(), ABSENT, &clock::now())?.forgotten_at(session.until);
-        let table = self.platform.table(Table::Drafts)?;
-        table.commit(vec![ended]).await?;
-        Ok(Response::redirect("/auth/signed-out")
-            .with_header(SET_COOKIE, cookie(config, SESSION, "", 0)))
-    }
-
-    async fn sealed_cookie(
+    /// It takes no form token, so that any tab can sign out, whichever session it was drawn for.
+    pub(crate) async fn sign_out(
         &self,
-        config: &Config,
-        name: &str,
-        value: &impl Serialize,
-        lifetime: u32,
-    ) -> Result<String> {
-        let sealed = self
-            .platform
-            .key_ring(Secret::CookieKey)
-            .await?
-            .seal(name, value)?;
-        Ok(cookie(config, name, &sealed, lifetime))
-    }
-
-    async fn read_cookie<T: DeserializeOwned>(
-        &self,
-        config: &Config,
+        (config, cookies): (&Config, &Cookies<'_>),
+        session: Option<&Session>,
         request: &Request,
-        name: &str,
-    ) -> Result<Option<T>> {
-        let mut cookies = Cookie::split_parse(request.header("cookie").unwrap_or("")).flatten();
-        let Some(cookie) = cookies.find(|cookie| cookie.name() == full_name(config, name)) else {
-            return Ok(None);
-        };
-        let keys = self.platform.key_ring(Secret::CookieKey).await?;
-        Ok(keys.open(name, cookie.value()))
+    ) -> Result<Response> {
+        check_origin(config, request)?;
+        if let Some(session) = session {
+            self.end_session(session).await?;
+        }
+        let marker = cookies.seal(SIGNED_OUT, &clock::now(), SIGNED_OUT_SECONDS)?;
+        let response = Response::redirect("/auth/signed-out").with_header(SET_COOKIE, marker);
+        // An attempt from before would be finished by the provider's session.
+        let attempts = cookies.names().filter(|name| name.starts_with(ATTEMPT));
+        Ok(without(cookies, attempts.chain([SESSION.into()]), response))
     }
 }
 
-/// Plain http is possible on loopback alone.
-fn is_secure(config: &Config) -> bool {
-    !config.urls.console("").starts_with("http:")
+/// A marker that no longer opens, after a change of key, counts as one from just before this attempt.
+fn signed_out_at(cookies: &Cookies) -> Option<Time> {
+    let is_set = cookies.names().any(|name| name == SIGNED_OUT);
+    is_set.then(|| (cookies.open(SIGNED_OUT)).unwrap_or(clock::now() - seconds(ATTEMPT_SECONDS)))
 }
 
-/// The prefix keeps a neighbouring host from setting the cookie.
-fn full_name(config: &Config, name: &str) -> String {
-    if is_secure(config) {
-        format!("__Host-{name}")
-    } else {
-        name.into()
-    }
+fn without(cookies: &Cookies, names: impl Iterator<Item = String>, response: Response) -> Response {
+    names.fold(response, |response, name| {
+        response.with_header(SET_COOKIE, cookies.remove(&name))
+    })
 }
 
-fn cookie(config: &Config, name: &str, value: &str, lifetime: u32) -> String {
-    Cookie::build((full_name(config, name), value))
-        .path("/")
-        .http_only(true)
-        .secure(is_secure(config))
-        .same_site(SameSite::Lax)
-        .max_age(Duration::seconds(lifetime.into()))
-        .to_string()
+fn unfinished(cause: &str) -> Failure {
+    Failure::unauthenticated("The sign-in did not finish. Please try again.").because(cause)
 }

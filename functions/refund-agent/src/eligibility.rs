@@ -1,8 +1,8 @@
 //! Whether an order may be refunded. No I/O.
 
 use atf_domain::config::Refunds;
-use atf_domain::payment::{Method, Paid};
-use atf_domain::refund::{Repayments, TOO_OLD};
+use atf_domain::payment::Paid;
+use atf_domain::refund::Repayments;
 use atf_domain::states::OrderState;
 use atf_domain::{Decimal, Money, Time};
 
@@ -47,15 +47,11 @@ impl Position {
                 refunds,
             } => (state, paid, paid.payment.remaining(&refunds.linked)),
         };
-        let payment = &paid.payment;
+        if let Some(why) = paid.bar(*state, rules, now) {
+            return Err(why);
+        }
         let amount = amount.unwrap_or(remaining);
         let against = [
-            (
-                !rules.order_states.is_empty() && !rules.order_states.contains(state),
-                "An order in this state cannot be refunded.",
-            ),
-            (payment.paid_at.is_none(), "The payment has no date."),
-            (payment.is_older_than(rules.window_days, now), TOO_OLD),
             (
                 remaining.amount() == Decimal::ZERO,
                 "Nothing remains to refund.",
@@ -68,10 +64,6 @@ impl Position {
             (
                 amount.amount() > remaining.amount(),
                 "That is more than remains to refund.",
-            ),
-            (
-                matches!(paid.method, Method::Unusable | Method::Unstated),
-                "The payment has no method that a refund could name, and needs a person.",
             ),
         ];
         against

@@ -5,6 +5,7 @@ mod config;
 mod deployment;
 mod doctor;
 mod output;
+mod report;
 mod requests;
 mod secrets;
 mod switches;
@@ -61,6 +62,8 @@ enum Command {
     /// List and show requests of every kind
     #[command(subcommand)]
     Requests(requests::Command),
+    /// Sum up requests: outcomes, reasons and waiting times
+    Report(report::Period),
     /// Print one timeline for a correlation id or a request id
     Trace(trace::Query),
     /// Check the hash-chained histories
@@ -87,6 +90,7 @@ async fn main() -> ExitCode {
         Command::Enable(change) => change.run(&target, true, out).await,
         Command::Switches => switches::show(&target, out).await,
         Command::Requests(command) => command.run(&target, out).await,
+        Command::Report(period) => period.run(&target, out).await,
         Command::Trace(query) => query.run(&target, out).await,
         Command::Audit(command) => command.run(&target, out).await,
     };

@@ -26,6 +26,9 @@ pub struct Identity {
     /// In the sandbox: a user who is not a customer yet
     #[arg(long, conflicts_with = "customer")]
     prospect: bool,
+    /// In the sandbox: the id of the case that the user is working on
+    #[arg(long)]
+    case: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -82,7 +85,9 @@ impl Identity {
             Some(self.customer.as_deref().unwrap_or("cust-1001")).filter(|_| !self.prospect);
         let request = client()?.post(format!("{simulator}/_sim/tokens"));
         let reply = request
-            .json(&json!({"agent": self.agent, "user": self.user, "customer": customer}))
+            .json(&json!({
+                "agent": self.agent, "user": self.user, "customer": customer, "case": self.case,
+            }))
             .send()
             .await;
         Ok(reply

@@ -162,7 +162,7 @@ def add_routes(emulator: Emulator, api_id: str, paths: Json, ids: dict[str, str]
     existing = set(pages.search("Items[].RouteKey"))
     for path, operations in paths.items():
         for method, operation in operations.items():
-            route = f"{method.upper()} {path}"
+            route = "$default" if operation.get("isDefaultRoute") else f"{method.upper()} {path}"
             if route in existing:
                 continue
             # SAM writes "arn:...:lambda:path/.../functions/${<logical id>.Arn}/invocations".

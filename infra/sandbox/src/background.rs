@@ -118,7 +118,7 @@ pub fn how_to_explore(port: u16) -> Result<String> {
         .with_file_name("atf");
     let (atf, console) = (atf.display(), port + 1);
     Ok(format!(
-        r#"  Console   http://127.0.0.1:{console}   (sign in as alice or supervisor)
+        r#"  Console   http://127.0.0.1:{console}   (its sign-in page lists who you can be)
   Tokens    set -a; . .sandbox/env; set +a; eval "$({atf} token)"
   curl      curl -s $ATF_URL/tools/get_customer_products -d '{{}}' \
               -H "Authorization: Bearer $ATF_AGENT_TOKEN" -H "X-User-Context: $ATF_USER_CONTEXT"

@@ -16,6 +16,7 @@ use tokio::process::{Child, Command};
 
 const STACK: &str = "atf";
 const CONFIG: &str = include_str!("../../config/sandbox.toml");
+const SUPERVISED_CONFIG: &str = include_str!("../../config/supervised.toml");
 const STRICT_CONFIG: &str = include_str!("../../config/strict.toml");
 const PYTHON: &str = ".tools/emulator/bin/python";
 const SCRIPTS: &str = "infra/sandbox/emulator";
@@ -197,7 +198,11 @@ impl Sandbox {
             text.replace(&format!("{{{{{name}}}}}"), value)
         });
         let file = self.directory.join("atf.toml");
-        std::fs::write(&file, config)?;
+        std::fs::write(&file, &config)?;
+        std::fs::write(
+            self.directory.join("supervised.toml"),
+            config + SUPERVISED_CONFIG,
+        )?;
         let atf = || self.command(self.binaries.join("atf"));
         let secrets = issuer::CLIENTS.map(async |(name, client, _)| {
             finish(

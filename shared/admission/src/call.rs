@@ -49,6 +49,7 @@ impl Authenticated {
             customer: self.customer()?.clone(),
             session: self.caller.session().into(),
             correlation_id: self.trace.correlation_id(),
+            case: self.caller.case().cloned(),
         })
     }
 

@@ -8,7 +8,7 @@ pub(crate) use person::{approver, signed_in};
 use crate::keys::KeySets;
 use crate::tokens::{Scopes, Verified, refusal, verify};
 use atf_domain::config::{Agent, Config, Exchange, Tier, TokenKind};
-use atf_domain::{CustomerId, Failure, Human};
+use atf_domain::{CustomerId, Failure, Human, UpstreamText};
 use atf_platform::{Request, RequestExt, crypto::key_of, secrets::SecretValue};
 
 const BEARER: &str = "bearer token";
@@ -47,6 +47,7 @@ pub struct Caller {
     user: Human,
     session: Session,
     customer: Option<CustomerId>,
+    case: Option<UpstreamText>,
     user_scopes: Scopes,
     /// What the user's issuer wants in front of a scope that is asked for.
     request_prefix: String,
@@ -95,6 +96,10 @@ impl Caller {
     /// `None` for a prospect.
     pub fn customer(&self) -> Option<&CustomerId> {
         self.customer.as_ref()
+    }
+
+    pub fn case(&self) -> Option<&UpstreamText> {
+        self.case.as_ref()
     }
 
     pub fn is_executor(&self) -> bool {
@@ -230,6 +235,7 @@ fn assemble(
         user: who,
         session,
         customer,
+        case: (user.text(&claims.case)).and_then(|it| UpstreamText::new(&it)),
         user_scopes: user.scopes(),
         kind,
         request_prefix: claims.request_prefix().into(),

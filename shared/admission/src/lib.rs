@@ -170,6 +170,7 @@ impl Admission {
         trace.note("user", &caller.user().subject);
         trace.note("customer", caller.customer());
         trace.note("session", caller.session());
+        trace.note("caseId", caller.case());
         trace.note("configVersion", snapshot.config_number);
         policy::agent_is_on(caller.agent(), &snapshot.switches)?;
         Ok(Arc::new(Authenticated {
@@ -251,8 +252,9 @@ impl Admission {
         config: &Config,
         id_token: &str,
         nonce: &str,
+        not_before: Option<atf_domain::Time>,
     ) -> Result<Person, Failure> {
-        identity::signed_in(&self.keys, config, id_token, nonce).await
+        identity::signed_in(&self.keys, config, id_token, nonce, not_before).await
     }
 
     fn schema(&self, spec: &Spec) -> Result<&Value, Failure> {

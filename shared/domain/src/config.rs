@@ -3,6 +3,7 @@
 
 mod apis;
 mod catalog;
+mod console;
 mod gateway;
 mod identity;
 mod order_body;
@@ -15,6 +16,7 @@ mod tests;
 
 pub use apis::*;
 pub use catalog::*;
+pub use console::Console;
 pub use gateway::*;
 pub use identity::*;
 pub use order_body::OrderBody;
@@ -55,7 +57,24 @@ pub struct Config {
     #[serde(default)]
     pub connector: Connector,
     #[serde(default)]
+    pub events: Events,
+    #[serde(default)]
     pub operations: Operations,
+}
+
+impl Config {
+    /// The roles that decide some kind of request.
+    pub fn approver_roles(&self) -> impl Iterator<Item = &str> {
+        let approvers = self.orders.approvers.iter().chain(&self.refunds.approvers);
+        approvers.map(|it| it.role.as_str())
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Events {
+    /// Whether events name the customer, the user and the case.
+    pub identify: bool,
 }
 
 /// Where the outside world reaches this stack. `atf config apply` fills in what is left out.

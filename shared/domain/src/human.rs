@@ -1,6 +1,6 @@
 //! A person as an identity provider names them, and whether two such names are one person.
 
-use crate::CustomerId;
+use crate::{CustomerId, UpstreamText};
 use serde::{Deserialize, Serialize};
 
 /// Who asked, and for whom.
@@ -12,6 +12,9 @@ pub struct Origin {
     pub customer: CustomerId,
     pub session: String,
     pub correlation_id: String,
+    /// The operator's own id for the contact, such as a case in its CRM.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<UpstreamText>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ pub use human::{Human, Origin};
 pub use id::{CustomerId, Id};
 pub use money::{Currency, Money};
 pub use rust_decimal::Decimal;
-pub use text::UpstreamText;
+pub use text::{Reason, UpstreamText};
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 

@@ -1,9 +1,13 @@
 //! Which payment is an order's. Whatever leaves that open is named, and goes to a person.
 
-use crate::refund::{Payment, PaymentRef, Repayments};
-use crate::states::PaymentStatus;
-use crate::{Currency, Decimal, Id, Money};
+use crate::config::Refunds;
+use crate::refund::{Payment, PaymentRef, Repayments, TOO_OLD};
+use crate::states::{OrderState, PaymentStatus};
+use crate::{Currency, Decimal, Id, Money, Time, UpstreamText};
 use serde_json::Value;
+
+pub const NO_METHOD: &str =
+    "The payment has no method that a refund could name, and needs a person.";
 
 /// How a payment was made, as far as a refund can repeat it.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +39,8 @@ pub struct Candidate {
     pub tie: Tie,
     pub status: PaymentStatus,
     pub method: Method,
+    /// The method as a person would name it.
+    pub paid_by: Option<UpstreamText>,
     pub total: Option<Money>,
     pub share: Option<Money>,
 }
@@ -51,8 +57,29 @@ pub struct Paid {
     pub payment: Payment,
     pub share: Money,
     pub method: Method,
+    pub paid_by: Option<UpstreamText>,
     /// Each of these takes a person's approval.
     pub doubts: Vec<&'static str>,
+}
+
+impl Paid {
+    /// Why the stack's refund agent will refund none of it. The connector applies the same rules,
+    /// so that nobody approves a refund that must fail.
+    pub fn bar(&self, order: OrderState, rules: &Refunds, now: Time) -> Option<&'static str> {
+        let against = [
+            (
+                !rules.order_states.is_empty() && !rules.order_states.contains(&order),
+                "An order in this state cannot be refunded.",
+            ),
+            (self.payment.paid_at.is_none(), "The payment has no date."),
+            (self.payment.is_older_than(rules.window_days, now), TOO_OLD),
+            (
+                matches!(self.method, Method::Unusable | Method::Unstated),
+                NO_METHOD,
+            ),
+        ];
+        (against.into_iter()).find_map(|(holds, why)| holds.then_some(why))
+    }
 }
 
 /// Payments that only a person can refund.
@@ -165,6 +192,7 @@ impl Candidate {
             payment,
             share,
             method,
+            paid_by: self.paid_by.clone(),
             doubts,
         })
     }
@@ -190,6 +218,7 @@ mod tests {
             tie: Tie::Sure,
             status: PaymentStatus::Done,
             method: Method::Unstated,
+            paid_by: None,
             total: Some(euros(100)),
             share: Some(euros(40)),
         };

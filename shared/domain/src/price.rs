@@ -130,6 +130,25 @@ impl Price {
         }
     }
 
+    /// The payable amount, and when it is due.
+    pub fn charge_words(&self) -> String {
+        let unit = match (self.charge, &self.unit) {
+            (Charge::Usage, None) => " per unit".into(),
+            (Charge::Penalty, Some(cause)) => format!(" penalty ({cause})"),
+            (Charge::Penalty, None) => " penalty".into(),
+            (_, Some(unit)) => format!(" per {unit}"),
+            (_, None) => String::new(),
+        };
+        let due = match (self.charge, self.per) {
+            (Charge::OneOff, _) => " once".into(),
+            (Charge::Usage, _) => " used".into(),
+            (_, Some(per)) => format!(" per {per}"),
+            (Charge::Recurring, None) => " recurring".into(),
+            (Charge::Penalty, None) => String::new(),
+        };
+        format!("{}{unit}{due}", self.payable().0)
+    }
+
     /// What to say about tax beside the payable amount.
     pub fn tax_note(&self) -> String {
         match (self.payable().1, self.tax_rate) {
@@ -262,23 +281,7 @@ impl From<Span> for String {
 
 impl fmt::Display for Price {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (amount, _) = self.payable();
-        write!(f, "{amount}")?;
-        match (self.charge, &self.unit) {
-            (Charge::Usage, None) => write!(f, " per unit")?,
-            (Charge::Penalty, Some(cause)) => write!(f, " penalty ({cause})")?,
-            (Charge::Penalty, None) => write!(f, " penalty")?,
-            (_, Some(unit)) => write!(f, " per {unit}")?,
-            (_, None) => {}
-        }
-        match (self.charge, self.per) {
-            (Charge::OneOff, _) => write!(f, " once")?,
-            (Charge::Usage, _) => write!(f, " used")?,
-            (_, Some(per)) => write!(f, " per {per}")?,
-            (Charge::Recurring, None) => write!(f, " recurring")?,
-            (Charge::Penalty, None) => {}
-        }
-        write!(f, " {}", self.tax_note())
+        write!(f, "{} {}", self.charge_words(), self.tax_note())
     }
 }
 

@@ -147,8 +147,12 @@ impl Payment {
     }
 
     pub fn is_older_than(&self, days: u32, now: Time) -> bool {
-        self.paid_at
-            .is_some_and(|at| now - at > TimeDelta::days(days.into()))
+        self.turns(days).is_some_and(|at| now > at)
+    }
+
+    /// When it is so many days old.
+    pub fn turns(&self, days: u32) -> Option<Time> {
+        (self.paid_at?).checked_add_signed(TimeDelta::days(days.into()))
     }
 
     /// The refunds that count against this order.

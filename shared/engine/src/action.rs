@@ -21,6 +21,11 @@ pub trait Action: Content {
     /// What an approver's limit must cover. `None` when nobody can be asked to approve it.
     fn exposure(&self) -> Option<Exposure>;
 
+    /// The ids by which people look for it, beside its customer, its case and what it has made.
+    fn search_terms(&self) -> Vec<&str> {
+        Vec::new()
+    }
+
     /// Whether it still stands, just before each send.
     async fn recheck(&mut self, cx: &Context) -> Result<Recheck>;
 

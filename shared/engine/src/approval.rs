@@ -21,6 +21,9 @@ pub struct Decision {
     /// `None` for a request within the automatic limits.
     pub by: Option<Human>,
     pub at: Time,
+    /// The approver's role under which they decided, for events and reports. It grants nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
     /// Present on an approval. It never leaves the table.
     pub(crate) token: Option<String>,
 }
@@ -94,6 +97,7 @@ mod tests {
             let decision = Decision {
                 by: by.clone(),
                 at: Time::default(),
+                role: None,
                 token: Some(sealed.clone()),
             };
             decision.token(&ring(key), id, digest).is_some()

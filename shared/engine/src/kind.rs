@@ -37,6 +37,8 @@ pub struct Rules<'a> {
     pub approvers: Option<&'a [ApproverRole]>,
     /// Whether one that nobody was asked about is approved by passing its recheck.
     pub automatic: bool,
+    /// Whether its user may see it and withdraw it, although another person decides.
+    pub is_shown_to_user: bool,
     pub expiry_seconds: u32,
     pub approval_seconds: u32,
     /// How long an outcome is looked for before a person is asked.
@@ -53,7 +55,7 @@ impl Kind {
         (1..=32).contains(&random.len()) && random.bytes().all(|b| b.is_ascii_hexdigit())
     }
 
-    pub(crate) fn status(&self, name: &str) -> Option<Status> {
+    pub fn status(&self, name: &str) -> Option<Status> {
         Status::iter().find(|status| (self.status_name)(*status) == name)
     }
 }

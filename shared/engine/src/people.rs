@@ -10,7 +10,7 @@ impl Repository {
     pub async fn decide(
         &self,
         (seen, digest): (&Record, &str),
-        by: &Human,
+        (by, role): (&Human, Option<&str>),
         choice: Choice<'_>,
         reason: Option<&str>,
         config: &Config,
@@ -38,7 +38,7 @@ impl Repository {
                 let message = format!("Too late to decide: it is {}.", record.shown_name(now));
                 return Err(Failure::conflict(message));
             }
-            record.sign(Some(by), &choice, config, now)?;
+            record.sign((Some(by), role), &choice, config, now)?;
             record.move_to(to, by.label(), reason, now)
         });
         let record = record.await?;

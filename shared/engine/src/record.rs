@@ -22,18 +22,27 @@ enum Body {
 #[derive(Clone, Copy)]
 pub struct Reader {
     pub kind: &'static Kind,
+    pub(crate) is_action: bool,
     read: fn(&State) -> Result<Body>,
 }
 
 impl Reader {
     pub const fn action<A: Action + DeserializeOwned>(kind: &'static Kind) -> Self {
         let read = |state: &State| Ok(Body::Action(Box::new(read::<A>(state)?)));
-        Self { kind, read }
+        Self {
+            kind,
+            is_action: true,
+            read,
+        }
     }
 
     pub const fn without_effect<C: Content + DeserializeOwned>(kind: &'static Kind) -> Self {
         let read = |state: &State| Ok(Body::WithoutEffect(Box::new(read::<C>(state)?)));
-        Self { kind, read }
+        Self {
+            kind,
+            is_action: false,
+            read,
+        }
     }
 
     /// A request that is not saved yet.
@@ -144,6 +153,7 @@ impl Record {
         trace.note("requestId", &self.id);
         trace.note("requestedBy", &self.origin.agent);
         trace.note("customer", &self.origin.customer);
+        trace.note("caseId", &self.origin.case);
         trace.note("from", (self.kind.status_name)(from));
         trace.note("to", self.status_name());
         trace.note("decidedBy", self.decision.as_ref().map(|it| it.decider()));

@@ -1,27 +1,15 @@
-//! Reading, listing and writing requests, each in its kind's table.
+//! Reading and writing requests, each in its kind's table.
 
 use crate::history::{self, Entry};
-use crate::{Kind, Phase, Reader, Record, Services, State, Status, until_committed};
-use atf_domain::{CustomerId, Failure, Human, Result, Time};
-use atf_platform::store::{ABSENT, Commit, Index, Key, Search, Store, Stored, Write};
-use atf_platform::{clock::sortable, crypto::key_of};
-use futures::future::try_join_all;
+use crate::{Kind, Reader, Record, Services, State, until_committed};
+use atf_domain::{CustomerId, Failure, Result, Time};
+use atf_platform::store::{ABSENT, Commit, Key, Store, Stored, Write};
 use std::sync::Arc;
 
 pub struct Repository {
     pub services: Box<dyn Services>,
     /// Requests of other kinds do not exist for it.
     pub readers: Vec<Reader>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Filter<'a> {
-    InStatus(Status),
-    OfCustomer(&'a CustomerId),
-    /// Undecided, and made for this user.
-    WaitingFor(&'a Human),
-    /// Decided by this person, or made for them and never decided.
-    SettledFor(&'a Human),
 }
 
 impl Repository {
@@ -36,6 +24,12 @@ impl Repository {
 
     pub fn kinds(&self) -> impl Iterator<Item = &'static Kind> {
         self.readers.iter().map(|reader| reader.kind)
+    }
+
+    /// The kinds that concern people.
+    pub fn actions(&self) -> impl Iterator<Item = &'static Kind> {
+        let actions = self.readers.iter().filter(|reader| reader.is_action);
+        actions.map(|reader| reader.kind)
     }
 
     pub fn store(&self, kind: &Kind) -> Result<Arc<dyn Store>> {
@@ -108,75 +102,13 @@ impl Repository {
         let store = self.store(state.kind)?;
         with.extend(content.side_writes(&*store, state).await?);
         content.write_progress(&mut state.progress);
+        with.extend(self.file(record).await?);
         for entry in std::mem::take(&mut record.unsaved) {
             let sort = format!("{}{:06}", history::PREFIX, entry.number);
             with.push(Write::put(Key::new(&record.id, sort), ABSENT, &entry)?);
         }
-        let mut filters = vec![Filter::OfCustomer(&record.origin.customer)];
-        if record.action().is_some() {
-            let decider = record.decision.as_ref().and_then(|it| it.by.as_ref());
-            let person = decider.unwrap_or(&record.origin.user);
-            filters.push(Filter::InStatus(record.status()));
-            filters.push(match record.phase() {
-                Phase::Waiting => Filter::WaitingFor(person),
-                _ => Filter::SettledFor(person),
-            });
-        }
-        let mut write = Write::put(State::key(&record.id), record.version, &***record)?;
-        for filter in filters {
-            let (index, mut partitions) = filter.partitions(record.kind);
-            write = write.listed(index, partitions.swap_remove(0), record.position());
-        }
-        if let Some(due) = record.due_at() {
-            write = write.listed(Index::Due, record.due_shard(), sortable(due));
-        }
-        with.push(write);
+        let write = Write::put(State::key(&record.id), record.version, &***record)?;
+        with.push(record.indexed(write));
         Ok(with)
-    }
-
-    /// The newest records before a position that any of these filters finds in its kind's table. An
-    /// index may lag, and kinds may share it, so callers check what they are given.
-    pub async fn list(
-        &self,
-        filters: &[(&Kind, Filter<'_>)],
-        before: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<Record>> {
-        let mut wanted = Vec::new();
-        for (kind, filter) in filters {
-            let (index, partitions) = filter.partitions(kind);
-            for search in partitions.into_iter().map(|it| (kind.table, index, it)) {
-                if !wanted.contains(&search) {
-                    wanted.push(search);
-                }
-            }
-        }
-        let searches = wanted.into_iter().map(async |(table, index, partition)| {
-            let search = Search::new(index, partition, before, limit);
-            self.services.table(table)?.search(search).await
-        });
-        let mut hits = try_join_all(searches).await?.concat();
-        hits.sort_by(|a, b| b.cmp(a));
-        hits.dedup();
-        hits.truncate(limit);
-        let records = hits.iter().map(|hit| self.load(&hit.key.partition));
-        Ok(try_join_all(records).await?.into_iter().flatten().collect())
-    }
-}
-
-impl Filter<'_> {
-    /// A person has a partition under each of their names, the one that crosses issuers first.
-    fn partitions(self, kind: &Kind) -> (Index, Vec<String>) {
-        let inbox = |name: &str, who: &Human| {
-            let across = who.person.iter().map(|person| key_of(&[person]));
-            let names = across.chain([key_of(&[&who.issuer, &who.subject])]);
-            names.map(|person| format!("{name}#{person}")).collect()
-        };
-        match self {
-            Self::InStatus(status) => (Index::Status, vec![(kind.status_name)(status).into()]),
-            Self::OfCustomer(customer) => (Index::Customer, vec![customer.to_string()]),
-            Self::WaitingFor(user) => (Index::Inbox, inbox("waiting", user)),
-            Self::SettledFor(person) => (Index::Inbox, inbox("settled", person)),
-        }
     }
 }

@@ -2,9 +2,8 @@
 //! can be lost, repeated or woken at any time without harm.
 
 use crate::{Kind, Phase, Record, Repository, Status, step::BY};
-use atf_domain::{Result, Time, config::Urls};
+use atf_domain::{Result, Time, config::Config};
 use atf_platform::clock::{seconds, sortable};
-use atf_platform::events::Event;
 use atf_platform::store::{Index, Search};
 use atf_platform::workflow::{Execution, Next};
 use chrono::TimeDelta;
@@ -30,19 +29,6 @@ impl Record {
         let at_rest = matches!(self.phase(), Phase::Review | Phase::Ended);
         let loose = self.resolution.is_some() || self.content().is_in_doubt();
         !at_rest || (loose && self.restarts <= MAX_RESTARTS)
-    }
-
-    /// The event, and the status that it tells of.
-    fn owed_event(&self) -> Option<(&'static str, &'static str)> {
-        let event = match self.phase() {
-            Phase::Waiting => "decision_needed",
-            Phase::Running => return None,
-            Phase::Review => "review_needed",
-            Phase::Ended => "ended",
-        };
-        let status = (self.kind.status_name)(self.shown(Time::MIN_UTC));
-        let is_owed = self.action().is_some() && self.announced.as_deref() != Some(status);
-        is_owed.then_some((event, status))
     }
 
     /// When it closes by itself, if its kind has a name for that.
@@ -144,34 +130,6 @@ impl Repository {
         Ok(Next::AwaitCallback)
     }
 
-    /// Publishes the event that the present status owes, at least once.
-    pub(crate) async fn announce(&self, id: &str, urls: &Urls) -> Result<Record> {
-        let record = self.get(id).await?;
-        let Some((event, status)) = record.owed_event() else {
-            return Ok(record);
-        };
-        let event = Event {
-            event,
-            kind: record.kind.name,
-            request_id: record.id.clone(),
-            status: status.to_lowercase(),
-            url: urls.request_page(id),
-            at: record.moved_at,
-        };
-        // A broken topic must not hold up a request: the event stays owed, and the record due.
-        if let Err(failure) = self.services.events().publish(&event).await {
-            tracing::warn!(id, cause = failure.cause(), "an event was not published");
-            return Ok(record);
-        }
-        self.update(id, |record, _| {
-            if record.moved_at == event.at {
-                record.announced = Some(status.into());
-            }
-            Ok(())
-        })
-        .await
-    }
-
     /// The ids in a kind's table that the index suggests are due, read in pages of this size.
     pub async fn due(&self, kind: &Kind, limit: usize) -> Result<Vec<String>> {
         let mut ids = Vec::new();
@@ -190,7 +148,7 @@ impl Repository {
     }
 
     /// Does for one request whatever a crash has left undone.
-    pub async fn sweep(&self, id: &str, urls: &Urls) -> Result<Option<Repair>> {
+    pub async fn sweep(&self, id: &str, config: &Config) -> Result<Option<Repair>> {
         let record = self.update(id, Record::expire_if_overdue).await?;
         let repair = if record.needs_workflow() {
             self.revive(&record).await?
@@ -200,7 +158,7 @@ impl Repository {
             let closed = self.update(id, Record::close_if_old).await?;
             (closed.status() != record.status()).then_some(Repair::Lapsed)
         };
-        self.announce(id, urls).await?;
+        self.announce(id, config).await?;
         Ok(repair)
     }
 
@@ -265,17 +223,6 @@ mod tests {
         let mut half_done = Sample::default().in_status(Approved);
         half_done.progress.references.push("visit".parse().unwrap());
         assert_eq!(after_the_last_restart(half_done).status(), Review);
-    }
-
-    #[test]
-    fn a_second_review_is_announced_too() {
-        let mut record = Sample::default().in_status(Review);
-        record.announced = Some(record.status_name().into());
-        assert_eq!(record.owed_event(), None);
-        for to in [Approved, Review] {
-            record.move_to(to, "", None, Time::default()).unwrap();
-        }
-        assert_eq!(record.owed_event().unwrap().0, "review_needed");
     }
 
     #[test]

@@ -8,6 +8,7 @@ use atf_platform::{clock::seconds, crypto::KeyRing, secrets::Secret, workflow::N
 
 /// How often one step is handed to an executor.
 pub const MAX_SENDS: u32 = 3;
+const UNCHECKED: &str = "One of the last checks has no clear answer yet.";
 
 impl<'a> Step<'a> {
     /// Sends the present step, unless something speaks against it.
@@ -23,8 +24,11 @@ impl<'a> Step<'a> {
             Some(Recheck::Changed(why)) => return self.stop(Stale, &why),
             Some(Recheck::Invalid(why)) => return self.stop(Invalid, &why),
             Some(Recheck::NeedsPerson(why)) => return self.refer(&why),
-            _ if self.record.stored()? != before => return Ok(Plan::Save(self.later())),
-            Some(Recheck::NotYet) | None => return self.postpone(),
+            _ if self.record.stored()? != before => {
+                self.explain(UNCHECKED);
+                return Ok(Plan::Save(self.later()));
+            }
+            Some(Recheck::NotYet) | None => return self.postpone(UNCHECKED),
         }
         let action = self.record.acting()?;
         let is_resend = request.status() == Sending;
@@ -32,7 +36,7 @@ impl<'a> Step<'a> {
             return self.move_to(Review, "The executor did not answer.");
         }
         let Some(effect) = cx.tolerate(action.prepare(cx).await)? else {
-            return self.postpone();
+            return self.postpone("Permission to send it cannot be obtained.");
         };
 
         // The checks took time. A send that is held back here is not used up.
@@ -46,7 +50,7 @@ impl<'a> Step<'a> {
         if request.decision.is_none() {
             let roles = &Default::default();
             let approve = Choice::Approve { keys, roles };
-            self.record.sign(None, &approve, config, cx.now())?;
+            self.record.sign((None, None), &approve, config, cx.now())?;
         }
         Ok(Plan::Send(effect, Vec::new()))
     }
@@ -119,11 +123,21 @@ impl<'a> Step<'a> {
     }
 
     /// An upstream that is unavailable means waiting, for as long as the approval lasts.
-    fn postpone(&mut self) -> Result<Plan<'a>> {
-        match self.record.status() {
-            Sending => self.wait("The executor gave no result in time."),
-            _ => Ok(Plan::Leave(self.later())),
+    fn postpone(&mut self, cause: &str) -> Result<Plan<'a>> {
+        if self.record.status() == Sending {
+            return self.wait("The executor gave no result in time.");
         }
+        self.explain(cause);
+        Ok(Plan::Leave(self.later()))
+    }
+
+    /// Notes why it is not sent yet: a switch, an outage, or else this.
+    fn explain(&mut self, cause: &str) {
+        let switches = &self.cx.upstream.snapshot().switches;
+        self.record.delay = Some(match switches.is_off(&self.record.kind.switch) {
+            true => "An operator has switched sending off.".into(),
+            false => self.outage().unwrap_or(cause.into()),
+        });
     }
 
     fn later(&self) -> Next {

@@ -2,7 +2,7 @@
 //! can be reached, and the crash simulation stands in for all of it.
 
 use async_trait::async_trait;
-use atf_domain::{Failure, Result, config::Route};
+use atf_domain::{Failure, Result, config::Config, config::Route};
 use atf_platform::clock::{Clock, SystemClock};
 use atf_platform::control::GrantKeys;
 use atf_platform::store::{Claimed, Store};
@@ -24,6 +24,7 @@ pub trait Services {
     fn events(&self) -> &dyn Events;
     fn table(&self, table: Table) -> Result<Arc<dyn Store>>;
     fn workflow(&self, machine: Machine) -> Arc<dyn Workflow>;
+    async fn config(&self) -> Result<Arc<Config>>;
     async fn key_ring(&self, secret: Secret) -> Result<KeyRing>;
     async fn grant_keys(&self) -> Result<GrantKeys>;
     /// Sends a route's executor one message.
@@ -46,6 +47,10 @@ impl Services for &'static Platform {
 
     fn workflow(&self, machine: Machine) -> Arc<dyn Workflow> {
         Arc::new(Platform::workflow(self, machine))
+    }
+
+    async fn config(&self) -> Result<Arc<Config>> {
+        Ok(self.snapshot().await?.config.clone())
     }
 
     async fn key_ring(&self, secret: Secret) -> Result<KeyRing> {

@@ -1,9 +1,10 @@
 //! Where one request stands, and the only way in which its status changes.
 
 use crate::approval::{Choice, Decision, Token};
+use crate::filing::Filing;
 use crate::history::{Break, Chain, Entry};
 use crate::{Kind, Phase, Rules, Status};
-use atf_domain::{Failure, Human, Id, Origin, Result, Time, UpstreamText, config::Config};
+use atf_domain::{Failure, Human, Id, Origin, Reason, Result, Time, UpstreamText, config::Config};
 use atf_platform::clock::{seconds, sortable};
 use atf_platform::crypto::{canonical, sha256_hex};
 use atf_platform::store::{ABSENT, Key, Stored};
@@ -24,7 +25,7 @@ pub struct Resolution {
     /// Nothing was found, and the customer has been served in another way.
     #[serde(default)]
     pub settled_elsewhere: bool,
-    pub reason: Option<UpstreamText>,
+    pub reason: Option<Reason>,
 }
 
 /// What has been sent, and what came of it.
@@ -96,7 +97,10 @@ pub struct Fields {
     #[serde(default)]
     pub settled_elsewhere: bool,
     /// Why it stands where it does.
-    pub reason: Option<UpstreamText>,
+    pub reason: Option<Reason>,
+    /// What keeps its next step from being taken, in a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay: Option<String>,
     /// The invocation that last claimed the right to send.
     pub attempt: Option<String>,
     pub(crate) task_token: Option<String>,
@@ -106,6 +110,9 @@ pub struct Fields {
     pub(crate) restarts: u32,
     pub(crate) announced: Option<String>,
     history: Chain,
+    /// `None` until it is first put in the console's lists.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) filing: Option<Filing>,
     pub progress: Progress,
 }
 
@@ -229,7 +236,7 @@ impl State {
         (self.kind.status_name)(self.shown(now)).to_lowercase()
     }
 
-    /// Where it sorts in every list. It is also the cursor for the page after it.
+    /// Where it sorts by its time of asking. It is also the cursor for the page after it.
     pub fn position(&self) -> String {
         format!("{}#{}", sortable(self.created_at), self.id)
     }
@@ -292,7 +299,7 @@ impl State {
         self.moved_at = now;
         self.reviewed |= to == Status::Review;
         self.restarts = 0;
-        self.resolution = None;
+        (self.resolution, self.delay) = (None, None);
         // If it comes to rest in the same status again, that is news again.
         self.announced.take_if(|_| to == Status::Approved);
         self.settled_elsewhere = to == Status::SettledElsewhere;
@@ -303,7 +310,7 @@ impl State {
     /// Adds a history entry under the present status.
     pub fn remark(&mut self, by: &str, reason: Option<&str>, now: Time) {
         let fields = &mut self.fields;
-        fields.reason = reason.and_then(UpstreamText::new);
+        fields.reason = reason.and_then(Reason::new);
         let entry = Entry {
             at: now,
             by: by.to_owned(),
@@ -318,7 +325,7 @@ impl State {
     /// Records a decision without changing the status.
     pub(crate) fn sign(
         &mut self,
-        by: Option<&Human>,
+        (by, role): (Option<&Human>, Option<&str>),
         choice: &Choice,
         config: &Config,
         now: Time,
@@ -336,8 +343,12 @@ impl State {
             }
             Choice::Reject => None,
         };
-        let by = by.cloned();
-        self.decision = Some(Decision { by, at: now, token });
+        self.decision = Some(Decision {
+            by: by.cloned(),
+            at: now,
+            role: role.map(Into::into),
+            token,
+        });
         Ok(())
     }
 

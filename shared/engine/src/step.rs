@@ -52,10 +52,10 @@ impl Repository {
         };
         let next = match decide(&mut step).await? {
             Plan::Save(next) => self.save(&mut step.record, vec![]).await.map(|_| next)?,
-            Plan::Leave(next) => next,
+            Plan::Leave(next) => step.keep_delay().await.map(|()| next)?,
             Plan::Send(effect, with) => step.send(effect, with).await?,
         };
-        let record = self.announce(&seen.id, &cx.config().urls).await?;
+        let record = self.announce(&seen.id, cx.config()).await?;
         record.describe(seen.status(), trace);
         if record.action().is_some() && record.status() == Review && seen.status() != Review {
             trace.count(record.kind.alarm);
@@ -77,6 +77,7 @@ impl<'a> Step<'a> {
 
     /// Waits for an outcome, or hands the request to a person once its time is up.
     pub(crate) fn wait(&mut self, why: &str) -> Result<Plan<'a>> {
+        self.record.delay = self.outage();
         let waited = self.cx.now() - self.record.unknown_since();
         let is_lagging = self.record.acting()?.is_answered()
             && self.cx.now() < self.record.moved_at + seconds(LAG_SECONDS);
@@ -86,6 +87,36 @@ impl<'a> Step<'a> {
         }
     }
 
+    /// Which of the operator's systems have failed this step, in a sentence.
+    pub(crate) fn outage(&self) -> Option<String> {
+        let apis = self.cx.upstream.unanswered().into_iter();
+        let systems: Vec<_> = apis.map(|api| api.system()).collect();
+        match systems.split_last()? {
+            (only, []) => Some(format!("The {only} system is not answering.")),
+            (last, others) => {
+                let others = others.join(", ");
+                Some(format!(
+                    "The {others} and {last} systems are not answering."
+                ))
+            }
+        }
+    }
+
+    /// Of a step that changes nothing else, people are still told what it waits for.
+    async fn keep_delay(&self) -> Result<()> {
+        let (seen, delay) = (self.cx.request, &self.record.delay);
+        if *delay != seen.delay {
+            let keep = |latest: &mut Record, _| {
+                if latest.moved_at == seen.moved_at {
+                    latest.delay.clone_from(delay);
+                }
+                Ok(())
+            };
+            self.requests.update(&seen.id, keep).await?;
+        }
+        Ok(())
+    }
+
     async fn send(mut self, effect: Effect<'_>, with: Vec<Write>) -> Result<Next> {
         let (cx, now, record) = (self.cx, self.cx.now(), &mut self.record);
         match record.status() {
@@ -93,6 +124,7 @@ impl<'a> Step<'a> {
             _ => record.move_to(Sending, BY, None, now)?,
         }
         record.progress.sends += 1;
+        record.delay = None;
         if let Some(timeout) = effect.timeout {
             record.progress.first_sent_at.get_or_insert(now);
             record.progress.lease_until = Some(now + timeout + seconds(3));
@@ -150,9 +182,10 @@ fn note(record: &mut Record, claim: &Record, sent: &Sent, now: Time) -> Result<(
             record.progress.refusal = Some(Refusal { why });
             record.progress.lease_until = Some(now + seconds(LAG_SECONDS));
         }
-        Sent::Posted(_, Delivery::NotSent(_)) => {
+        Sent::Posted(system, Delivery::NotSent(_)) => {
             record.progress.sends -= 1;
-            record.move_to(Approved, BY, Some("It could not be sent yet."), now)?
+            record.move_to(Approved, BY, Some("It could not be sent yet."), now)?;
+            record.delay = Some(format!("{system} cannot be reached."));
         }
         Sent::Posted(..) => record.move_to(Checking, BY, None, now)?,
     }

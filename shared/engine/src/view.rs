@@ -1,6 +1,7 @@
 //! A request as a person is shown it. The console draws this, and knows no kind.
 
-use atf_domain::{Id, Money};
+use atf_domain::{Id, Money, Time};
+use chrono::NaiveTime;
 use serde::Serialize;
 
 #[derive(Default, Serialize)]
@@ -9,6 +10,12 @@ pub struct View {
     /// The summary, when left out.
     #[serde(skip)]
     pub title: Option<String>,
+    /// What a list says of its size, such as `EUR 45.00 per month`.
+    #[serde(skip)]
+    pub amounts: Vec<String>,
+    /// What it means for the customer's money. The page leads with these, the first above all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub costs: Vec<Fact>,
     pub changes: Vec<Change>,
     #[serde(skip)]
     pub figures_heading: Option<&'static str>,
@@ -55,6 +62,27 @@ pub struct Thing {
 pub struct Fact {
     pub label: &'static str,
     pub text: String,
+    /// The start and any end of the time that `text` gives, for a page to show in its own zone.
+    #[serde(skip)]
+    pub time: Option<(Time, Option<Time>)>,
+}
+
+impl Fact {
+    pub fn new(label: &'static str, text: impl Into<String>) -> Self {
+        let (text, time) = (text.into(), None);
+        Self { label, text, time }
+    }
+
+    /// A system that states only the day gives midnight, which no zone may move to another day.
+    pub fn at(label: &'static str, time: Time) -> Self {
+        match time.time() == NaiveTime::MIN {
+            true => Self::new(label, time.date_naive().to_string()),
+            false => Self {
+                time: Some((time, None)),
+                ..Self::new(label, time.format("%Y-%m-%d %H:%M UTC").to_string())
+            },
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -62,6 +90,9 @@ pub struct Figure {
     pub label: String,
     pub amount: String,
     pub note: String,
+    /// The note holds only ids, which a page leaves to the facts.
+    #[serde(skip)]
+    pub is_note_for_programs: bool,
 }
 
 impl Figure {
@@ -70,6 +101,7 @@ impl Figure {
             label: label.into(),
             amount: (amount.into()).map_or("Not known".into(), |it| it.to_string()),
             note: note.into(),
+            is_note_for_programs: false,
         }
     }
 }

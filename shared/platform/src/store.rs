@@ -1,5 +1,6 @@
 //! Versioned JSON documents. Every write names the version that it expects to replace, so the
-//! pattern everywhere is: read, decide, commit, and on a conflict start again.
+//! pattern everywhere is: read, decide, commit, and on a conflict start again. A pointer is the
+//! exception: it is written in the transaction of the document that it points to.
 
 mod dynamo;
 
@@ -74,7 +75,8 @@ pub struct Listing {
 #[derive(Clone, Debug)]
 pub struct Write {
     pub key: Key,
-    pub expected: u64,
+    /// `None` for a pointer.
+    pub expected: Option<u64>,
     pub body: String,
     pub listings: Vec<Listing>,
     /// When the table may forget the document. Nothing relies on that happening.
@@ -85,11 +87,23 @@ impl Write {
     pub fn put(key: Key, expected: u64, value: &impl Serialize) -> Result<Self, Failure> {
         Ok(Self {
             key,
-            expected,
+            expected: Some(expected),
             body: serde_json::to_string(value).map_err(Failure::bug)?,
             listings: Vec::new(),
             forget_at: None,
         })
+    }
+
+    /// An empty item, whose purpose is to be listed. An item has one place in each index, so this
+    /// gives a document of the same partition a further one.
+    pub fn pointer(key: Key) -> Self {
+        Self {
+            key,
+            expected: None,
+            body: "{}".into(),
+            listings: Vec::new(),
+            forget_at: None,
+        }
     }
 
     pub fn listed(mut self, index: Index, partition: String, position: String) -> Self {
@@ -114,22 +128,56 @@ pub enum Commit {
     Conflict,
 }
 
-/// The entries of one index partition whose position lies before `before`, latest first.
+/// Where a search of an index starts. The position itself is left out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Cursor {
+    #[default]
+    Latest,
+    Before(String),
+    After(String),
+}
+
+impl Cursor {
+    pub fn admits(&self, position: &str) -> bool {
+        match self {
+            Self::Latest => true,
+            Self::Before(start) => position < start.as_str(),
+            Self::After(start) => position > start.as_str(),
+        }
+    }
+
+    /// Puts the hits that are nearest to the cursor first, each once.
+    pub fn arrange(&self, hits: &mut Vec<Hit>) {
+        hits.sort();
+        hits.dedup_by(|a, b| (&a.position, &a.key.partition) == (&b.position, &b.key.partition));
+        if !matches!(self, Self::After(_)) {
+            hits.reverse();
+        }
+    }
+}
+
+impl From<Option<&str>> for Cursor {
+    fn from(before: Option<&str>) -> Self {
+        before.map_or(Self::Latest, |position| Self::Before(position.into()))
+    }
+}
+
+/// The entries of one index partition, from a cursor on.
 #[derive(Clone, Debug)]
 pub struct Search {
     pub index: Index,
     pub partition: String,
-    pub before: Option<String>,
+    pub from: Cursor,
     pub limit: usize,
 }
 
 impl Search {
-    pub fn new(index: Index, partition: String, before: Option<&str>, limit: usize) -> Self {
-        let before = before.map(Into::into);
+    pub fn new(index: Index, partition: String, from: impl Into<Cursor>, limit: usize) -> Self {
+        let from = from.into();
         Self {
             index,
             partition,
-            before,
+            from,
             limit,
         }
     }

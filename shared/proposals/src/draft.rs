@@ -23,6 +23,7 @@ pub const fn kind(name: &'static str, prefix: &'static str, tool: &'static str) 
         rules: |config| Rules {
             approvers: Some(config.orders.approvers.as_slice()).filter(|roles| !roles.is_empty()),
             automatic: false,
+            is_shown_to_user: true,
             expiry_seconds: config.orders.expiry_seconds,
             approval_seconds: config.orders.approval_seconds,
             reconcile_seconds: config.orders.reconcile_seconds,

@@ -86,6 +86,7 @@ impl Upstream {
             authority,
             fan_out: Api::iter().map(fan_out).collect(),
             provenance: Mutex::default(),
+            unanswered: Mutex::default(),
             sign_in: OnceLock::new(),
             on_behalf_of: customer.map(ToString::to_string).unwrap_or_default(),
             encounters: Mutex::default(),
@@ -120,6 +121,7 @@ pub struct Session<'a> {
     pub(crate) authority: Authority,
     pub(crate) fan_out: BTreeMap<Api, Semaphore>,
     provenance: Mutex<Provenance>,
+    pub(crate) unanswered: Mutex<BTreeSet<Api>>,
     /// The identity provider's demand that the user sign in again.
     sign_in: OnceLock<Failure>,
     /// The customer, or a prospect, as breakers tell them apart.
@@ -136,6 +138,11 @@ impl Session<'_> {
 
     pub fn provenance(&self) -> Provenance {
         locked(&self.provenance).clone()
+    }
+
+    /// The APIs of which a read has failed, tolerated or not.
+    pub fn unanswered(&self) -> BTreeSet<Api> {
+        locked(&self.unanswered).clone()
     }
 
     /// Names a source whose answer was read at `as_of`, now or earlier.

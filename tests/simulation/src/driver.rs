@@ -102,8 +102,7 @@ impl<'a, S: Scenario> Driver<'a, S> {
         let stage = self.stage;
         for id in stage.due() {
             self.spawn(
-                async move { stage.requests.sweep(&id, &CONFIG.urls).await.map(drop) }
-                    .boxed_local(),
+                async move { stage.requests.sweep(&id, &CONFIG).await.map(drop) }.boxed_local(),
                 50,
             );
         }

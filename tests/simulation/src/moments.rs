@@ -78,12 +78,12 @@ fn a_review_that_begins_while_the_last_is_announced_is_announced_too() {
     let published = || stage.world.state().events.len();
     move_through(&[Status::Review]);
 
-    let mut sweep = stage.requests.sweep(&id, &CONFIG.urls).boxed_local();
+    let mut sweep = stage.requests.sweep(&id, &CONFIG).boxed_local();
     while published() == 0 {
         assert!((&mut sweep).now_or_never().is_none());
     }
     move_through(&[Status::Approved, Status::Review]);
     finish(sweep);
-    finish(stage.requests.sweep(&id, &CONFIG.urls));
+    finish(stage.requests.sweep(&id, &CONFIG));
     assert_eq!(published(), 2);
 }

@@ -3,7 +3,7 @@
 use crate::table::Table;
 use crate::world::{GRANT_KEYS, KEYS, World};
 use async_trait::async_trait;
-use atf_domain::{Failure, config::Route};
+use atf_domain::{Failure, config::Config, config::Route};
 use atf_engine::{Reply, Services};
 use atf_platform::control::GrantKeys;
 use atf_platform::store::{Claimed, Store};
@@ -45,6 +45,10 @@ impl Services for Role {
 
     fn workflow(&self, _: Machine) -> Arc<dyn Workflow> {
         self.world.clone()
+    }
+
+    async fn config(&self) -> Result<Arc<Config>, Failure> {
+        Ok(self.world.snapshot().config.clone())
     }
 
     async fn key_ring(&self, _: Secret) -> Result<KeyRing, Failure> {

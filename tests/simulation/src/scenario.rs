@@ -134,7 +134,7 @@ pub async fn meddle<S: Scenario>(scenario: &S, stage: &Stage, seen: Record) -> R
     };
     let (shown, person) = ((&seen, &*seen.digest), human(world.choose(&["a", "b"])));
     requests
-        .decide(shown, &person, choice, None, &CONFIG)
+        .decide(shown, (&person, None), choice, None, &CONFIG)
         .await
         .map(drop)
 }

@@ -48,7 +48,7 @@ impl Table {
         if !writes.iter().any(exempt)
             && writes
                 .iter()
-                .any(|write| version(&write.key) != write.expected)
+                .any(|write| write.expected.is_some_and(|it| it != version(&write.key)))
         {
             return Commit::Conflict;
         }
@@ -62,7 +62,7 @@ impl Table {
         {
             let stored = Stored {
                 key: key.clone(),
-                version: expected + 1,
+                version: expected.unwrap_or(ABSENT) + 1,
                 body,
             };
             items.insert(
@@ -114,10 +114,7 @@ impl Store for Table {
     async fn search(&self, search: Search) -> Result<Vec<Hit>, Failure> {
         let listed = |listing: &&Listing| {
             (listing.index, &listing.partition) == (search.index, &search.partition)
-                && search
-                    .before
-                    .as_ref()
-                    .is_none_or(|before| listing.position < *before)
+                && search.from.admits(&listing.position)
         };
         let (items, now) = (locked(&self.items), self.world.now());
         let indexed = items.iter().filter(|(_, item)| item.indexed_at <= now);
@@ -128,7 +125,7 @@ impl Store for Table {
             })
         });
         let mut hits: Vec<_> = hits.collect();
-        hits.sort_by(|a, b| b.cmp(a));
+        search.from.arrange(&mut hits);
         hits.truncate(search.limit);
         Ok(hits)
     }

@@ -86,6 +86,7 @@ pub fn human(name: &str) -> Human {
 
 pub fn origin(customer: &str) -> Origin {
     Origin {
+        case: None,
         agent: "support-agent".into(),
         user: human("u"),
         customer: atf_domain::CustomerId(customer.parse().unwrap()),

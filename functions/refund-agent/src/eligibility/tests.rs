@@ -30,6 +30,7 @@ fn money(text: &str) -> Money {
 fn paid(amount: &str) -> Paid {
     let total = money(amount);
     Paid {
+        paid_by: None,
         payment: Payment {
             id: id("pay"),
             order: id("order"),

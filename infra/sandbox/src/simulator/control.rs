@@ -55,6 +55,7 @@ pub(super) struct Purchase {
     customer: String,
     amount: Decimal,
     currency: String,
+    paid_at: Option<chrono::DateTime<chrono::Utc>>,
 }
 
 pub(super) async fn paid_order(
@@ -69,7 +70,7 @@ pub(super) async fn paid_order(
         &purchase.customer,
         purchase.amount,
         &purchase.currency,
-        chrono::Utc::now(),
+        purchase.paid_at.unwrap_or_else(chrono::Utc::now),
     );
     Json(json!({"orderId": id, "paymentId": super::payments::payment_id(&id)}))
 }

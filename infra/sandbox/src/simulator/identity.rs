@@ -5,9 +5,14 @@ use super::messages::Body;
 use super::state::Shared;
 use axum::Json;
 use axum::extract::{Form, Query, State};
-use axum::http::{HeaderMap, StatusCode, header::AUTHORIZATION};
+use axum::http::{
+    HeaderMap, StatusCode, header::AUTHORIZATION, header::COOKIE, header::SET_COOKIE,
+};
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use cookie::{Cookie, SameSite};
 use serde_json::{Value, json};
+
+const SESSION: &str = "sandbox-session";
 
 pub(super) async fn discovery(State(simulator): Shared) -> Json<Value> {
     let url = &simulator.issuer.url;
@@ -27,8 +32,13 @@ pub(super) async fn keys(State(simulator): Shared) -> Json<Value> {
     Json(json!({"keys": [simulator.issuer.jwk]}))
 }
 
-/// Without `login_hint`, a page of links that each add one.
-pub(super) async fn authorize(State(simulator): Shared, Query(query): Query<Fields>) -> Response {
+/// A `login_hint` signs that user in. Without one, the browser's session here counts unless
+/// `prompt=login` is sent, and otherwise a page has links that each add one.
+pub(super) async fn authorize(
+    State(simulator): Shared,
+    headers: HeaderMap,
+    Query(query): Query<Fields>,
+) -> Response {
     let issuer = &simulator.issuer;
     let field = |name: &str| query.get(name).map_or("", String::as_str);
     if (
@@ -44,23 +54,37 @@ pub(super) async fn authorize(State(simulator): Shared, Query(query): Query<Fiel
             .into_response();
     }
     let encoded = || url::form_urlencoded::Serializer::new(String::new());
-    if field("login_hint").is_empty() {
+    let now = chrono::Utc::now().timestamp();
+    let session = match field("login_hint") {
+        "" if field("prompt") == "login" => None,
+        "" => session_cookie(&headers).and_then(|it| issuer.verify(&it, &[SESSION])),
+        user => Some(json!({"aud": SESSION, "sub": user, "auth_time": now})),
+    };
+    let Some(session) = session else {
         let query = encoded()
             .extend_pairs(&query)
             .finish()
             .replace('&', "&amp;");
         return Html(include_str!("sign_in.html").replace("{query}", &query)).into_response();
-    }
-    let until = chrono::Utc::now().timestamp() + 60;
+    };
     let code = json!({
-        "aud": "code", "exp": until, "sub": field("login_hint"), "nonce": field("nonce"),
-        "challenge": field("code_challenge"),
+        "aud": "code", "exp": now + 60, "sub": session.get("sub"), "nonce": field("nonce"),
+        "auth_time": session.get("auth_time"), "challenge": field("code_challenge"),
     });
     let answer = encoded()
         .append_pair("code", &issuer.sign(code))
         .append_pair("state", field("state"))
         .finish();
-    Redirect::to(&format!("{}?{answer}", issuer.redirect_uri)).into_response()
+    // The console has the same host, and would be sent a cookie for every path.
+    let cookie = Cookie::build((SESSION, issuer.sign(session))).path("/authorize");
+    let cookie = cookie.http_only(true).same_site(SameSite::Lax).to_string();
+    let redirect = Redirect::to(&format!("{}?{answer}", issuer.redirect_uri));
+    ([(SET_COOKIE, cookie)], redirect).into_response()
+}
+
+fn session_cookie(headers: &HeaderMap) -> Option<String> {
+    let mut cookies = Cookie::split_parse(headers.get(COOKIE)?.to_str().ok()?).flatten();
+    Some(cookies.find(|it| it.name() == SESSION)?.value().into())
 }
 
 pub(super) async fn token(
@@ -113,6 +137,7 @@ pub(super) async fn tokens(
         issuer.sign(json!({
             "aud": audience, "sub": user, "email": email(user), "azp": agent, "act": actor,
             "sid": session, "customer_id": customer, "scope": or("userScope", &scopes),
+            "case_id": wanted.get("case"),
         }))
     };
     Json(json!({

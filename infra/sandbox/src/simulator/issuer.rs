@@ -17,8 +17,11 @@ const KEY_ID: &str = "sandbox";
 const ROUTE_SCOPES: [&str; 1] = ["refunds:read"];
 const READ_SCOPES: &str = "tmf620:read tmf622:read tmf637:read tmf638:read tmf641:read \
     tmf645:check tmf646:read tmf666:read tmf673:check tmf676:read tmf679:check";
-const ROLES: [(&str, &str); 2] = [
+/// A user whose name starts like this has that role.
+const ROLES: [(&str, &str); 4] = [
     ("supervisor", "refund-supervisor"),
+    ("order-supervisor", "order-supervisor"),
+    ("auditor", "atf-auditor"),
     ("operator", "atf-operator"),
 ];
 
@@ -114,7 +117,8 @@ impl Issuer {
         )
     }
 
-    pub fn person(&self, user: &str, nonce: &Value) -> String {
+    /// `code` is the authorization code of a sign-in, or `null`.
+    pub fn person(&self, user: &str, code: &Value) -> String {
         let roles: Vec<_> = ROLES
             .iter()
             .filter(|(name, _)| user.starts_with(name))
@@ -122,7 +126,7 @@ impl Issuer {
             .collect();
         self.sign(json!({
             "aud": CONSOLE, "azp": CONSOLE, "sub": user, "name": user, "email": email(user),
-            "roles": roles, "nonce": nonce,
+            "roles": roles, "nonce": code.get("nonce"), "auth_time": code.get("auth_time"),
         }))
     }
 
@@ -198,7 +202,7 @@ impl Issuer {
         let code = code.ok_or("invalid_grant")?;
         let token = self.person(
             code.get("sub").and_then(Value::as_str).unwrap_or_default(),
-            code.get("nonce").unwrap_or_default(),
+            &code,
         );
         Ok(json!({"access_token": token, "id_token": token, "token_type": "Bearer"}))
     }

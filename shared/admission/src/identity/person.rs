@@ -4,13 +4,15 @@ use super::{BEARER, MISDIRECTED, human, of_kind};
 use crate::keys::KeySets;
 use crate::tokens::{Verified, refusal, verify};
 use atf_domain::config::{Config, TokenKind};
-use atf_domain::{Failure, Human, text::visible_line};
+use atf_domain::{Failure, Human, Time, text::visible_line};
 use atf_platform::Request;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
 /// Claims that tell an access token from an ID token, and so say nothing about a person.
 const TOKEN_TYPE_CLAIMS: [&str; 2] = ["token_use", "typ"];
+/// How many seconds the issuer's clock may be behind ours.
+const SKEW: i64 = 60;
 
 /// Somebody at the console.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,11 +34,13 @@ pub(crate) async fn approver(
     )
 }
 
+/// `not_before` is when the issuer was told to authenticate the person anew.
 pub(crate) async fn signed_in(
     keys: &KeySets,
     config: &Config,
     id_token: &str,
     nonce: &str,
+    not_before: Option<Time>,
 ) -> Result<Person, Failure> {
     let token = verify(keys, config, id_token, "ID token").await?;
     let console = &config.console;
@@ -49,6 +53,14 @@ pub(crate) async fn signed_in(
         && token.claim("act").is_none();
     if !ours {
         return Err(refusal("ID token", MISDIRECTED));
+    }
+    let authenticated = token.claim("auth_time").and_then(|it| it.as_i64());
+    if (authenticated.zip(not_before)).is_some_and(|(at, since)| at + SKEW < since.timestamp()) {
+        return Err(Failure::unauthenticated(
+            "You signed out, and the identity provider has let you back in without asking who you \
+             are. Sign out there too, and then try again.",
+        )
+        .because("the issuer ignored prompt=login"));
     }
     let required = token
         .issuer
@@ -67,15 +79,8 @@ pub(crate) async fn signed_in(
 
 fn person(config: &Config, token: &Verified) -> Result<Person, Failure> {
     let who = human(token, BEARER)?;
-    let approvers = config
-        .orders
-        .approvers
-        .iter()
-        .chain(&config.refunds.approvers);
-    let known: Vec<_> = approvers
-        .map(|a| a.role.as_str())
-        .chain([config.console.operator_role.as_str()])
-        .collect();
+    let own = [&*config.console.operator_role, &config.console.auditor_role];
+    let known: Vec<_> = config.approver_roles().chain(own).collect();
     let roles = token
         .words(&token.issuer.claims.roles)
         .filter(|role| known.contains(role));

@@ -16,7 +16,7 @@ async fn deciding(provider: &Provider, claims: Value) -> Result<Person, Failure>
 /// Ends a sign-in with an ID token that has these changes.
 async fn signing_in(provider: &Provider, changes: Value) -> Result<Person, Failure> {
     let token = provider.sign(with(with(approver(), json!({"nonce": "n"})), changes));
-    signed_in(&provider.cache, &provider.config, &token, "n").await
+    signed_in(&provider.cache, &provider.config, &token, "n", None).await
 }
 
 #[tokio::test]
@@ -382,6 +382,18 @@ async fn an_approver_has_a_visible_name_and_only_the_roles_that_are_configured()
         deciding(&provider, approver()).await.unwrap().name,
         "bob@example.com"
     );
+}
+
+#[tokio::test]
+async fn after_a_sign_out_an_id_token_from_the_providers_old_session_is_refused() {
+    let (provider, signed_out) = (Provider::start().await, atf_platform::clock::now());
+    let authenticated = async |at: Option<i64>| {
+        let token = provider.sign(with(approver(), json!({"nonce": "n", "auth_time": at})));
+        signed_in(&provider.cache, &provider.config, &token, "n", Some(signed_out)).await
+    };
+    let now = signed_out.timestamp();
+    assert!(authenticated(Some(now - 30)).await.is_ok() && authenticated(None).await.is_ok());
+    assert_refused(authenticated(Some(now - 600)).await, 401, "Sign out there too");
 }
 
 #[tokio::test]

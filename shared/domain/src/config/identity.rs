@@ -1,4 +1,4 @@
-//! Who is trusted to say what: issuers, their claims, agents and the console's client.
+//! Who is trusted to say what: issuers, their claims and agents.
 
 use super::{Endpoint, Limits};
 use serde::{Deserialize, Serialize};
@@ -122,6 +122,7 @@ pub struct Claims {
     pub person: ClaimNames,
     pub session: ClaimNames,
     pub customer: ClaimNames,
+    pub case: ClaimNames,
     pub scopes: ClaimNames,
     pub roles: ClaimNames,
     /// Removed from the front of each scope, such as Cognito's `atf/`.
@@ -147,6 +148,7 @@ impl Default for Claims {
             person: names(&["email"]),
             session: names(&["sid"]),
             customer: names(&["customer_id"]),
+            case: names(&["case_id"]),
             scopes: names(&["scope"]),
             roles: names(&["roles"]),
             scope_prefix: String::new(),
@@ -203,34 +205,4 @@ impl Default for Agent {
             quota: None,
         }
     }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Console {
-    pub issuer: String,
-    pub client_id: String,
-    #[serde(default, deserialize_with = "super::any_case")]
-    pub client_auth: super::ClientAuth,
-    /// The `aud` of its signed assertion, in place of the token endpoint.
-    pub assertion_audience: Option<String>,
-    #[serde(default = "sign_in_scope")]
-    pub scope: String,
-    /// The role that settles requests whose outcome is unknown.
-    #[serde(default = "operator_role")]
-    pub operator_role: String,
-    #[serde(default = "session_minutes")]
-    pub session_minutes: u32,
-}
-
-fn sign_in_scope() -> String {
-    "openid email profile".into()
-}
-
-fn operator_role() -> String {
-    "atf-operator".into()
-}
-
-fn session_minutes() -> u32 {
-    60
 }

@@ -1,5 +1,6 @@
 //! What a configuration must satisfy beyond its types. Each problem says its fix.
 
+mod console;
 mod fault;
 mod gateway;
 mod identity;
@@ -31,21 +32,7 @@ pub fn check(config: &Config) -> Checked {
     check_limits(config)?;
     gateway::check(config)?;
     check_amounts(config)?;
-
-    let console = config
-        .issuers
-        .iter()
-        .find(|issuer| issuer.issuer == config.console.issuer);
-    ensure(
-        console.is_some_and(|issuer| issuer.approver.is_some()),
-        &["console", "issuer"],
-        "must be one of the issuers, with an [issuers.approver] table",
-    )?;
-    ensure(
-        !config.console.client_id.trim().is_empty(),
-        &["console", "client_id"],
-        "is empty; give the console's OIDC client",
-    )
+    console::check(config)
 }
 
 fn check_amounts(config: &Config) -> Checked {

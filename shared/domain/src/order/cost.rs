@@ -7,7 +7,7 @@ use crate::{Currency, Decimal, Money};
 use std::collections::BTreeMap;
 
 impl Line {
-    fn exit_charge(&self) -> Option<&Price> {
+    pub fn exit_charge(&self) -> Option<&Price> {
         self.exit.as_ref()?.charge.as_ref()
     }
 

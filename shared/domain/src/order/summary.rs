@@ -50,7 +50,7 @@ impl Line {
         self.notes.iter().map(|note| note.about(self.label()))
     }
 
-    fn discount_words(&self) -> Option<String> {
+    pub fn discount_words(&self) -> Option<String> {
         let each = self.prices().iter().flat_map(|price| {
             price.discounts.iter().map(move |discount| {
                 let words = price.discount_words(discount);

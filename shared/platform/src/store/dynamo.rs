@@ -1,6 +1,6 @@
 //! The store on DynamoDB. An item is `pk`, `sk`, `version`, `body` and its index attributes.
 
-use super::{ABSENT, Commit, Hit, Index, Key, Search, Store, Stored, Write};
+use super::{ABSENT, Commit, Cursor, Hit, Index, Key, Search, Store, Stored, Write};
 use async_trait::async_trait;
 use atf_domain::{Failure, Time};
 use aws_sdk_dynamodb::Client;
@@ -77,7 +77,7 @@ impl DynamoStore {
             .put_item()
             .table_name(&self.table)
             .set_item(Some(item(write)))
-            .condition_expression(condition)
+            .set_condition_expression(condition)
             .set_expression_attribute_values(values);
         match put.send().await.map_err(|error| error.into_service_error()) {
             Ok(_) => Ok(Commit::Done),
@@ -92,7 +92,7 @@ impl DynamoStore {
         let put = Put::builder()
             .table_name(&self.table)
             .set_item(Some(item(write)))
-            .condition_expression(condition)
+            .set_condition_expression(condition)
             .set_expression_attribute_values(values)
             .build()
             .map_err(Failure::bug)?;
@@ -158,17 +158,23 @@ impl Store for DynamoStore {
 
     async fn search(&self, search: Search) -> Result<Vec<Hit>, Failure> {
         let (partition, position) = attributes(search.index);
+        let (relation, start) = match search.from {
+            Cursor::Latest => ('<', "~".into()),
+            Cursor::Before(start) => ('<', start),
+            Cursor::After(start) => ('>', start),
+        };
+        let condition = format!("#partition = :partition AND #position {relation} :start");
         let query = self
             .client
             .query()
             .table_name(&self.table)
             .index_name(search.index.to_string())
-            .key_condition_expression("#partition = :partition AND #position < :before")
+            .key_condition_expression(condition)
             .expression_attribute_names("#partition", partition)
             .expression_attribute_names("#position", position)
             .expression_attribute_values(":partition", S(search.partition))
-            .expression_attribute_values(":before", S(search.before.unwrap_or("~".into())))
-            .scan_index_forward(false)
+            .expression_attribute_values(":start", S(start))
+            .scan_index_forward(relation == '>')
             .limit(i32::try_from(search.limit).unwrap_or(i32::MAX));
         let items = query
             .send()
@@ -206,11 +212,12 @@ fn attributes(index: Index) -> (&'static str, &'static str) {
     }
 }
 
-fn condition(write: &Write) -> (&'static str, Option<Item>) {
+fn condition(write: &Write) -> (Option<String>, Option<Item>) {
     match write.expected {
-        ABSENT => ("attribute_not_exists(pk)", None),
-        seen => (
-            "version = :seen",
+        None => (None, None),
+        Some(ABSENT) => (Some("attribute_not_exists(pk)".into()), None),
+        Some(seen) => (
+            Some("version = :seen".into()),
             Some([(":seen".into(), N(seen.to_string()))].into()),
         ),
     }
@@ -218,7 +225,8 @@ fn condition(write: &Write) -> (&'static str, Option<Item>) {
 
 fn item(write: &Write) -> Item {
     let mut item = key_attributes(&write.key);
-    item.insert("version".into(), N((write.expected + 1).to_string()));
+    let version = write.expected.unwrap_or(ABSENT) + 1;
+    item.insert("version".into(), N(version.to_string()));
     item.insert("body".into(), S(write.body.clone()));
     for listing in &write.listings {
         let (partition, position) = attributes(listing.index);

@@ -5,7 +5,7 @@ use super::{booking, holds, products, recheck, reconciliation, view};
 use crate::draft;
 use async_trait::async_trait;
 use atf_domain::order::{DraftStatus::*, Window};
-use atf_domain::{Result, config::Config, exposure::Exposure};
+use atf_domain::{Id, Result, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Progress, Reader, Recheck};
 use atf_engine::{State, Status, view::View};
 use atf_platform::store::{Store, Write};
@@ -27,6 +27,10 @@ impl Action for Order {
 
     fn exposure(&self) -> Option<Exposure> {
         Some(self.purchase.exposure())
+    }
+
+    fn search_terms(&self) -> Vec<&str> {
+        self.submission.order_id.iter().map(Id::as_str).collect()
     }
 
     async fn hold(&self, cx: &Context) -> Result<Recheck> {

@@ -1,7 +1,7 @@
 //! An order, as its approver is shown it.
 
 use super::Order;
-use atf_domain::order::{Action, Line, Priced, Purchase};
+use atf_domain::order::{Action, Line, Priced, Purchase, Window};
 use atf_domain::price::{Charge, Price, Span};
 use atf_domain::{UpstreamText, config::Config};
 use atf_engine::view::{Change, Fact, Figure, Quote, Thing, View};
@@ -38,6 +38,8 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
     let things = purchase.offers().chain(purchase.given_up());
     View {
         title: Some(purchase.headline()),
+        amounts: amounts(purchase, &totals),
+        costs: costs(purchase, &totals),
         changes: purchase.lines.iter().map(change).collect(),
         figures_heading: Some("New charges, before discounts"),
         figures: totals.iter().chain(&purchase.usage()).map(total).collect(),
@@ -55,6 +57,72 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
     }
 }
 
+fn amounts(purchase: &Purchase, totals: &[Price]) -> Vec<String> {
+    let exits = purchase.lines.iter().filter_map(Line::exit_charge);
+    let exits = exits.map(|it| format!("{} to leave", it.payable().0));
+    totals
+        .iter()
+        .map(Price::charge_words)
+        .chain(exits)
+        .collect()
+}
+
+fn costs(purchase: &Purchase, totals: &[Price]) -> Vec<Fact> {
+    let lines = || purchase.lines.iter();
+    let mut once = lines()
+        .flat_map(Line::prices)
+        .filter(|it| it.charge == Charge::OneOff);
+    let caveat = match once.any(|it| !it.discounts.is_empty()) {
+        true => ", before discounts",
+        false => "",
+    };
+    let once = totals.iter().filter(|it| it.charge == Charge::OneOff);
+    let once = once.map(|it| format!("{} {}{caveat}.", it.payable().0, it.tax_note()));
+    let usage = purchase.usage().into_iter().map(|it| format!("{it}."));
+    let subjects: [(_, Vec<String>); 6] = [
+        ("Bill", purchase.bill_change()),
+        ("To pay once", once.collect()),
+        ("Usage", usage.collect()),
+        (
+            "Discounts",
+            lines().filter_map(Line::discount_words).collect(),
+        ),
+        ("Minimum term", lines().filter_map(term_words).collect()),
+        ("Leaving early", lines().filter_map(leaving_words).collect()),
+    ];
+    let said = subjects.into_iter().filter(|(_, all)| !all.is_empty());
+    said.map(|(label, all)| Fact::new(label, all.join(" ")))
+        .collect()
+}
+
+fn term_words(line: &Line) -> Option<String> {
+    let offer = line.offer.as_ref().filter(|_| !line.keeps_offer)?;
+    match offer.term {
+        Some(term) => Some(format!("{} for {}.", term.length(), offer.label())),
+        None if line.part_of.is_some() => None,
+        None => Some(format!("None is stated for {}.", offer.label())),
+    }
+}
+
+fn leaving_words(line: &Line) -> Option<String> {
+    let product = line.product.as_ref().filter(|_| line.ends_prices());
+    let without_exit = product.map(Priced::label).map(|name| match line.bound {
+        Some(false) => format!("{name} is not in a minimum term."),
+        _ => format!("Any charge for ending {name} is not known."),
+    });
+    line.exit_words()
+        .or(without_exit.filter(|_| !line.keeps_offer))
+}
+
+/// A window in UTC is shown in the page's zone. Any other is the customer's own local time.
+fn visit(window: Window) -> Fact {
+    let is_utc = window.start.offset().local_minus_utc() == 0;
+    Fact {
+        time: is_utc.then(|| (window.start.to_utc(), Some(window.end.to_utc()))),
+        ..Fact::new("Visit", window.to_string())
+    }
+}
+
 fn facts(purchase: &Purchase) -> Vec<Fact> {
     let details = purchase.details.clone().unwrap_or_default();
     let contact = details.contact.map(|it| {
@@ -68,25 +136,15 @@ fn facts(purchase: &Purchase) -> Vec<Fact> {
         Some(name) => format!("{name} ({})", it.id),
         None => it.id.to_string(),
     });
-    let bill = purchase
-        .bill_change()
-        .into_iter()
-        .map(|it| ("Bill", Some(it)));
-    let exits = purchase
-        .lines
-        .iter()
-        .map(|it| ("Leaving early", it.exit_words()));
-    let others = [
-        ("Start", details.start.map(|day| day.to_string())),
-        ("Visit", details.visit.map(|window| window.to_string())),
-        ("Billing account", account),
-        ("Contact", contact),
+    let facts = [
+        (details.start).map(|day| Fact::new("Start", day.to_string())),
+        details.visit.map(visit),
+        account.map(|it| Fact::new("Billing account", it)),
+        contact.map(|it| Fact::new("Contact", it)),
     ];
     let elsewhere = purchase.other_accounts();
-    let elsewhere = elsewhere.map(|it| ("Other account", Some(it)));
-    let all = bill.chain(exits).chain(others).chain(elsewhere);
-    all.filter_map(|(label, text)| Some(Fact { label, text: text? }))
-        .collect()
+    let elsewhere = elsewhere.map(|it| Fact::new("Other account", it));
+    facts.into_iter().flatten().chain(elsewhere).collect()
 }
 
 fn change(line: &Line) -> Change {
@@ -95,7 +153,12 @@ fn change(line: &Line) -> Change {
             .discounts
             .iter()
             .map(|it| format!(", {}", price.discount_words(it)));
-        format!("{price}{}", discounts.collect::<String>())
+        let each = match line.quantity > 1 && price.charge.is_fixed() {
+            true => " each,",
+            false => "",
+        };
+        let (charge, tax) = (price.charge_words(), price.tax_note());
+        format!("{charge}{each} {tax}{}", discounts.collect::<String>())
     };
     let thing = |priced: &Priced, details: Vec<String>| Thing {
         id: priced.id.clone(),

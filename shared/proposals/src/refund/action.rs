@@ -24,6 +24,16 @@ impl Action for Refund {
         self.terms.as_ref().map(|terms| terms.amount.into())
     }
 
+    fn search_terms(&self) -> Vec<&str> {
+        let paid = self
+            .terms
+            .iter()
+            .flat_map(|it| [&it.payment.id, &it.payment.order]);
+        let made = self.settlement.refund.iter().map(|it| &it.id);
+        let ids = paid.chain(made).map(|id| id.as_str());
+        ids.chain([self.order()]).collect()
+    }
+
     async fn recheck(&mut self, cx: &Context) -> Result<Recheck> {
         let why = "Its route or its approval no longer holds.";
         match (&self.terms, self.task.route(cx.config())) {

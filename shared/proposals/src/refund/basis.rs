@@ -1,14 +1,22 @@
 //! What the payment gateway says about an order, before a task is opened for its refund.
 
+use super::content::Sale;
 use crate::contract::Asked;
 use atf_domain::config::PROCESS_REFUND;
-use atf_domain::payment::{Captured, Method, Paid, Unclear};
-use atf_domain::refund::{Repayments, TOO_OLD};
+use atf_domain::payment::{Captured, Method, NO_METHOD, Paid, Unclear};
+use atf_domain::refund::Repayments;
 use atf_domain::{Currency, Decimal, Failure, Money, Result, Time};
 use atf_upstream::tmf::orders::Order;
 use atf_upstream::{Owned, Session};
 
-pub enum Basis {
+pub struct Basis {
+    pub(super) sale: Sale,
+    pub(super) payment: Refundable,
+    /// When the refund agent will no longer refund it.
+    pub(super) closes_at: Option<Time>,
+}
+
+pub(super) enum Refundable {
     /// The refund agent would refuse it, so nobody is asked to approve it.
     Refused(&'static str),
     /// With the refunds of all its payments, if they could be read, and the amount asked for.
@@ -26,28 +34,51 @@ impl Basis {
     ) -> Result<Self> {
         let config = &gateway.snapshot().config;
         let route = config.connector.routes.get(PROCESS_REFUND);
-        let own_agent = route.is_some_and(|route| route.is_own());
-        let unclear = match gateway.payment_of(order).await? {
-            Captured::None => {
+        // Another executor has rules of its own.
+        let rules = route.filter(|it| it.is_own()).map(|_| &config.refunds);
+        let captured = gateway.payment_of(order).await?;
+        let paid = match &captured {
+            Captured::One(paid) => Some(paid),
+            Captured::None | Captured::Unclear(_) => None,
+        };
+        let ruled = paid.zip(rules);
+        let bar = ruled.and_then(|(paid, rules)| paid.bar(order.state, rules, now));
+        Ok(Self {
+            sale: Sale::of(order, paid.and_then(|it| it.paid_by.clone())),
+            closes_at: ruled.and_then(|(paid, rules)| paid.payment.turns(rules.window_days)),
+            payment: Refundable::read(gateway, captured, bar, asked).await?,
+        })
+    }
+
+    pub fn is_by_hand(&self) -> bool {
+        matches!(self.payment, Refundable::ByHand(..))
+    }
+}
+
+impl Refundable {
+    async fn read(
+        gateway: &Session<'_>,
+        captured: Captured,
+        bar: Option<&'static str>,
+        asked: &Asked,
+    ) -> Result<Self> {
+        let unclear = match (captured, bar) {
+            (Captured::None, _) => {
                 return Err(Failure::conflict(
                     "This order has no captured payment to refund.",
                 ));
             }
-            Captured::One(paid)
-                if own_agent && paid.payment.is_older_than(config.refunds.window_days, now) =>
-            {
-                return Ok(Self::Refused(TOO_OLD));
-            }
-            Captured::One(paid) if own_agent && paid.method == Method::Unusable => {
+            (Captured::One(paid), Some(NO_METHOD)) if paid.method == Method::Unusable => {
                 let cause = "its payment method has no id that a refund could name";
                 Unclear::about(paid.payment.reference(), Some(paid.share), cause)
             }
-            Captured::One(paid) => {
+            (_, Some(why)) => return Ok(Self::Refused(why)),
+            (Captured::One(paid), None) => {
                 check_currency(asked, paid.share.currency())?;
                 let refunds = gateway.refunds_of(&paid.payment.reference(), None).await?;
                 return Ok(Self::Paid(paid, refunds, asked.amount));
             }
-            Captured::Unclear(unclear) => unclear,
+            (Captured::Unclear(unclear), None) => unclear,
         };
         let currency = unclear.currency.or(asked.currency);
         currency.map_or(Ok(()), |currency| check_currency(asked, currency))?;

@@ -2,11 +2,12 @@
 
 use super::terms::{Baseline, ByHand, Terms};
 use crate::task::{Task, TaskStatus};
-use atf_domain::Money;
 use atf_domain::config::{Config, PROCESS_REFUND};
 use atf_domain::refund::{self, PaymentRef, TASK_PREFIX};
+use atf_domain::{Money, Time, UpstreamText};
 use atf_engine::{Kind, Rules, State};
 use atf_platform::{Metric, Table, clock::seconds, control::Switch, workflow::Machine};
+use atf_upstream::tmf::orders::Order;
 use serde::{Deserialize, Serialize};
 
 /// How long money stays reserved after a failure that the gateway has not confirmed. It is longer
@@ -27,6 +28,8 @@ pub const KIND: Kind = Kind {
     rules: |config| Rules {
         approvers: Some(&config.refunds.approvers),
         automatic: true,
+        // Its page shows the automatic limits at work, and other people's refunds.
+        is_shown_to_user: false,
         expiry_seconds: config.refunds.expiry_seconds,
         approval_seconds: config.refunds.approval_seconds,
         reconcile_seconds: config.refunds.settle_seconds,
@@ -42,8 +45,37 @@ pub struct Refund {
     /// In place of terms, for a refund that only a person can make.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub by_hand: Option<ByHand>,
+    /// Format 1 did not keep it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sale: Option<Sale>,
     #[serde(skip)]
     pub settlement: Settlement,
+}
+
+/// What the money was paid for, for the approver. Nothing that is sent rests on it.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sale {
+    /// The first items of the order that have a name.
+    pub items: Vec<UpstreamText>,
+    /// Whether the order has, or may have, other items.
+    pub has_more: bool,
+    pub ordered_at: Option<Time>,
+    pub paid_by: Option<UpstreamText>,
+}
+
+impl Sale {
+    pub(super) fn of(order: &Order, paid_by: Option<UpstreamText>) -> Self {
+        const KEPT: usize = 10;
+        let names = order.items.iter().filter_map(|item| item.name.clone());
+        let items: Vec<_> = names.take(KEPT).collect();
+        Self {
+            has_more: !order.is_whole || items.len() < order.items.len(),
+            items,
+            ordered_at: order.placed.map(|at| at.to_utc()),
+            paid_by,
+        }
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]

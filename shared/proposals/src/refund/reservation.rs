@@ -1,6 +1,7 @@
 //! Fixing a refund's amount, and reserving its payments so that no other task can refund them
 //! meanwhile.
 
+use super::basis::Refundable;
 use super::content::{Refund, Reservation};
 use super::terms::{ByHand, Terms};
 use super::{Basis, READER, ledger::Ledger};
@@ -34,23 +35,26 @@ impl Reserving<'_> {
     pub async fn refund(&mut self, task: Task, basis: &Basis) -> Result<Record> {
         let mut refund = Refund {
             task,
+            sale: Some(basis.sale.clone()),
             ..Refund::default()
         };
-        let turn = match basis {
-            Basis::Refused(why) => Some((Status::Rejected, *why)),
-            Basis::ByHand(unclear, refunds, amount) => {
+        let turn = match &basis.payment {
+            Refundable::Refused(why) => Some((Status::Rejected, *why)),
+            Refundable::ByHand(unclear, refunds, amount) => {
                 let by_hand = self.by_hand(&refund, unclear, refunds.as_ref(), *amount);
                 refund.by_hand = Some(by_hand.await?);
                 Some((Status::Review, unclear.why.as_str()))
             }
-            Basis::Paid(paid, refunds, amount) => {
+            Refundable::Paid(paid, refunds, amount) => {
                 refund.terms = Some(self.terms(&refund, paid, refunds, *amount).await?);
                 let why = (refund.terms.as_ref()).and_then(|it| it.needs_person(self.rules));
                 why.map(|why| (Status::Waiting, why))
             }
         };
         let mut record = READER.create(self.header, &refund)?;
-        if let (Some((refund, _)), Basis::Paid(..)) = (record.get_mut::<Refund>(), basis) {
+        let is_paid = matches!(basis.payment, Refundable::Paid(..));
+        if let Some((refund, request)) = record.get_mut::<Refund>().filter(|_| is_paid) {
+            request.expires_at = (basis.closes_at.into_iter()).fold(request.expires_at, Ord::min);
             refund.settlement.reservation = Reservation::Held;
             refund.settlement.referred = turn.is_some();
         }

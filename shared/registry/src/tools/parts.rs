@@ -115,5 +115,5 @@ pub struct Standing {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amount: Option<atf_domain::Money>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<UpstreamText>,
+    pub reason: Option<atf_domain::Reason>,
 }

@@ -11,7 +11,7 @@ use crate::party::{Owned, Party, Payer};
 use crate::session::Session;
 use atf_domain::payment::{Candidate, Captured, Method, Tie, Unclear, captured};
 use atf_domain::refund::PaymentRef;
-use atf_domain::{Api, Decimal, Failure, Id, Money, text::fold};
+use atf_domain::{Api, Decimal, Failure, Id, Money, UpstreamText, text::fold};
 use futures::future::try_join_all;
 use serde::Deserialize;
 use serde_json::json;
@@ -23,6 +23,20 @@ const MAX_PAYMENTS: usize = 48;
 const MAX_NAMED_PAYMENTS: usize = 8;
 /// Folded names for a product order. A service order or a work order has ids of its own.
 const ORDER_TYPES: [&str; 4] = ["productorder", "order", "customerorder", "salesorder"];
+/// The types of payment method, folded and in words.
+const METHODS: [(&str, &str); 11] = [
+    ("accountpaymentmethod", "Account balance"),
+    ("bankaccountdebit", "Direct debit"),
+    ("bankaccounttransfer", "Bank transfer"),
+    ("bankcard", "Card"),
+    ("cash", "Cash"),
+    ("check", "Cheque"),
+    ("digitalwallet", "Digital wallet"),
+    ("directdebit", "Direct debit"),
+    ("loyalty", "Loyalty points"),
+    ("tokenizedcard", "Card"),
+    ("voucher", "Voucher"),
+];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -56,6 +70,10 @@ struct RawMethod {
     href: Text,
     #[serde(rename = "@type")]
     kind: Text,
+    #[serde(rename = "@referredType")]
+    referred_type: Text,
+    name: Text,
+    brand: Text,
     code: Text,
     service: Text,
     wallet_id: Text,
@@ -198,6 +216,21 @@ impl RawPayment {
 }
 
 impl RawMethod {
+    /// Its type, with its brand or name. A name may be the number of a card or an account, so one
+    /// with more than four digits is left out, as is a voucher's.
+    fn in_words(&self) -> Option<UpstreamText> {
+        let kinds = [&self.referred_type, &self.kind].map(|it| it.get().map(fold));
+        let kind = (METHODS.iter()).find(|(name, _)| kinds.contains(&Some((*name).into())));
+        let is_safe = |text: &&str| {
+            text.chars().filter(|c| c.is_numeric()).count() <= 4
+                && kind.is_none_or(|(name, _)| *name != "voucher")
+        };
+        let names = [&self.name, &self.brand].into_iter().filter_map(Text::get);
+        let name = names.into_iter().find(is_safe);
+        let words: Vec<_> = kind.map(|it| it.1).into_iter().chain(name).collect();
+        UpstreamText::new(&words.join(", "))
+    }
+
     fn by_value(&self) -> Option<Method> {
         let kind = self.kind.get()?;
         Some(Method::Value(match fold(kind).as_str() {
@@ -275,6 +308,10 @@ impl Session<'_> {
                 tie,
                 status: raw.status.term(&self.settings(Api::Payments).states),
                 method: raw.method(),
+                paid_by: match raw.payment_method.objects.as_slice() {
+                    [only] => only.in_words(),
+                    _ => None,
+                },
                 total,
                 share: total.and_then(|total| raw.share(&order.id, total)),
             })
@@ -372,6 +409,23 @@ mod tests {
                 expected,
                 "{fields}"
             );
+        }
+    }
+
+    #[test]
+    fn a_method_is_named_without_a_number_that_could_be_spent() {
+        for (method, words) in [
+            (json!({"@type": "BankCard", "brand": "Visa"}), "Card, Visa"),
+            (json!({"name": "Visa ending 4242"}), "Visa ending 4242"),
+            (json!({"@type": "bankCard", "name": "4111 1111"}), "Card"),
+            (
+                json!({"@referredType": "Voucher", "name": "ABC"}),
+                "Voucher",
+            ),
+            (json!({"@type": "PaymentMethodRef", "id": "m-1"}), ""),
+        ] {
+            let named = RawMethod::deserialize(method).unwrap().in_words();
+            assert_eq!(named, UpstreamText::new(words));
         }
     }
 

@@ -1,0 +1,85 @@
+//! The customer's other recent requests for the same thing.
+
+use crate::authority::may_see;
+use crate::review::Row;
+use crate::user::ConsoleUser;
+use atf_domain::{Id, Result};
+use atf_engine::{Filter, Phase, Record, Status};
+use atf_platform::clock::sortable;
+use atf_platform::store::Cursor;
+use chrono::TimeDelta;
+use futures::{StreamExt, stream};
+use serde::Serialize;
+
+const DAYS: i64 = 30;
+const MAX_COMPARED: usize = 200;
+const MAX_SHOWN: usize = 5;
+const AT_ONCE: usize = 20;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Similar {
+    /// Those that took effect or still may come first, and then the newest.
+    pub similar: Vec<Other>,
+    /// How many more were found.
+    pub more_similar: usize,
+    /// Whether some of the customer's requests of those days could not be compared.
+    pub similar_incomplete: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Other {
+    #[serde(flatten)]
+    pub row: Row,
+    pub can_open: bool,
+}
+
+impl ConsoleUser<'_> {
+    pub async fn similar(&self, record: &Record, subjects: &[Id]) -> Result<Similar> {
+        let (requests, config) = (&self.console.requests, self.config);
+        let (customer, now) = (&record.origin.customer, requests.now());
+        let since = sortable(now - TimeDelta::days(DAYS));
+        let theirs = [(record.kind, Filter::OfCustomer(customer))];
+        let mut hits = (requests.entries(&theirs, &Cursor::Latest, MAX_COMPARED + 1)).await?;
+        hits.retain(|hit| hit.position > since);
+        let is_cut = hits.len() > MAX_COMPARED;
+        let ids = hits.iter().map(|hit| &hit.key.partition);
+        let ids = ids.filter(|id| **id != record.id && record.kind.owns(id));
+        let load = async |id: &String| self.tolerate(id, requests.load(id).await);
+        let loaded: Vec<_> = stream::iter(ids)
+            .map(load)
+            .buffered(AT_ONCE)
+            .collect()
+            .await;
+        let similar_incomplete = is_cut || loaded.iter().any(Option::is_none);
+
+        let is_similar = |other: &Record| {
+            let theirs = other.view(config).subjects;
+            other.kind.name == record.kind.name
+                && (theirs == subjects || theirs.iter().any(|it| subjects.contains(it)))
+        };
+        let mut found: Vec<_> = loaded
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(is_similar)
+            .collect();
+        found.sort_by_key(|it| {
+            let shown = it.shown(now);
+            (
+                shown.phase() == Phase::Ended && shown != Status::Done,
+                shown == Status::Waiting,
+            )
+        });
+        let other = |it: &Record| Other {
+            row: Row::of(it, config, now),
+            can_open: may_see(config, self.person, it),
+        };
+        Ok(Similar {
+            similar: found.iter().take(MAX_SHOWN).map(other).collect(),
+            more_similar: found.len().saturating_sub(MAX_SHOWN),
+            similar_incomplete,
+        })
+    }
+}

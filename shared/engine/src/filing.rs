@@ -1,0 +1,357 @@
+//! Which lists a request is in. It has a pointer for each, which changes in its own transaction.
+//!
+//! Two things leave pointers out of date: a release that wrote none, and a change of the approvers
+//! while the request waits. An index shows both, so nothing is scanned and no progress is kept.
+
+use crate::history::Entry;
+use crate::lists::unfiled;
+use crate::{Audience, Filter, Kind, Phase, Record, Repository, State, Status, until_committed};
+use atf_domain::{Failure, Result, Time, config::Config};
+use atf_platform::store::{ABSENT, Commit, Cursor, Index, Key, Search, Write};
+use atf_platform::{clock::sortable, crypto::key_of};
+use futures::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use std::collections::{BTreeMap, BTreeSet};
+use strum::IntoEnumIterator;
+
+/// How the sort key of a pointer starts.
+const PREFIX: &str = "list#";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Filing {
+    /// The status of the last history entry that this takes in.
+    status: Option<Status>,
+    settled: Option<Settled>,
+    /// Those that can decide it, or could when it stopped waiting.
+    roles: BTreeSet<String>,
+    /// While it waits, a digest of the approvers from which `roles` was worked out.
+    rules: Option<String>,
+    /// A digest of each pointer as it was last written.
+    pointers: BTreeMap<String, String>,
+}
+
+/// The last time that a request stopped waiting for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settled {
+    pub at: Time,
+    pub by: String,
+    /// It was waiting for an operator.
+    pub in_review: bool,
+}
+
+/// A partition and a position, by the pointer's name.
+type Places = BTreeMap<String, (String, String)>;
+
+impl Filing {
+    /// Takes in history entries, and says whether the request waited for a decision at any time
+    /// since the last one.
+    fn follow<'a>(&mut self, kind: &Kind, entries: impl Iterator<Item = &'a Entry>) -> bool {
+        let mut has_waited = self.status == Some(Status::Waiting);
+        for entry in entries {
+            let (from, to) = (self.status, kind.status(&entry.status));
+            if to == Some(Status::Waiting) {
+                (self.settled, has_waited) = (None, true);
+            } else if from != to && matches!(from, Some(Status::Waiting | Status::Review)) {
+                self.settled = Some(Settled {
+                    at: entry.at,
+                    by: entry.by.clone(),
+                    in_review: from == Some(Status::Review),
+                });
+            }
+            self.status = to;
+        }
+        has_waited
+    }
+
+    /// The writes that bring the pointers to these places. Nothing can be deleted, so a pointer
+    /// that is no longer needed is taken out of the index.
+    fn point(&mut self, id: &str, places: Places) -> Vec<Write> {
+        let pointer = |name: &str| Write::pointer(Key::new(id, format!("{PREFIX}{name}")));
+        let mut before = std::mem::take(&mut self.pointers);
+        let mut writes = Vec::new();
+        for (name, (partition, position)) in places {
+            let digest = format!("{:.12}", key_of(&[&partition, &position]));
+            if before.remove(&name).as_ref() != Some(&digest) {
+                writes.push(pointer(&name).listed(Index::Inbox, partition, position));
+            }
+            self.pointers.insert(name, digest);
+        }
+        writes.extend(before.keys().map(|name| pointer(name)));
+        writes
+    }
+}
+
+fn rules_digest(kind: &Kind, config: &Config) -> String {
+    key_of(&[&json!((kind.rules)(config).approvers).to_string()])
+}
+
+fn rules_partition(kind: &Kind) -> String {
+    format!("{}#rules", kind.name)
+}
+
+impl Record {
+    pub fn settled(&self) -> Option<&Settled> {
+        self.filing.as_ref()?.settled.as_ref()
+    }
+
+    /// When it was decided. One that never waited for a person was decided when it was asked.
+    pub fn settled_at(&self) -> Option<Time> {
+        let asked =
+            (!matches!(self.phase(), Phase::Waiting | Phase::Review)).then_some(self.created_at);
+        self.settled().map(|it| it.at).or(asked)
+    }
+
+    /// The roles that could decide it when it stopped waiting, whatever their limits are now.
+    pub fn past_roles(&self) -> impl Iterator<Item = &String> {
+        let past = self.filing.iter().filter(|it| it.settled.is_some());
+        past.flat_map(|it| &it.roles)
+    }
+
+    /// The ids by which it is found, beside its own.
+    pub fn search_terms(&self) -> BTreeSet<String> {
+        let origin = &self.origin;
+        let own = self.action().into_iter().flat_map(|it| it.search_terms());
+        let made = self.references().iter().map(|id| id.as_str());
+        let case = origin.case.iter().map(|it| it.as_str());
+        let all = own
+            .chain(made)
+            .chain(case)
+            .chain([origin.customer.as_str()]);
+        all.map(str::to_lowercase).collect()
+    }
+
+    /// The record's own write, with its places in the indexes.
+    pub(crate) fn indexed(&self, mut write: Write) -> Write {
+        let status = self.action().map(|_| Filter::InStatus(self.status()));
+        for filter in status
+            .into_iter()
+            .chain([Filter::OfCustomer(&self.origin.customer)])
+        {
+            let (index, mut partitions) = filter.partitions(self.kind);
+            write = write.listed(index, partitions.swap_remove(0), self.position());
+        }
+        match self.due_at() {
+            Some(due) => write.listed(Index::Due, self.due_shard(), sortable(due)),
+            None => write,
+        }
+    }
+
+    fn places(&self, filing: &Filing) -> Places {
+        let partition = |filter: Filter| filter.partitions(self.kind).1.swap_remove(0);
+        let settled = (self.settled_at()).map(|at| format!("{}#{}", sortable(at), self.id));
+        // Nobody can be told apart from a user who has no name that crosses issuers.
+        let has_lists =
+            self.origin.user.person.is_some() && Audience::lists_roles(filing.roles.len());
+        let roles = filing.roles.iter().filter(|_| has_lists);
+        let decider = self.decision.as_ref().and_then(|it| it.by.as_ref());
+        let people = [&self.origin.user].into_iter().chain(decider);
+        let audiences = (roles.map(|role| Audience::Role(role)))
+            .chain(people.map(Audience::Person))
+            .chain(self.reviewed.then_some(Audience::Operators))
+            .chain([Audience::Everybody]);
+
+        let mut places = Places::new();
+        for audience in audiences {
+            let waits = match audience {
+                Audience::Operators => self.phase() == Phase::Review,
+                _ => self.phase() == Phase::Waiting,
+            };
+            let place = match &settled {
+                _ if waits => (partition(Filter::WaitingFor(audience)), self.position()),
+                Some(position) => (partition(Filter::SettledFor(audience)), position.clone()),
+                None => continue,
+            };
+            places.insert(audience.names().swap_remove(0), place);
+        }
+        for term in self.search_terms() {
+            let place = (partition(Filter::About(&term)), self.position());
+            places.insert(format!("about#{:.12}", key_of(&[&term])), place);
+        }
+        if let Some(rules) = &filing.rules {
+            let place = (rules_partition(self.kind), format!("{rules}#{}", self.id));
+            places.insert("rules".into(), place);
+        }
+        places
+    }
+}
+
+impl Repository {
+    /// Brings a record's filing up to date with its unsaved history, and gives the pointers to
+    /// write with it.
+    pub(crate) async fn file(&self, record: &mut Record) -> Result<Vec<Write>> {
+        if record.action().is_none() {
+            return Ok(Vec::new());
+        }
+        let (mut filing, earlier) = match record.filing.take() {
+            Some(filing) => (filing, Vec::new()),
+            None if record.version == ABSENT => Default::default(),
+            None => tokio::try_join!(self.left_over(record), self.history(record))?,
+        };
+        if filing.follow(record.kind, earlier.iter().chain(&record.unsaved)) {
+            let config = &self.services.config().await?;
+            let able = record.able_approvers(config).unwrap_or_default();
+            filing.roles = able.into_iter().map(|it| it.role.clone()).collect();
+            filing.rules =
+                (record.status() == Status::Waiting).then(|| rules_digest(record.kind, config));
+        }
+        // `places` asks the record when it was settled.
+        record.filing = Some(filing.clone());
+        let writes = filing.point(&record.id, record.places(&filing));
+        record.filing = Some(filing);
+        Ok(writes)
+    }
+
+    /// After a rollback, an earlier release may have dropped the filing and left its pointers.
+    async fn left_over(&self, record: &Record) -> Result<Filing> {
+        let stored = self.store(record.kind)?.range(&record.id, PREFIX).await?;
+        let names = (stored.iter()).filter_map(|it| it.key.sort.strip_prefix(PREFIX));
+        Ok(Filing {
+            pointers: names.map(|name| (name.into(), String::new())).collect(),
+            ..Filing::default()
+        })
+    }
+
+    /// The ids of requests in these phases whose pointers are missing or out of date, up to `limit`
+    /// from each place in which they show.
+    pub async fn misfiled(
+        &self,
+        config: &Config,
+        phases: &[Phase],
+        limit: usize,
+    ) -> Result<BTreeSet<String>> {
+        let mut wanted = Vec::new();
+        for kind in self.actions() {
+            let statuses = Status::iter().filter(|it| phases.contains(&it.phase()));
+            let unfiled = statuses.map(|it| (Index::Status, unfiled(kind, it), Cursor::Latest));
+            let rules = rules_digest(kind, config);
+            let others = [Cursor::After(format!("{rules}~")), Cursor::Before(rules)];
+            let others = (others.into_iter())
+                .filter(|_| phases.contains(&Phase::Waiting))
+                .map(|from| (Index::Inbox, rules_partition(kind), from));
+            for search in unfiled.chain(others).map(|it| (kind.table, it)) {
+                if !wanted.contains(&search) {
+                    wanted.push(search);
+                }
+            }
+        }
+        let searches = wanted
+            .into_iter()
+            .map(async |(table, (index, partition, from))| {
+                let search = Search::new(index, partition, from, limit);
+                self.services.table(table)?.search(search).await
+            });
+        let hits = try_join_all(searches).await?.into_iter().flatten();
+        Ok(hits.map(|hit| hit.key.partition).collect())
+    }
+
+    /// Puts a request in the lists that it belongs in. The record gains its filing and is otherwise
+    /// left as it is, its format too, so that the release that wrote it can still read it.
+    pub async fn refile(&self, id: &str) -> Result<()> {
+        let unknown = || Failure::bug(format!("{id} is listed, and cannot be loaded"));
+        let kind = self.kinds().find(|kind| kind.owns(id));
+        let store = self.store(kind.ok_or_else(unknown)?)?;
+        until_committed(self.services.clock(), async || {
+            let stored = store.get(&State::key(id)).await?.ok_or_else(unknown)?;
+            let mut record = self.read(&stored)?.ok_or_else(unknown)?;
+            let mut writes = self.file(&mut record).await?;
+            let mut body: Map<String, Value> = stored.parse()?;
+            body.insert("filing".into(), json!(record.filing));
+            writes.push(record.indexed(Write::put(stored.key, stored.version, &body)?));
+            Ok((store.commit(writes).await? == Commit::Done).then_some(()))
+        })
+        .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Status::*, fixtures::Sample};
+    use chrono::TimeDelta;
+
+    /// A request that took these steps a minute apart.
+    fn after(first: Status, steps: &[(Status, &str)]) -> Record {
+        let mut record = Sample::default().in_status(first);
+        for (minute, (to, by)) in (1..).zip(steps) {
+            let now = Time::default() + TimeDelta::minutes(minute);
+            record.move_to(*to, by, None, now).unwrap();
+        }
+        let mut filing = Filing::default();
+        filing.follow(record.kind, record.unsaved.iter());
+        record.filing = Some(filing);
+        record
+    }
+
+    /// Its lists of waiting and settled requests, each with the minute under which it is there.
+    fn lists(record: &Record) -> Vec<String> {
+        let places = record.places(record.filing.as_ref().unwrap()).into_values();
+        let list = |(partition, position): (String, String)| {
+            let words: Vec<_> = partition.split('#').skip(1).take(2).collect();
+            format!("{} {}", words.join(" "), &position[15..16])
+        };
+        let all = places.map(list);
+        all.filter(|it| !it.starts_with("about")).collect()
+    }
+
+    #[test]
+    fn a_request_is_listed_by_its_last_decision_and_not_by_what_the_workflow_did_later() {
+        let mut steps = vec![(Approved, "bob"), (Sending, "workflow")];
+        assert_eq!(
+            lists(&after(Waiting, &[])),
+            ["waiting everybody 0", "waiting person 0"]
+        );
+        assert_eq!(
+            lists(&after(Waiting, &steps)),
+            ["settled everybody 1", "settled person 1"]
+        );
+        steps.push((Review, "workflow"));
+        assert_eq!(
+            lists(&after(Waiting, &steps)),
+            [
+                "settled everybody 1",
+                "waiting operators 0",
+                "settled person 1"
+            ]
+        );
+        steps.extend([(Done, "carol"), (Closed, "sweeper")]);
+        let resolved = after(Waiting, &steps);
+        assert_eq!(
+            lists(&resolved),
+            [
+                "settled everybody 4",
+                "settled operators 4",
+                "settled person 4"
+            ]
+        );
+        assert_eq!(resolved.settled().unwrap().by, "carol");
+    }
+
+    #[test]
+    fn what_went_straight_to_an_operator_is_not_decided_and_what_needed_nobody_is() {
+        assert_eq!(
+            lists(&after(Approved, &[(Review, "connector")])),
+            ["waiting operators 0"]
+        );
+        assert_eq!(
+            lists(&after(Approved, &[(Sending, "workflow")])),
+            ["settled everybody 0", "settled person 0"]
+        );
+    }
+
+    #[test]
+    fn only_pointers_that_move_are_written_and_a_dropped_one_leaves_the_index() {
+        let places = |all: &[(&str, &str)]| {
+            let place =
+                |(name, list): &(&str, &str)| (name.to_string(), (list.to_string(), "0".into()));
+            all.iter().map(place).collect()
+        };
+        let mut filing = Filing::default();
+        filing.point("id", places(&[("a", "x"), ("b", "x"), ("c", "x")]));
+        let writes = filing.point("id", places(&[("a", "x"), ("b", "y")]));
+        let written = writes.iter().map(|it| (&*it.key.sort, it.listings.len()));
+        assert_eq!(Vec::from_iter(written), [("list#b", 1), ("list#c", 0)]);
+    }
+}

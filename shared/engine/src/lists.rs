@@ -1,0 +1,125 @@
+//! The lists in which requests are found. Each is one partition of an index, so reading a page of
+//! it costs the same however many requests are stored.
+
+use crate::{Kind, Record, Repository, Status};
+use atf_domain::{CustomerId, Human, Result};
+use atf_platform::crypto::key_of;
+use atf_platform::store::{Cursor, Hit, Index, Search};
+use futures::future::try_join_all;
+
+/// Each role's list takes an item of a request's transaction, and DynamoDB allows a hundred.
+const MAX_ROLES: usize = 20;
+
+#[derive(Clone, Copy)]
+pub enum Audience<'a> {
+    Everybody,
+    /// For requests that are, or were, in review.
+    Operators,
+    /// For those that were put to a person, within this role's limit.
+    Role(&'a str),
+    /// For those that were made for this person, or that they decided.
+    Person(&'a Human),
+}
+
+#[derive(Clone, Copy)]
+pub enum Filter<'a> {
+    InStatus(Status),
+    OfCustomer(&'a CustomerId),
+    /// By time of asking.
+    WaitingFor(Audience<'a>),
+    /// By time of decision.
+    SettledFor(Audience<'a>),
+    /// With this id, in any letter case, as its customer, its case or one of its search terms.
+    About(&'a str),
+}
+
+impl Audience<'_> {
+    /// Whether each of so many roles has a list. If not, their holders read everybody's.
+    pub fn lists_roles(count: usize) -> bool {
+        count <= MAX_ROLES
+    }
+
+    /// A person has several. The first is the one that is written.
+    pub(crate) fn names(self) -> Vec<String> {
+        match self {
+            Self::Everybody => vec!["everybody".into()],
+            Self::Operators => vec!["operators".into()],
+            Self::Role(role) => vec![format!("role#{role}")],
+            Self::Person(who) => {
+                let across = who.person.iter().map(|person| key_of(&[person]));
+                let names = across.chain([key_of(&[&who.issuer, &who.subject])]);
+                names.map(|name| format!("person#{name}")).collect()
+            }
+        }
+    }
+}
+
+impl Filter<'_> {
+    /// The first is the one that is written.
+    pub(crate) fn partitions(self, kind: &Kind) -> (Index, Vec<String>) {
+        let own = |list: &str| format!("{}#{list}", kind.name);
+        let each = |stage: &str, audience: Audience| {
+            let names = audience.names().into_iter();
+            names.map(|name| own(&format!("{stage}#{name}"))).collect()
+        };
+        match self {
+            Self::InStatus(status) => {
+                let name = (kind.status_name)(status);
+                (Index::Status, vec![own(name), unfiled(kind, status)])
+            }
+            Self::OfCustomer(customer) => (Index::Customer, vec![customer.to_string()]),
+            Self::WaitingFor(audience) => (Index::Inbox, each("waiting", audience)),
+            Self::SettledFor(audience) => (Index::Inbox, each("settled", audience)),
+            Self::About(id) => {
+                let list = format!("about#{}", key_of(&[&id.to_lowercase()]));
+                (Index::Inbox, vec![own(&list)])
+            }
+        }
+    }
+}
+
+/// Where format 1 listed a status. What is there is in none of the console's lists yet.
+pub(crate) fn unfiled(kind: &Kind, status: Status) -> String {
+    (kind.status_name)(status).into()
+}
+
+impl Repository {
+    /// The entries nearest to a cursor that any of these filters finds in its kind's table. An
+    /// index may lag, and kinds may share it, so callers check what they then load.
+    pub async fn entries(
+        &self,
+        filters: &[(&Kind, Filter<'_>)],
+        from: &Cursor,
+        limit: usize,
+    ) -> Result<Vec<Hit>> {
+        let mut wanted = Vec::new();
+        for (kind, filter) in filters {
+            let (index, partitions) = filter.partitions(kind);
+            for search in partitions.into_iter().map(|it| (kind.table, index, it)) {
+                if !wanted.contains(&search) {
+                    wanted.push(search);
+                }
+            }
+        }
+        let searches = wanted.into_iter().map(async |(table, index, partition)| {
+            let search = Search::new(index, partition, from.clone(), limit);
+            self.services.table(table)?.search(search).await
+        });
+        let mut hits = try_join_all(searches).await?.concat();
+        from.arrange(&mut hits);
+        hits.truncate(limit);
+        Ok(hits)
+    }
+
+    /// The records of the latest entries before a position.
+    pub async fn list(
+        &self,
+        filters: &[(&Kind, Filter<'_>)],
+        before: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<Record>> {
+        let hits = self.entries(filters, &before.into(), limit).await?;
+        let records = hits.iter().map(|hit| self.load(&hit.key.partition));
+        Ok(try_join_all(records).await?.into_iter().flatten().collect())
+    }
+}
