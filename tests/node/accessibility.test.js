@@ -1,17 +1,24 @@
 // Each kind of page, judged by axe-core in light and dark, on a phone and on a desktop.
+// With SCREENSHOTS set to a folder, a picture of each is left there.
 
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { after, before, test } from "node:test";
 import axe from "axe-core";
-import { button, heading, launch, newPage, numberOf, signIn } from "./support/browser.js";
+import { button, heading, launch, link, newPage, numberOf, signIn } from "./support/browser.js";
 import {
+  decide,
+  draftChange,
   draftFibreOrder,
+  draftInReview,
   draftOrder,
+  draftSeats,
   MOBILE,
   newcomer,
   requestRefund,
+  upTo,
 } from "./support/proposals.js";
-import { caller, consoleUrl, unique } from "./support/sandbox.js";
+import { caller, consoleUrl, reconfigure, superviseOrders, unique } from "./support/sandbox.js";
 
 /** 320 pixels is the width at which WCAG requires that nothing scrolls sideways. */
 const SCREENS = { phone: { width: 320, height: 640 }, desktop: { width: 1280, height: 800 } };
@@ -28,6 +35,43 @@ const PAGES = {
     await draftFibreOrder(agent, "Lindenstrasse", [MOBILE]);
     await signIn(page, `${consoleUrl}/`, agent.user);
     assert.equal(await page.getByText("Awaiting approval").count(), 2);
+  },
+  async "a later page of the inbox"(page, agent) {
+    await draftSeats(agent, "EUR", upTo(22));
+    await signIn(page, `${consoleUrl}/`, agent.user);
+    await link(page, "Older requests").click();
+    await link(page, "Newer requests").waitFor();
+  },
+  async "the list of decided requests"(page, agent) {
+    await decide(agent.user, await draftOrder(agent), "approve");
+    await decide(agent.user, await draftChange(agent), "reject");
+    await signIn(page, `${consoleUrl}/?view=decided`, agent.user);
+  },
+  async "an auditor's search"(page, agent) {
+    await Promise.all([draftOrder(agent), requestRefund(agent, "Broken", { amount: "1299" })]);
+    await signIn(page, `${consoleUrl}/?q=${agent.customer}`, "auditor");
+  },
+  async "a change's review"(page) {
+    const agent = await caller({ user: "alice", customer: "cust-2040", case: "CS-118204" });
+    await signIn(page, (await draftChange(agent)).approvalUrl, agent.user);
+  },
+  async "an order that its user can withdraw"(page, agent, t) {
+    t.after(() => reconfigure());
+    await superviseOrders({ EUR: "5000" });
+    await signIn(page, (await draftOrder(agent)).approvalUrl, agent.user);
+    await button(page, "Withdraw order").waitFor();
+  },
+  async "an order that is held up"(page, agent) {
+    await signIn(page, (await draftOrder(agent)).approvalUrl, agent.user);
+    await agent.expect("GET TMF620", { status: 400, times: 3 });
+    await button(page, "Approve order").click();
+    await link(page, "Check again").waitFor();
+  },
+  async "an order in review, with a refused form"(page, agent) {
+    await signIn(page, (await draftInReview(agent)).approvalUrl, "operator");
+    await page.getByLabel("Number of the order that you found").fill("po 1?");
+    await button(page, "It exists").click();
+    await page.getByRole("alert").waitFor();
   },
   async "an order's review"(page) {
     const agent = await caller({ user: unique(LONG_WORD.slice(0, 40)) });
@@ -56,6 +100,15 @@ const PAGES = {
   async "the page for an unknown request"(page, agent) {
     await signIn(page, `${consoleUrl}/requests/no-such-request`, agent.user);
     await heading(page, "Not found").waitFor();
+  },
+  async "the page for an unknown path"(page) {
+    await page.goto(`${consoleUrl}/nowhere`);
+    await heading(page, "Not found").waitFor();
+  },
+  async "the page after signing out"(page, agent) {
+    await signIn(page, `${consoleUrl}/`, agent.user);
+    await button(page, "Sign out").click();
+    await heading(page, "Signed out").waitFor();
   },
   async "the page for a failed sign-in"(page) {
     await page.goto(`${consoleUrl}/auth/callback?error=access_denied`);
@@ -89,7 +142,7 @@ after(() => browser?.close());
 for (const [name, reach] of Object.entries(PAGES)) {
   test(`${name} has no violation and no sideways scrolling`, async (t) => {
     const page = await newPage(t, browser);
-    await reach(page, await newcomer());
+    await reach(page, await newcomer(), t);
     await page.waitForLoadState();
     await page.evaluate(axe.source);
 
@@ -98,6 +151,10 @@ for (const [name, reach] of Object.entries(PAGES)) {
       for (const colorScheme of ["light", "dark"]) {
         await page.setViewportSize(size);
         await page.emulateMedia({ colorScheme });
+        if (process.env.SCREENSHOTS) {
+          const file = `${name}-${screen}-${colorScheme}.png`.replace(/[ ',]+/g, "-");
+          await page.screenshot({ path: join(process.env.SCREENSHOTS, file), fullPage: true });
+        }
         const { background, ...found } = await page.evaluate(judge);
         backgrounds.add(background);
         assert.deepEqual(

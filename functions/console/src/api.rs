@@ -9,6 +9,9 @@ use atf_registry::arguments;
 
 impl Console {
     pub(crate) async fn api(&self, request: &Request, trace: &Trace) -> Result<Response> {
+        if request.route() == crate::UNKNOWN_ROUTE {
+            return Err(no_such_route());
+        }
         let config = &self.platform.snapshot().await?.config;
         let person = &self.admission.approver(config, request).await?;
         trace.note("person", person.who.label());
@@ -31,9 +34,13 @@ impl Console {
                 Command::Resolve(arguments::read(request.json()?)?)
             }
             "POST /api/requests/{id}/withdrawal" => Command::Withdraw,
-            _ => return Err(Failure::new(Category::NotFound, "There is no such route.")),
+            _ => return Err(no_such_route()),
         };
         let record = user.act(request.parameter("id"), command).await?;
         Response::json(&user.review(&record).await?)
     }
+}
+
+fn no_such_route() -> Failure {
+    Failure::new(Category::NotFound, "There is no such route.")
 }

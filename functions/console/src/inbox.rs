@@ -97,7 +97,10 @@ impl ConsoleUser<'_> {
             _ => &[Waiting, Review],
         };
         let requests = &self.console.requests;
-        let ids = requests.misfiled(self.config, phases, MAX_REFILED).await?;
+        let mut ids = requests.unfiled(phases, MAX_REFILED).await?;
+        if query.tab == Some(Tab::Waiting) && is_approver(self.config, self.person) {
+            ids.extend(requests.misfiled(self.config, MAX_REFILED).await?);
+        }
         let refiled = ids.iter().take(MAX_REFILED).map(async |id| {
             self.tolerate(id, requests.refile(id).await);
         });

@@ -7,7 +7,7 @@ use atf_platform::clock::{self, sortable};
 use atf_platform::store::{Index, Search, Store};
 use atf_platform::workflow::{Machine, Workflow};
 use atf_platform::{Metric, Platform, Table, Trace, serve};
-use futures::future::{join, join_all};
+use futures::future::{join, join_all, try_join};
 use futures::{StreamExt, stream};
 use serde_json::json;
 use std::{collections::BTreeSet, future::ready, process::ExitCode, time::Duration};
@@ -70,7 +70,12 @@ async fn refile(requests: &Repository, config: &Config, trace: &Trace) -> Result
     };
     let mut tried = BTreeSet::new();
     while trace.remaining() > RESERVE {
-        let ids = &requests.misfiled(config, &phases, PAGE).await? - &tried;
+        let (unfiled, misfiled) = try_join(
+            requests.unfiled(&phases, PAGE),
+            requests.misfiled(config, PAGE),
+        )
+        .await?;
+        let ids = &(&unfiled | &misfiled) - &tried;
         if ids.is_empty() {
             break;
         }

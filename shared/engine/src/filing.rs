@@ -7,9 +7,8 @@ use crate::history::Entry;
 use crate::lists::unfiled;
 use crate::{Audience, Filter, Kind, Phase, Record, Repository, State, Status, until_committed};
 use atf_domain::{Failure, Result, Time, config::Config};
-use atf_platform::store::{ABSENT, Commit, Cursor, Index, Key, Search, Write};
+use atf_platform::store::{ABSENT, Commit, Cursor, Hit, Index, Key, Search, Write};
 use atf_platform::{clock::sortable, crypto::key_of};
-use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeMap, BTreeSet};
@@ -90,6 +89,10 @@ fn rules_digest(kind: &Kind, config: &Config) -> String {
 
 fn rules_partition(kind: &Kind) -> String {
     format!("{}#rules", kind.name)
+}
+
+fn ids(hits: Vec<Hit>) -> BTreeSet<String> {
+    hits.into_iter().map(|hit| hit.key.partition).collect()
 }
 
 impl Record {
@@ -214,37 +217,25 @@ impl Repository {
         })
     }
 
-    /// The ids of requests in these phases whose pointers are missing or out of date, up to `limit`
-    /// from each place in which they show.
-    pub async fn misfiled(
-        &self,
-        config: &Config,
-        phases: &[Phase],
-        limit: usize,
-    ) -> Result<BTreeSet<String>> {
-        let mut wanted = Vec::new();
-        for kind in self.actions() {
-            let statuses = Status::iter().filter(|it| phases.contains(&it.phase()));
-            let unfiled = statuses.map(|it| (Index::Status, unfiled(kind, it), Cursor::Latest));
+    /// The ids of requests in these phases that have no pointers, up to `limit` of each status.
+    pub async fn unfiled(&self, phases: &[Phase], limit: usize) -> Result<BTreeSet<String>> {
+        let statuses = || Status::iter().filter(|it| phases.contains(&it.phase()));
+        let searches = self.actions().flat_map(|kind| {
+            let search = move |it| Search::new(Index::Status, unfiled(kind, it), None, limit);
+            statuses().map(move |status| (kind.table, search(status)))
+        });
+        Ok(ids(self.search(searches).await?))
+    }
+
+    /// The ids of waiting requests that were put in their roles' lists under other approvers.
+    pub async fn misfiled(&self, config: &Config, limit: usize) -> Result<BTreeSet<String>> {
+        let searches = self.actions().flat_map(|kind| {
             let rules = rules_digest(kind, config);
+            let search = |from| Search::new(Index::Inbox, rules_partition(kind), from, limit);
             let others = [Cursor::After(format!("{rules}~")), Cursor::Before(rules)];
-            let others = (others.into_iter())
-                .filter(|_| phases.contains(&Phase::Waiting))
-                .map(|from| (Index::Inbox, rules_partition(kind), from));
-            for search in unfiled.chain(others).map(|it| (kind.table, it)) {
-                if !wanted.contains(&search) {
-                    wanted.push(search);
-                }
-            }
-        }
-        let searches = wanted
-            .into_iter()
-            .map(async |(table, (index, partition, from))| {
-                let search = Search::new(index, partition, from, limit);
-                self.services.table(table)?.search(search).await
-            });
-        let hits = try_join_all(searches).await?.into_iter().flatten();
-        Ok(hits.map(|hit| hit.key.partition).collect())
+            others.map(|from| (kind.table, search(from)))
+        });
+        Ok(ids(self.search(searches).await?))
     }
 
     /// Puts a request in the lists that it belongs in. The record gains its filing and is otherwise

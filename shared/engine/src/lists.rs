@@ -3,8 +3,8 @@
 
 use crate::{Kind, Record, Repository, Status};
 use atf_domain::{CustomerId, Human, Result};
-use atf_platform::crypto::key_of;
 use atf_platform::store::{Cursor, Hit, Index, Search};
+use atf_platform::{Table, crypto::key_of};
 use futures::future::try_join_all;
 
 /// Each role's list takes an item of a request's transaction, and DynamoDB allows a hundred.
@@ -92,23 +92,30 @@ impl Repository {
         from: &Cursor,
         limit: usize,
     ) -> Result<Vec<Hit>> {
-        let mut wanted = Vec::new();
-        for (kind, filter) in filters {
+        let searches = filters.iter().flat_map(|(kind, filter)| {
             let (index, partitions) = filter.partitions(kind);
-            for search in partitions.into_iter().map(|it| (kind.table, index, it)) {
-                if !wanted.contains(&search) {
-                    wanted.push(search);
-                }
-            }
-        }
-        let searches = wanted.into_iter().map(async |(table, index, partition)| {
-            let search = Search::new(index, partition, from.clone(), limit);
-            self.services.table(table)?.search(search).await
+            let search = move |it| (kind.table, Search::new(index, it, from.clone(), limit));
+            partitions.into_iter().map(search)
         });
-        let mut hits = try_join_all(searches).await?.concat();
+        let mut hits = self.search(searches).await?;
         from.arrange(&mut hits);
         hits.truncate(limit);
         Ok(hits)
+    }
+
+    /// Kinds share tables and statuses share names, so each search is made only once.
+    pub(crate) async fn search(
+        &self,
+        all: impl Iterator<Item = (Table, Search)>,
+    ) -> Result<Vec<Hit>> {
+        let mut distinct = Vec::new();
+        for search in all {
+            if !distinct.contains(&search) {
+                distinct.push(search);
+            }
+        }
+        let run = async |(table, search)| self.services.table(table)?.search(search).await;
+        Ok(try_join_all(distinct.into_iter().map(run)).await?.concat())
     }
 
     /// The records of the latest entries before a position.

@@ -163,7 +163,7 @@ impl From<Option<&str>> for Cursor {
 }
 
 /// The entries of one index partition, from a cursor on.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Search {
     pub index: Index,
     pub partition: String,

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
+import { eventually } from "./sandbox.js";
 
 export function launch() {
   const wanted = process.env.CHROMIUM || "chromium";
@@ -67,7 +68,46 @@ export async function signIn(page, url, user) {
   assert.equal(page.url(), url);
 }
 
-/** Waits, without reloading, until the page shows the number of the "Order" or the "Refund". */
+/** A page of its own, on which `user` has signed in to see `url`. */
+export async function visit(t, browser, url, user) {
+  const page = await newPage(t, browser, { javaScriptEnabled: false });
+  await signIn(page, url, user);
+  return page;
+}
+
+/** The number of the "Order" or the "Refund", for which a person may have to check again. */
 export function numberOf(page, kind) {
-  return page.getByRole("status").getByText(`${kind} number:`).locator("strong").innerText();
+  const number = page.getByRole("status").getByText(`${kind} number:`).locator("strong");
+  return eventually(async () => {
+    await number.or(link(page, "Check again")).waitFor();
+    if (!(await number.count())) await link(page, "Check again").click();
+    return number.innerText({ timeout: 500 });
+  });
+}
+
+export const textOf = (page) => page.getByRole("main").innerText();
+export const rowOf = (page, { requestId }) => page.locator(`a[href="/requests/${requestId}"]`);
+
+/** The ids of the requests that the page links to, from the top. */
+export async function listed(page) {
+  await page.waitForLoadState();
+  const links = await page.locator('.rows a[href^="/requests/"]').all();
+  const addresses = await Promise.all(links.map((it) => it.getAttribute("href")));
+  return addresses.map((it) => it.replace("/requests/", ""));
+}
+
+/** Loads a list again for as long as it says that requests may be missing. */
+export async function whenComplete(page) {
+  await eventually(async () => {
+    await page.reload();
+    assert.equal(await link(page, "Load it again").count(), 0);
+  }, 60);
+}
+
+export async function assertSays(page, ...sentences) {
+  const shown = await textOf(page);
+  for (const sentence of sentences) {
+    const holds = sentence instanceof RegExp ? sentence.test(shown) : shown.includes(sentence);
+    assert.ok(holds, `${sentence} is missing from:\n${shown}`);
+  }
 }

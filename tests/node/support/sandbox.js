@@ -16,7 +16,8 @@ function setting(name) {
 export const agentUrl = setting("ATF_URL");
 export const consoleUrl = setting("ATF_CONSOLE_URL");
 export const simulatorUrl = setting("ATF_SIM_URL");
-const folder = setting("ATF_SANDBOX");
+export const folder = setting("ATF_SANDBOX");
+export const emulatorUrl = setting("AWS_ENDPOINT_URL");
 
 export const unique = (prefix) => `${prefix}-${randomUUID().slice(0, 8)}`;
 export const sandboxSecret = (client) => `sandbox-secret-of-${client}`;
@@ -52,12 +53,19 @@ export const resourceMetadata = () => json(`${agentUrl}/.well-known/oauth-protec
 /** An agent acting for a user in a new session. `wanted` is the body of `/_sim/tokens`. */
 export async function caller(wanted = {}) {
   const tokens = await simulator("tokens", wanted);
+  const correlationId = unique("call");
   const headers = {
     authorization: `Bearer ${tokens.agentToken}`,
     "x-user-context": tokens.userContext,
+    "x-correlation-id": correlationId,
   };
   const call = (tool, input) => json(`${agentUrl}/tools/${tool}`, input, headers);
-  return { ...wanted, ...tokens, headers, call };
+  /** Sets the simulator's reply to this agent's requests, such as "GET TMF620". */
+  function expect(request, reply) {
+    const [method, api] = request.split(" ");
+    return simulator("replies", { api, method, correlationId, ...reply });
+  }
+  return { ...wanted, ...tokens, headers, call, expect };
 }
 
 /** Runs a program to its end without blocking the servers in this process. */
@@ -89,3 +97,22 @@ export async function configure(edit) {
   await writeFile(file, stringify(config));
   await mustSucceed(["config", "apply", file]).finally(() => rm(file));
 }
+
+/** How long a function trusts the configuration that it has read. Nothing shows its end. */
+const REFRESH_MS = 1100;
+
+/** As `configure`, and waits until every function follows. With no `edit` it restores. */
+export async function reconfigure(edit = () => {}) {
+  await configure(edit);
+  await pause(REFRESH_MS);
+}
+
+/** Has `order-supervisor` approve orders up to `limit`, and a director all the others. */
+export const superviseOrders = (limit) =>
+  reconfigure(({ orders }) => {
+    const all = { EUR: "99999", CHF: "99999", SEK: "99999", NOK: "99999", DKK: "99999" };
+    orders.approvers = [
+      { role: "order-supervisor", limit },
+      { role: "director", limit: all },
+    ];
+  });

@@ -389,11 +389,22 @@ async fn after_a_sign_out_an_id_token_from_the_providers_old_session_is_refused(
     let (provider, signed_out) = (Provider::start().await, atf_platform::clock::now());
     let authenticated = async |at: Option<i64>| {
         let token = provider.sign(with(approver(), json!({"nonce": "n", "auth_time": at})));
-        signed_in(&provider.cache, &provider.config, &token, "n", Some(signed_out)).await
+        signed_in(
+            &provider.cache,
+            &provider.config,
+            &token,
+            "n",
+            Some(signed_out),
+        )
+        .await
     };
     let now = signed_out.timestamp();
     assert!(authenticated(Some(now - 30)).await.is_ok() && authenticated(None).await.is_ok());
-    assert_refused(authenticated(Some(now - 600)).await, 401, "Sign out there too");
+    assert_refused(
+        authenticated(Some(now - 600)).await,
+        401,
+        "Sign out there too",
+    );
 }
 
 #[tokio::test]

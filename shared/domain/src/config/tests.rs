@@ -190,7 +190,10 @@ fn token_kinds_that_could_pass_for_each_other_are_refused() {
 #[test]
 fn the_console_takes_a_zone_in_any_case_and_no_auditor_who_decides() {
     let console = |line| parse(&EXAMPLE.replace("[console]", &format!("[console]\n{line}")));
-    let zone = console("time_zone = ' america/new york'").unwrap().console.zone();
+    let zone = console("time_zone = ' america/new york'")
+        .unwrap()
+        .console
+        .zone();
     assert_eq!(zone.unwrap().name(), "America/New_York");
     for (line, fix) in [
         ("time_zone = 'Berlin'", "as in Europe/Berlin"),
