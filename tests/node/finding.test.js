@@ -115,7 +115,7 @@ test("a role's holders see its past requests by time of decision, under a lower 
   const page = await visit(t, browser, DECIDED, me);
   assert.deepEqual((await listed(page)).slice(0, 3), idsOf([first, third, second]));
   await rowOf(page, third).click();
-  await assertSays(page, `Approved by ${colleague}@example.com`);
+  await assertSays(page, new RegExp(`Approved\\s+By ${colleague}@example.com`));
   await page.goto(above.approvalUrl);
   await heading(page, "Not found").waitFor();
 });

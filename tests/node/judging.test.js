@@ -42,7 +42,7 @@ test("a change leads with the difference, the discount's end, the term and the e
     "falls by EUR 3.00 for the first 3 bills, and after that rises by EUR 6.00",
     "20% off the first 3 bills",
     "24 months for Mobile Plus",
-    `Mobile Basic is in a minimum term until ${NEXT_YEAR}-06-30. The exit charge is EUR 120.00`,
+    `Mobile Basic is in a minimum term until 30 Jun ${NEXT_YEAR}. The exit charge is EUR 120.00`,
   ]) {
     assert.ok(lead.includes(sentence), `${sentence} is missing from:\n${lead}`);
   }
@@ -55,7 +55,7 @@ test("a refund says what was bought, when and how it was paid, and how old its f
   await assertSays(
     page,
     "The customer gets back EUR 349.00 of the EUR 349.00 paid.",
-    /Bought\s+Wi-Fi Router/,
+    /Bought\s+Wi-Fi Mesh Kit/,
     new RegExp(`Paid on\\s+${new Date(paidAt).getUTCDate()} \\w+ \\d+, 09:30 UTC`),
     /Paid by\s+Card, Visa/,
     "when it was asked, under a minute ago",
@@ -75,6 +75,20 @@ test("a refund outside the window is refused when it is asked, and one near its 
 
   await page.goto((await requestRefund(agent, "Just", { paidAt: ago(89.9) })).approvalUrl);
   await assertSays(page, /Time left\s+2 h 2\d min/);
+});
+
+test("a waiting refund that a shorter window has overtaken can only be rejected", async (t) => {
+  const paidAt = new Date(Date.now() - 40 * DAY_MS).toISOString();
+  const refund = await requestRefund(await newcomer(), "Broken", { paidAt });
+  t.after(() => reconfigure());
+  await reconfigure(({ refunds }) => Object.assign(refunds, { window_days: 30 }));
+  const page = await visit(t, browser, refund.approvalUrl, "supervisor");
+  await assertSays(page, "It can no longer be approved. The payment is too old to refund.");
+  assert.equal(await button(page, "Approve refund").count(), 0);
+  await assert.rejects(decide("supervisor", refund, "approve"), /answered 409/);
+  await page.getByLabel("Reason for rejecting").fill("Too old");
+  await button(page, "Reject").click();
+  await heading(page, "What it would have meant for the customer").waitFor();
 });
 
 test("a similar request is a link, behind however many others, and one that was placed comes first", async (t) => {
@@ -172,7 +186,7 @@ describe("with the sandbox's order supervisor", () => {
   test("once the order is placed, it is too late to withdraw", async (t) => {
     const { draft, page } = await ownPage(t);
     const supervisor = await visit(t, browser, draft.approvalUrl, "order-supervisor");
-    await assertSays(supervisor, "This counts as EUR 303.00 against your limit.");
+    await assertSays(supervisor, "For your limit, this counts as EUR 303.00.");
     await button(supervisor, "Approve order").click();
     await draft.reaches("submitted");
     await button(page, "Withdraw order").click();

@@ -45,6 +45,29 @@ test("the provider's session signs a person in again when only the console's has
   await heading(page, "Nothing has been decided yet").waitFor();
 });
 
+test("a search from a page whose session has ended leads through the sign-in to its result", async (t) => {
+  const page = await visit(t, browser, INBOX, unique("user"));
+  await page.context().clearCookies({ name: "atf-session" });
+  await page.getByRole("searchbox").fill("po 7");
+  await button(page, "Search").click();
+  await link(page, "Sign in").click();
+  await heading(page, "Nothing was found").waitFor();
+  assert.equal(await page.getByRole("searchbox").inputValue(), "po 7");
+});
+
+test("an account that may not use the console is offered another", async (t) => {
+  t.after(() => reconfigure());
+  await reconfigure(({ issuers }) =>
+    Object.assign(issuers[0].approver, { require: { name: "alice" } }),
+  );
+  const page = await newPage(t, browser);
+  await page.goto(INBOX);
+  await link(page, "operator").click();
+  await link(page, "Sign in with another account").click();
+  await link(page, "alice").click();
+  await heading(page, "Inbox").waitFor();
+});
+
 test("after signing out, going back never shows the console", async (t) => {
   const refund = await requestRefund(await newcomer(), "Broken");
   const page = await visit(t, browser, INBOX, "supervisor");

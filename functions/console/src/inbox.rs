@@ -14,8 +14,7 @@ use serde::Serialize;
 use std::collections::BTreeSet;
 
 const PAGE: usize = 20;
-/// How many entries of a list are read, and so how far it is counted.
-const MAX_ENTRIES: usize = 500;
+const MAX_COUNTED: usize = 500;
 /// How many pages of records are read to fill one.
 const ROUNDS: usize = 5;
 /// How many requests a page puts in their lists. The sweeper does the rest.
@@ -55,8 +54,13 @@ impl ConsoleUser<'_> {
     pub async fn inbox(&self, query: &Query) -> Result<Inbox> {
         let is_behind = self.catch_up(query).await?;
         let (requests, lists) = (&self.console.requests, self.lists(query));
-        let entries = async |lists, from| requests.entries(lists, from, MAX_ENTRIES + 1).await;
         let is_countable = self.is_countable(query);
+        let limit = if is_countable {
+            MAX_COUNTED
+        } else {
+            ROUNDS * (PAGE + 1)
+        };
+        let entries = async |lists, from| requests.entries(lists, from, limit + 1).await;
         let (is_first, none) = (query.from == Cursor::Latest, Vec::new());
         let (own, from_top) = (self.own_among(query), is_countable && !is_first);
         let (mut hits, top, own) = tokio::try_join!(
@@ -66,7 +70,7 @@ impl ConsoleUser<'_> {
         )?;
         let top = if is_first { hits.clone() } else { top };
         let own: BTreeSet<_> = own.into_iter().map(|hit| hit.key.partition).collect();
-        let end = hits.get(MAX_ENTRIES).map(|hit| hit.position.clone());
+        let end = hits.get(limit).map(|hit| hit.position.clone());
         hits.retain(|hit| !own.contains(&hit.key.partition));
         hits.splice(..0, self.named(query));
 
@@ -74,9 +78,9 @@ impl ConsoleUser<'_> {
         reading.stopped_at = reading.stopped_at.or(end);
         let incomplete = is_behind || reading.has_unreadable;
         let is_theirs = |id: &&String| !own.contains(*id) && !reading.passed_over.contains(*id);
-        let ids = top.iter().take(MAX_ENTRIES).map(|hit| &hit.key.partition);
+        let ids = top.iter().take(limit).map(|hit| &hit.key.partition);
         let (count, is_whole) = match is_countable && !incomplete {
-            true => (ids.filter(is_theirs).count(), top.len() <= MAX_ENTRIES),
+            true => (ids.filter(is_theirs).count(), top.len() <= limit),
             false => (reading.rows.len(), is_first && reading.stopped_at.is_none()),
         };
         Ok(Inbox {
@@ -138,11 +142,11 @@ impl ConsoleUser<'_> {
                     vec![Filter::WaitingFor(own)]
                 }
                 (None, Some(Tab::Waiting)) => {
-                    let audiences = self.audiences(kind, rules.approvers.is_none());
+                    let audiences = self.audiences(rules.approvers.is_none());
                     audiences.map(Filter::WaitingFor).collect()
                 }
                 (None, Some(Tab::Decided)) => {
-                    let audiences = self.audiences(kind, is_shown || is_staff);
+                    let audiences = self.audiences(is_shown || is_staff);
                     audiences.map(Filter::SettledFor).collect()
                 }
                 _ => Vec::new(),
@@ -152,12 +156,11 @@ impl ConsoleUser<'_> {
         self.kinds(query).flat_map(of_kind).collect()
     }
 
-    fn audiences(&self, kind: &Kind, with_own: bool) -> impl Iterator<Item = Audience<'_>> {
+    fn audiences(&self, with_own: bool) -> impl Iterator<Item = Audience<'_>> {
         let (config, person) = (self.config, self.person);
         let is_auditor = is_auditor(config, person);
         // Somebody who cannot be told apart from other people is never the second person.
         let is_second = is_approver(config, person) && person.who.person.is_some();
-        let reads_all = is_auditor || (is_second && !self.lists_roles(kind));
         let is_held =
             move |role: &&String| is_second && config.approver_roles().any(|it| it == *role);
         let others = [
@@ -166,7 +169,8 @@ impl ConsoleUser<'_> {
                 is_auditor || is_operator(config, person),
                 Audience::Operators,
             ),
-            (reads_all, Audience::Everybody),
+            (is_second, Audience::Approvers),
+            (is_auditor, Audience::Everybody),
         ];
         let others = others.into_iter().filter_map(|(is, it)| is.then_some(it));
         (person.roles.iter().filter(is_held))
@@ -185,16 +189,25 @@ impl ConsoleUser<'_> {
             && self.kinds(query).all(|kind| self.lists_roles(kind))
     }
 
-    /// An approver's own requests are in their role's list, and are not theirs to decide.
+    /// A person's own requests may be in their roles' lists, and are not theirs to settle.
     fn own_among(&self, query: &Query) -> Lists<'_> {
         let (config, person) = (self.config, self.person);
-        let applies = query.tab == Some(Tab::Waiting)
-            && is_approver(config, person)
-            && !is_auditor(config, person);
-        let kinds = self.kinds(query);
-        let kinds = kinds.filter(|kind| applies && (kind.rules)(config).approvers.is_some());
-        let own = Filter::WaitingFor(Audience::Person(&person.who));
-        kinds.map(|kind| (kind, own)).collect()
+        let applies = query.tab == Some(Tab::Waiting) && !is_auditor(config, person);
+        let own = [
+            (
+                is_approver(config, person),
+                Filter::WaitingFor(Audience::Person(&person.who)),
+            ),
+            (
+                is_operator(config, person),
+                Filter::InReviewFor(&person.who),
+            ),
+        ];
+        let own = own.map(|(has_role, filter)| (has_role && applies).then_some(filter));
+        let kinds = (self.kinds(query)).filter(|kind| (kind.rules)(config).approvers.is_some());
+        kinds
+            .flat_map(|kind| own.into_iter().flatten().map(move |it| (kind, it)))
+            .collect()
     }
 
     /// The request whose own id is searched for. It leads the first page.

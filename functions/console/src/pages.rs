@@ -8,7 +8,7 @@ use crate::session::Session;
 use crate::sign_in::request_in_state;
 use crate::templates::{self, InboxPage, Layout, Refused, ReviewPage};
 use crate::user::{Command, Console, ConsoleUser, DecisionForm};
-use atf_domain::{Category, Failure, Id, Result, config::Config};
+use atf_domain::{Category, Failure, Id, Reason, Result, config::Config};
 use atf_engine::Record;
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
 use atf_registry::arguments;
@@ -63,13 +63,13 @@ impl Console {
         let session = match request.route() {
             "GET /auth/sign-in" => return self.begin_sign_in(browser, request).await,
             "GET /auth/callback" => return self.finish_sign_in(browser, request, trace).await,
+            "POST /auth/sign-out" => return self.sign_out(browser, request, trace).await,
             _ => self.session(browser.1).await?,
         };
         layout.person = session.as_ref().map(|it| it.person.name.clone());
         trace.note("person", session.as_ref().map(|it| it.person.who.label()));
         match (request.route(), &session) {
             (UNKNOWN_ROUTE, _) => Err(no_such_page()),
-            ("POST /auth/sign-out", _) => self.sign_out(browser, session.as_ref(), request).await,
             ("GET /auth/signed-out", None) => templates::signed_out(layout),
             ("GET /auth/signed-out", Some(_)) => Ok(Response::redirect("/")),
             (_, Some(session)) => {
@@ -80,7 +80,11 @@ impl Console {
                 let list = format!("/?{}", request.uri().query().unwrap_or_default());
                 let next = request_path(request).unwrap_or(list);
                 let next: String = byte_serialize(next.as_bytes()).collect();
-                Ok(Response::redirect(&format!("/auth/sign-in?next={next}")))
+                let sign_in = format!("/auth/sign-in?next={next}");
+                match request.query("typed") {
+                    Some(_) => templates::session_ended(layout, &sign_in),
+                    None => Ok(Response::redirect(&sign_in)),
+                }
             }
             (_, None) => Err(Failure::unauthenticated(
                 "Your session has ended, and nothing was changed.",
@@ -143,8 +147,11 @@ impl Console {
 impl ConsoleUser<'_> {
     async fn submit(&self, id: &str, request: &Request) -> Result<Record> {
         let form = |names: &[&str]| {
-            let fields = names.iter().map(|name| (*name, request.form(name)));
-            fields.collect::<Value>()
+            let typed = |name| request.form(name).filter(|it| Reason::new(it).is_some());
+            names
+                .iter()
+                .map(|name| (*name, typed(name)))
+                .collect::<Value>()
         };
         let command = match request.route() {
             "POST /requests/{id}/decision" => {

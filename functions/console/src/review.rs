@@ -44,6 +44,9 @@ pub(crate) struct Review {
     pub reason: Option<Reason>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<String>,
+    /// Why it can only be rejected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cannot_approve: Option<&'static str>,
     #[serde(flatten)]
     pub view: View,
     /// The view's reference and quotes, under the names that its kind gives them.
@@ -111,6 +114,7 @@ impl ConsoleUser<'_> {
             notice: record.notice(now),
             reason: record.reason.clone(),
             delay: record.delay.clone(),
+            cannot_approve: record.bar(config, now),
             named: reference.chain(quotes).collect(),
             others,
             view,

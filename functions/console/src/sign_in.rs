@@ -7,7 +7,7 @@ use crate::user::Console;
 use atf_admission::{Person, keys::discover};
 use atf_domain::{Failure, Id, Result, Time, config::Config, text::visible_line};
 use atf_platform::clock::{self, seconds};
-use atf_platform::crypto::{random_id, same_secret, sha256};
+use atf_platform::crypto::{random_id, same_secret, sha256, sha256_hex};
 use atf_platform::secrets::Secret;
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, https};
 use atf_upstream::token::Client;
@@ -28,16 +28,26 @@ const SIGNED_OUT_SECONDS: u32 = 90 * 86_400;
 /// A sign-in under way. A browser has one for each tab that is signing in.
 #[derive(Serialize, Deserialize)]
 struct Attempt {
-    state: String,
-    nonce: String,
-    verifier: String,
+    /// Its secrets are all derived from this, which keeps the cookie small.
+    seed: String,
     next: String,
     begun: Time,
 }
 
 impl Attempt {
+    fn secret(&self, purpose: &str) -> String {
+        sha256_hex(format!("{purpose} {}", self.seed).as_bytes())
+    }
+
+    fn state(&self) -> String {
+        match self.next.strip_prefix("/requests/") {
+            Some(id) => format!("{:.32}.{id}", self.secret("state")),
+            None => format!("{:.32}", self.secret("state")),
+        }
+    }
+
     fn cookie(&self) -> String {
-        format!("{ATTEMPT}{:.12}", self.state)
+        format!("{ATTEMPT}{:.12}", self.state())
     }
 
     /// This browser's, oldest first.
@@ -80,18 +90,13 @@ impl Console {
             .authorization_endpoint)
             .ok_or_else(|| Failure::fault("the issuer has no authorization endpoint"))?;
         let next = request.query("next").and_then(|next| self.place(&next));
-        let next = next.unwrap_or("/".into());
         let attempt = Attempt {
-            state: match next.strip_prefix("/requests/") {
-                Some(id) => format!("{}.{id}", random_id()),
-                None => random_id(),
-            },
-            nonce: random_id(),
-            verifier: random_id() + &random_id(),
-            next,
+            seed: random_id() + &random_id(),
+            next: next.unwrap_or("/".into()),
             begun: clock::now(),
         };
-        let challenge = BASE64_URL_SAFE_NO_PAD.encode(sha256(attempt.verifier.as_bytes()));
+        let challenge = sha256(attempt.secret("verifier").as_bytes());
+        let is_anew = signed_out_at(cookies).is_some() || request.query("prompt").is_some();
         let mut url = endpoint.url().clone();
         url.query_pairs_mut()
             .extend_pairs([
@@ -99,12 +104,12 @@ impl Console {
                 ("client_id", &console.client_id),
                 ("redirect_uri", &config.urls.console("/auth/callback")),
                 ("scope", &console.scope),
-                ("state", &attempt.state),
-                ("nonce", &attempt.nonce),
-                ("code_challenge", &challenge),
+                ("state", &attempt.state()),
+                ("nonce", &attempt.secret("nonce")),
+                ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(challenge)),
                 ("code_challenge_method", "S256"),
             ])
-            .extend_pairs(signed_out_at(cookies).map(|_| ("prompt", "login")));
+            .extend_pairs(is_anew.then_some(("prompt", "login")));
         let cookie = cookies.seal(&attempt.cookie(), &attempt, ATTEMPT_SECONDS)?;
         let response = Response::redirect(url.as_str()).with_header(SET_COOKIE, cookie);
         let surplus = Attempt::all(cookies)
@@ -122,7 +127,7 @@ impl Console {
     ) -> Result<Response> {
         let (state, attempts) = (request.query("state"), Attempt::all(cookies));
         let state = state.unwrap_or_default();
-        let attempt = attempts.iter().find(|it| same_secret(&it.state, &state));
+        let attempt = attempts.iter().find(|it| same_secret(&it.state(), &state));
         let Some((attempt, oldest)) = attempt.zip(attempts.first()) else {
             // Another tab may have signed this browser in meanwhile.
             let next = request_in_state(request).unwrap_or("/".into());
@@ -136,8 +141,7 @@ impl Console {
         let person = self.redeem(config, request, attempt, since).await?;
         trace.note("person", person.who.label());
         // Tabs that finish at the same moment each set a session. This makes their forms agree.
-        let csrf =
-            BASE64_URL_SAFE_NO_PAD.encode(sha256(format!("csrf {}", oldest.verifier).as_bytes()));
+        let csrf = oldest.secret("csrf");
         let session = self.open_session((config, cookies), person, csrf).await?;
         let response = Response::redirect(&attempt.next).with_header(SET_COOKIE, session);
         let spent = [attempt.cookie()]
@@ -174,7 +178,7 @@ impl Console {
             ("grant_type", "authorization_code"),
             ("code", &code),
             ("redirect_uri", &config.urls.console("/auth/callback")),
-            ("code_verifier", &attempt.verifier),
+            ("code_verifier", &attempt.secret("verifier")),
         ];
         let granted = client.request(self.platform, &form).await;
         let id_token = (granted
@@ -183,7 +187,7 @@ impl Console {
             .ok_or_else(|| unfinished("no ID token; the scope must include openid"))?;
         (self
             .admission
-            .signed_in(config, &id_token, &attempt.nonce, not_before))
+            .signed_in(config, &id_token, &attempt.secret("nonce"), not_before))
         .await
     }
 
@@ -191,12 +195,16 @@ impl Console {
     pub(crate) async fn sign_out(
         &self,
         (config, cookies): (&Config, &Cookies<'_>),
-        session: Option<&Session>,
         request: &Request,
+        trace: &Trace,
     ) -> Result<Response> {
         check_origin(config, request)?;
-        if let Some(session) = session {
-            self.end_session(session).await?;
+        if let Some(session) = cookies.open::<Session>(SESSION) {
+            trace.note("person", session.person.who.label());
+            // This browser is signed out even if a copy of its cookie cannot be.
+            if let Err(failure) = self.end_session(&session).await {
+                trace.fail(&failure);
+            }
         }
         let marker = cookies.seal(SIGNED_OUT, &clock::now(), SIGNED_OUT_SECONDS)?;
         let response = Response::redirect("/auth/signed-out").with_header(SET_COOKIE, marker);

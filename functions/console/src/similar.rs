@@ -72,9 +72,12 @@ impl ConsoleUser<'_> {
                 shown == Status::Waiting,
             )
         });
-        let other = |it: &Record| Other {
-            row: Row::of(it, config, now),
-            can_open: may_see(config, self.person, it),
+        let other = |it: &Record| {
+            let (mut row, can_open) = (Row::of(it, config, now), may_see(config, self.person, it));
+            if !can_open {
+                (row.case_id, row.decided_by, row.decided_at) = (None, None, None);
+            }
+            Other { row, can_open }
         };
         Ok(Similar {
             similar: found.iter().take(MAX_SHOWN).map(other).collect(),

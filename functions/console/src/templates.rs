@@ -44,6 +44,13 @@ fn html(page: &impl Template) -> Result<Response> {
 }
 
 fn explanation(failure: &Failure) -> String {
+    if failure.status >= 500 {
+        let advice = match failure.is_bug() {
+            true => "Please give your support team the reference below.",
+            false => "Please try again shortly.",
+        };
+        return format!("The console, or a system that it needs, could not answer. {advice}");
+    }
     let named = FIELDS.iter().find_map(|(field, words)| {
         let rest = failure.message.strip_prefix(&format!("`{field}`"))?;
         Some(format!("{words}{rest}"))
@@ -61,6 +68,18 @@ pub(crate) fn signed_out(layout: &Layout) -> Result<Response> {
     })
 }
 
+/// A browser does not follow a form to another site, so this one cannot lead on to the provider.
+pub(crate) fn session_ended(layout: &Layout, sign_in: &str) -> Result<Response> {
+    let page = html(&MessagePage {
+        layout,
+        title: "Please sign in",
+        message: "Your session has ended.",
+        link: (sign_in, "Sign in"),
+        reference: None,
+    });
+    Ok(page?.with_status(401))
+}
+
 /// `request` is the page of the request that the person was on their way to.
 pub(crate) fn problem(
     layout: &Layout,
@@ -68,16 +87,15 @@ pub(crate) fn problem(
     request: Option<String>,
     trace: &Trace,
 ) -> Response {
-    let (title, link) = match (failure.status, request.as_deref()) {
-        (401, path) => ("Please sign in", (path.unwrap_or("/"), "Sign in")),
-        (404, _) => ("Not found", ("/", "Go to the inbox")),
-        (status, path) => (
-            match status {
-                400..500 => "Nothing was changed",
-                _ => "Something went wrong",
-            },
-            path.map_or(("/", "Go to the inbox"), |it| (it, "Back to the request")),
-        ),
+    let (path, inbox) = (request.as_deref(), ("/", "Go to the inbox"));
+    let back = path.map_or(inbox, |it| (it, "Back to the request"));
+    let anew = format!("/auth/sign-in?prompt=login&next={}", path.unwrap_or("/"));
+    let (title, link) = match failure.status {
+        401 => ("Please sign in", (path.unwrap_or("/"), "Sign in")),
+        403 if layout.person.is_none() => ("Not allowed", (&*anew, "Sign in with another account")),
+        404 => ("Not found", inbox),
+        400..500 => ("Nothing was changed", back),
+        _ => ("Something went wrong", back),
     };
     let page = MessagePage {
         layout,

@@ -22,7 +22,7 @@ pub(crate) struct DecisionForm {
 
 impl DecisionForm {
     pub fn is_bare_rejection(&self) -> bool {
-        self.decision == Answer::Reject && self.reason.as_deref().and_then(Reason::new).is_none()
+        self.decision == Answer::Reject && self.reason.is_none()
     }
 }
 

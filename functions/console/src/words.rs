@@ -1,16 +1,13 @@
 //! How a page words what the engine has stored. The API gives the same things as they are.
 
-use atf_domain::{Currency, Decimal, Time, config::Config};
+use atf_domain::{Decimal, Money, Time, config::Config};
 use atf_engine::view::{Fact, View};
-use atf_engine::{Phase, Status};
-use chrono::TimeDelta;
+use atf_engine::{Phase, Status, history::Author};
+use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
 use regex_lite::{Captures, Regex};
 use rust_decimal::RoundingStrategy;
 use std::sync::LazyLock;
-
-/// The parts of the facade that write history entries.
-const OUR_PARTS: [&str; 4] = ["workflow", "connector", "sweeper", "automatic limit"];
 
 /// Stored sentences keep their words for ever, so those that only we use are replaced here.
 const OUR_WORDS: [(&str, &str); 5] = [
@@ -26,7 +23,7 @@ const ID: &str = r"[\w:+@~-]+(?:\.[\w:+@~-]+)*";
 
 pub(crate) struct Words {
     zone: Tz,
-    pub now: Time,
+    now: Time,
 }
 
 impl Words {
@@ -59,9 +56,26 @@ impl Words {
         match &fact.time {
             Some((start, Some(end))) => format!("{} to {}", self.when(start), self.when(end)),
             Some((at, None)) => self.when(at),
-            None => amounts(&fact.text),
+            None if fact.is_foreign => fact.text.clone(),
+            None => days(&amounts(&fact.text)),
         }
     }
+}
+
+/// Text whose days are written as those of a time are.
+fn days(text: &str) -> String {
+    let word = |word: &str| {
+        let bare = word.trim_end_matches(['.', ',']);
+        match bare
+            .parse::<NaiveDate>()
+            .ok()
+            .filter(|day| day.to_string() == bare)
+        {
+            Some(day) => word.replace(bare, &day.format("%-d %b %Y").to_string()),
+            None => word.into(),
+        }
+    };
+    Vec::from_iter(text.split(' ').map(word)).join(" ")
 }
 
 fn span(length: TimeDelta) -> String {
@@ -102,17 +116,18 @@ pub(crate) fn tone(status: &Status) -> &'static str {
     }
 }
 
-/// Whether a history entry's author is a person, whose words are shown as they wrote them.
-pub(crate) fn is_person(by: &str) -> bool {
-    !OUR_PARTS.contains(&by) && !by.starts_with("agent ")
+/// `None` is an automatic limit.
+pub(crate) fn author(by: Option<&str>) -> String {
+    match by.map(Author::of) {
+        Some(Author::Agent(agent)) => format!("by the agent {agent}"),
+        Some(Author::Person(person)) => format!("by {person}"),
+        Some(Author::Facade) | None => "automatically".into(),
+    }
 }
 
-pub(crate) fn author(by: &str) -> String {
-    match by.strip_prefix("agent ") {
-        Some(agent) => format!("by the agent {agent}"),
-        None if is_person(by) => format!("by {by}"),
-        None => "automatically".into(),
-    }
+/// A notice without its advice to the agent.
+pub(crate) fn statement(notice: &str) -> &str {
+    notice.split(" Do not ").next().unwrap_or(notice)
 }
 
 pub(crate) fn capitalized(words: &str) -> String {
@@ -126,11 +141,11 @@ pub(crate) fn about(view: &View, sentence: &str) -> String {
     static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(ID).ok());
     let name = |found: &Captures| {
         let word = found.get(0).map_or("", |it| it.as_str());
-        let mut things = (view.changes.iter()).flat_map(|it| it.gets.iter().chain(&it.loses));
-        // A number in a sentence is more likely to be a count.
-        let is_number = word.parse::<Decimal>().is_ok() && word.len() < 5;
-        let thing = things.find(|it| it.id.as_str() == word && !is_number);
-        thing.map_or(word, |it| &it.name).to_owned()
+        // A short number is more likely to be a count, and a name may hold its own id.
+        let is_count = word.len() < 3 && word.parse::<u8>().is_ok();
+        let name = word.parse().ok().and_then(|id| view.names.get(&id));
+        let name = name.filter(|name| !is_count && !name.contains(word));
+        name.map_or(word, String::as_str).to_owned()
     };
     let named = PATTERN.as_ref().map(|it| it.replace_all(sentence, name));
     plain(named.as_deref().unwrap_or(sentence))
@@ -149,22 +164,28 @@ pub(crate) fn plain(sentence: &str) -> String {
 
 /// Text whose amounts have their thousands set apart, and their currency's decimals.
 pub(crate) fn amounts(text: &str) -> String {
+    rewrite_amounts(text, |_| true)
+}
+
+/// A title is mostly names, in which `EUR 1.999` may mean thousands. Nothing in it is rounded.
+pub(crate) fn title(text: &str) -> String {
+    rewrite_amounts(text, Money::is_payable)
+}
+
+fn rewrite_amounts(text: &str, is_wanted: fn(Money) -> bool) -> String {
     static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(AMOUNT).ok());
     let rewrite = |found: &Captures| {
         let (whole, [currency, number]) = found.extract();
-        match (currency.parse(), number.parse()) {
-            (Ok(currency), Ok(number)) => amount(currency, number).unwrap_or(whole.into()),
-            _ => whole.into(),
-        }
+        let money = (number.parse().ok().zip(currency.parse().ok())).map(|(a, b)| Money::new(a, b));
+        // What the facade would not have written so, such as `TOP 1000`, is part of a name.
+        let ours = money.filter(|it| it.to_string() == whole && is_wanted(*it));
+        ours.map_or(whole.into(), amount)
     };
     (PATTERN.as_ref()).map_or(text.into(), |it| it.replace_all(text, rewrite).into())
 }
 
-/// `None` for a number that the facade has not written, such as the one in the name `TOP 1000`.
-fn amount(currency: Currency, exact: Decimal) -> Option<String> {
-    if exact.scale() < currency.decimals() {
-        return None;
-    }
+fn amount(money: Money) -> String {
+    let (exact, currency) = (money.amount(), money.currency());
     // A rate below one needs all its digits, and cannot be mistaken for thousands.
     let decimals = match exact.abs() < Decimal::ONE {
         true => exact.scale(),
@@ -178,13 +199,12 @@ fn amount(currency: Currency, exact: Decimal) -> Option<String> {
         digits.insert(at, ',');
     }
     let about = if shown == exact { "" } else { "about " };
-    Some(format!("{about}{currency} {digits}"))
+    format!("{about}{currency} {digits}")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use atf_engine::view::{Change, Thing};
 
     #[test]
     fn amounts_are_grouped_and_never_have_a_third_decimal_that_reads_as_thousands() {
@@ -196,34 +216,35 @@ mod tests {
             ("JPY 500000 or KWD 1200.125", "JPY 500,000 or KWD 1,200.125"),
             ("EUR 0.0049 per minute", "EUR 0.0049 per minute"),
             ("DSL 16000 and TOP 1000", "DSL 16000 and TOP 1000"),
+            ("Gift card EUR 1.000", "Gift card EUR 1.000"),
         ] {
             assert_eq!(amounts(stored), shown);
         }
+        assert_eq!(
+            title("EUR 1999.00 for Card EUR 1.999"),
+            "EUR 1,999.00 for Card EUR 1.999"
+        );
     }
 
     #[test]
     fn a_sentence_loses_its_ids_backticks_and_system_words() {
-        let gets = Some(Thing {
-            id: "offer.m".parse().unwrap(),
-            name: "Mobile M".into(),
-            prices: Vec::new(),
-            term: None,
-            details: Vec::new(),
-        });
-        let change = Change {
-            action: "Add",
-            quantity: 1,
-            gets,
-            loses: None,
-        };
+        let names = [
+            ("offer.m", "Mobile M"),
+            ("1", "TV"),
+            ("7655", "Box"),
+            ("Fibre", "Fibre 500"),
+        ];
         let view = View {
-            changes: vec![change],
+            names: names
+                .map(|(id, name)| (id.parse().unwrap(), name.into()))
+                .into(),
             ..View::default()
         };
         for (stored, shown) in [
             ("No price for offer.m.", "No price for Mobile M."),
             ("Not offer.m-2: `Colour` `x", "Not offer.m-2: “Colour” x"),
             ("qualification (TMF679) is off", "qualification is off"),
+            ("Step 1: 7655, Fibre 500", "Step 1: Box, Fibre 500"),
             ("The executor failed", "The sending service failed"),
             ("Its workflow kept failing.", "Processing kept failing."),
         ] {

@@ -47,8 +47,8 @@ impl Position {
                 refunds,
             } => (state, paid, paid.payment.remaining(&refunds.linked)),
         };
-        if let Some(why) = paid.bar(*state, rules, now) {
-            return Err(why);
+        if let Some(bar) = paid.bar(*state, rules, now) {
+            return Err(bar.words());
         }
         let amount = amount.unwrap_or(remaining);
         let against = [

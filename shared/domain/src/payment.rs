@@ -6,8 +6,27 @@ use crate::states::{OrderState, PaymentStatus};
 use crate::{Currency, Decimal, Id, Money, Time, UpstreamText};
 use serde_json::Value;
 
-pub const NO_METHOD: &str =
-    "The payment has no method that a refund could name, and needs a person.";
+/// Why the stack's refund agent will refund none of a payment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bar {
+    OrderState,
+    TooOld,
+    NoMethod,
+    NoDate,
+}
+
+impl Bar {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::OrderState => "An order in this state cannot be refunded.",
+            Self::TooOld => TOO_OLD,
+            Self::NoMethod => {
+                "The payment has no method that a refund could name, and needs a person."
+            }
+            Self::NoDate => "The payment has no date.",
+        }
+    }
+}
 
 /// How a payment was made, as far as a refund can repeat it.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,20 +82,19 @@ pub struct Paid {
 }
 
 impl Paid {
-    /// Why the stack's refund agent will refund none of it. The connector applies the same rules,
-    /// so that nobody approves a refund that must fail.
-    pub fn bar(&self, order: OrderState, rules: &Refunds, now: Time) -> Option<&'static str> {
+    /// The connector applies the refund agent's rules too, so that nobody approves a refund that
+    /// must fail.
+    pub fn bar(&self, order: OrderState, rules: &Refunds, now: Time) -> Option<Bar> {
+        let (payment, states) = (&self.payment, &rules.order_states);
+        let lacks_method = matches!(self.method, Method::Unusable | Method::Unstated);
         let against = [
             (
-                !rules.order_states.is_empty() && !rules.order_states.contains(&order),
-                "An order in this state cannot be refunded.",
+                !states.is_empty() && !states.contains(&order),
+                Bar::OrderState,
             ),
-            (self.payment.paid_at.is_none(), "The payment has no date."),
-            (self.payment.is_older_than(rules.window_days, now), TOO_OLD),
-            (
-                matches!(self.method, Method::Unusable | Method::Unstated),
-                NO_METHOD,
-            ),
+            (payment.is_older_than(rules.window_days, now), Bar::TooOld),
+            (lacks_method, Bar::NoMethod),
+            (payment.paid_at.is_none(), Bar::NoDate),
         ];
         (against.into_iter()).find_map(|(holds, why)| holds.then_some(why))
     }

@@ -3,7 +3,7 @@
 use crate::view::View;
 use crate::{Context, Effect, Progress, State, Status};
 use async_trait::async_trait;
-use atf_domain::{Failure, Id, Result, config::Config, exposure::Exposure};
+use atf_domain::{Failure, Id, Result, Time, config::Config, exposure::Exposure};
 use atf_platform::Trace;
 use atf_platform::store::{Store, Write};
 use atf_upstream::{Complete, Listing};
@@ -24,6 +24,16 @@ pub trait Action: Content {
     /// The ids by which people look for it, beside its customer, its case and what it has made.
     fn search_terms(&self) -> Vec<&str> {
         Vec::new()
+    }
+
+    /// Why it would fail if it were approved now, as far as that can be told without asking.
+    fn bar(&self, _: &Config, _: Time) -> Option<&'static str> {
+        None
+    }
+
+    /// What an operator looks for in the present step, if the kind's name does not say it.
+    fn sought(&self, _: &State) -> Option<&'static str> {
+        None
     }
 
     /// Whether it still stands, just before each send.

@@ -93,7 +93,9 @@ impl<'a> Step<'a> {
         let reason = reason.map_or("", |it| it.as_str());
         match (seen, &report.found) {
             (Found(made), Some(named)) if made == *named => return self.complete(&made, by),
-            (Found(made), _) => record.escalate(BY, &format!("It has made {made}."), now),
+            (Found(made), _) => {
+                record.escalate(BY, &format!("It does exist, with the number {made}."), now)
+            }
             // This claims no absence, undoes nothing, and tells the agent not to ask again.
             (Absent(_) | Inconclusive(_) | Rejected(_) | Failed(_) | Stale(_), None)
                 if report.settled_elsewhere =>
@@ -104,7 +106,9 @@ impl<'a> Step<'a> {
                 record.give_up(Status::Failed, by, reason, now)
             }
             (Pending(why) | Inconclusive(why) | Mismatch(why), _) => record.escalate(BY, &why, now),
-            (_, Some(named)) => record.escalate(BY, &format!("It has not made {named}."), now),
+            (_, Some(named)) => {
+                record.escalate(BY, &format!("{named} was not made by this request."), now)
+            }
         }?;
         Ok(Plan::Save(Next::Continue))
     }

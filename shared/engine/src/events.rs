@@ -1,6 +1,6 @@
 //! Telling the operator's systems that a request needs a person, or has ended.
 
-use crate::{Phase, Record, Repository, step::BY};
+use crate::{Phase, Record, Repository, history::Author};
 use atf_domain::{Result, Time, config::Config};
 use atf_platform::events::Event;
 
@@ -20,7 +20,8 @@ impl Record {
 
     /// The roles that it waits for, or the one that had the last word.
     fn deciding_roles(&self, config: &Config) -> Vec<String> {
-        let is_resolved = (self.settled()).is_some_and(|it| it.in_review && it.by != BY);
+        let is_resolved =
+            (self.settled()).is_some_and(|it| it.in_review && Author::of(&it.by) != Author::Facade);
         if self.phase() == Phase::Waiting {
             let able = self.able_approvers(config).unwrap_or_default();
             able.into_iter().map(|it| it.role.clone()).collect()

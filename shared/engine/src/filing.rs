@@ -4,7 +4,7 @@
 //! while the request waits. An index shows both, so nothing is scanned and no progress is kept.
 
 use crate::history::Entry;
-use crate::lists::unfiled;
+use crate::lists::{names_of, unfiled};
 use crate::{Audience, Filter, Kind, Phase, Record, Repository, State, Status, until_committed};
 use atf_domain::{Failure, Result, Time, config::Config};
 use atf_platform::store::{ABSENT, Commit, Cursor, Hit, Index, Key, Search, Write};
@@ -142,36 +142,59 @@ impl Record {
         }
     }
 
-    fn places(&self, filing: &Filing) -> Places {
-        let partition = |filter: Filter| filter.partitions(self.kind).1.swap_remove(0);
-        let settled = (self.settled_at()).map(|at| format!("{}#{}", sortable(at), self.id));
-        // Nobody can be told apart from a user who has no name that crosses issuers.
-        let has_lists =
-            self.origin.user.person.is_some() && Audience::lists_roles(filing.roles.len());
-        let roles = filing.roles.iter().filter(|_| has_lists);
+    /// The list of a person's requests in which format 1 kept it.
+    fn former_list(&self) -> String {
         let decider = self.decision.as_ref().and_then(|it| it.by.as_ref());
-        let people = [&self.origin.user].into_iter().chain(decider);
-        let audiences = (roles.map(|role| Audience::Role(role)))
-            .chain(people.map(Audience::Person))
+        let name = names_of(decider.unwrap_or(&self.origin.user)).next();
+        let stage = match self.phase() {
+            Phase::Waiting => "waiting",
+            _ => "settled",
+        };
+        format!("{stage}#{}", name.unwrap_or_default())
+    }
+
+    fn places(&self, filing: &Filing) -> Places {
+        let user = &self.origin.user;
+        // Nobody can be told apart from a user who has no name that crosses issuers.
+        let roles = match (&user.person, Audience::lists_roles(filing.roles.len())) {
+            (None, _) => Vec::new(),
+            (_, true) => filing.roles.iter().map(|it| Audience::Role(it)).collect(),
+            (_, false) => vec![Audience::Approvers],
+        };
+        let decider = self.decision.as_ref().and_then(|it| it.by.as_ref());
+        let audiences = (roles.into_iter())
+            .chain([user].into_iter().chain(decider).map(Audience::Person))
             .chain(self.reviewed.then_some(Audience::Operators))
             .chain([Audience::Everybody]);
 
-        let mut places = Places::new();
+        let (mut places, asked) = (Places::new(), self.position());
+        let mut place = |names: Vec<String>, filter: Filter, position: &str| {
+            let partitions = filter.partitions(self.kind).1.into_iter();
+            places.extend(
+                names
+                    .into_iter()
+                    .zip(partitions.map(|it| (it, position.into()))),
+            );
+        };
+        let settled = (self.settled_at()).map(|at| format!("{}#{}", sortable(at), self.id));
         for audience in audiences {
             let waits = match audience {
                 Audience::Operators => self.phase() == Phase::Review,
                 _ => self.phase() == Phase::Waiting,
             };
-            let place = match &settled {
-                _ if waits => (partition(Filter::WaitingFor(audience)), self.position()),
-                Some(position) => (partition(Filter::SettledFor(audience)), position.clone()),
-                None => continue,
-            };
-            places.insert(audience.names().swap_remove(0), place);
+            match &settled {
+                _ if waits => place(audience.names(), Filter::WaitingFor(audience), &asked),
+                Some(position) => place(audience.names(), Filter::SettledFor(audience), position),
+                None => {}
+            }
+        }
+        if self.phase() == Phase::Review {
+            let names = names_of(user).map(|it| format!("review#{it}"));
+            place(names.collect(), Filter::InReviewFor(user), &asked);
         }
         for term in self.search_terms() {
-            let place = (partition(Filter::About(&term)), self.position());
-            places.insert(format!("about#{:.12}", key_of(&[&term])), place);
+            let name = format!("about#{:.12}", key_of(&[&term]));
+            place(vec![name], Filter::About(&term), &asked);
         }
         if let Some(rules) = &filing.rules {
             let place = (rules_partition(self.kind), format!("{rules}#{}", self.id));
@@ -238,8 +261,8 @@ impl Repository {
         Ok(ids(self.search(searches).await?))
     }
 
-    /// Puts a request in the lists that it belongs in. The record gains its filing and is otherwise
-    /// left as it is, its format too, so that the release that wrote it can still read it.
+    /// Puts a request in the lists that it belongs in. The record keeps its format and its former
+    /// list, so after a rollback the release that wrote it misses it only in its lists by status.
     pub async fn refile(&self, id: &str) -> Result<()> {
         let unknown = || Failure::bug(format!("{id} is listed, and cannot be loaded"));
         let kind = self.kinds().find(|kind| kind.owns(id));
@@ -250,7 +273,8 @@ impl Repository {
             let mut writes = self.file(&mut record).await?;
             let mut body: Map<String, Value> = stored.parse()?;
             body.insert("filing".into(), json!(record.filing));
-            writes.push(record.indexed(Write::put(stored.key, stored.version, &body)?));
+            let write = record.indexed(Write::put(stored.key, stored.version, &body)?);
+            writes.push(write.listed(Index::Inbox, record.former_list(), record.position()));
             Ok((store.commit(writes).await? == Commit::Done).then_some(()))
         })
         .await
@@ -304,7 +328,8 @@ mod tests {
             [
                 "settled everybody 1",
                 "waiting operators 0",
-                "settled person 1"
+                "settled person 1",
+                "review person 0"
             ]
         );
         steps.extend([(Done, "carol"), (Closed, "sweeper")]);
@@ -324,7 +349,7 @@ mod tests {
     fn what_went_straight_to_an_operator_is_not_decided_and_what_needed_nobody_is() {
         assert_eq!(
             lists(&after(Approved, &[(Review, "connector")])),
-            ["waiting operators 0"]
+            ["waiting operators 0", "review person 0"]
         );
         assert_eq!(
             lists(&after(Approved, &[(Sending, "workflow")])),

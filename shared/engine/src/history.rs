@@ -9,6 +9,29 @@ use serde_json::json;
 /// How the sort key of an entry starts.
 pub const PREFIX: &str = "history#";
 
+/// What the facade's own parts call themselves in an entry.
+pub const WORKFLOW: &str = "workflow";
+pub const SWEEPER: &str = "sweeper";
+pub const CONNECTOR: &str = "connector";
+
+/// Who made an entry.
+#[derive(PartialEq)]
+pub enum Author<'a> {
+    Facade,
+    Agent(&'a str),
+    Person(&'a str),
+}
+
+impl<'a> Author<'a> {
+    pub fn of(by: &'a str) -> Self {
+        match (by, by.strip_prefix("agent ")) {
+            (WORKFLOW | SWEEPER | CONNECTOR, _) => Self::Facade,
+            (_, Some(agent)) => Self::Agent(agent),
+            (person, None) => Self::Person(person),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub number: u32,

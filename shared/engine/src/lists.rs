@@ -17,6 +17,8 @@ pub enum Audience<'a> {
     Operators,
     /// For those that were put to a person, within this role's limit.
     Role(&'a str),
+    /// In place of their roles, for those that too many roles could decide.
+    Approvers,
     /// For those that were made for this person, or that they decided.
     Person(&'a Human),
 }
@@ -27,6 +29,8 @@ pub enum Filter<'a> {
     OfCustomer(&'a CustomerId),
     /// By time of asking.
     WaitingFor(Audience<'a>),
+    /// Made for this user, and waiting for an operator.
+    InReviewFor(&'a Human),
     /// By time of decision.
     SettledFor(Audience<'a>),
     /// With this id, in any letter case, as its customer, its case or one of its search terms.
@@ -34,28 +38,30 @@ pub enum Filter<'a> {
 }
 
 impl Audience<'_> {
-    /// Whether each of so many roles has a list. If not, their holders read everybody's.
+    /// Whether each of so many roles has a list.
     pub fn lists_roles(count: usize) -> bool {
         count <= MAX_ROLES
     }
 
-    /// A person has several. The first is the one that is written.
+    /// A person has one for each of their names, since another token may lack either.
     pub(crate) fn names(self) -> Vec<String> {
         match self {
             Self::Everybody => vec!["everybody".into()],
             Self::Operators => vec!["operators".into()],
+            Self::Approvers => vec!["approvers".into()],
             Self::Role(role) => vec![format!("role#{role}")],
-            Self::Person(who) => {
-                let across = who.person.iter().map(|person| key_of(&[person]));
-                let names = across.chain([key_of(&[&who.issuer, &who.subject])]);
-                names.map(|name| format!("person#{name}")).collect()
-            }
+            Self::Person(who) => names_of(who).map(|it| format!("person#{it}")).collect(),
         }
     }
 }
 
+/// The name that crosses issuers comes first.
+pub(crate) fn names_of(who: &Human) -> impl Iterator<Item = String> {
+    let across = who.person.iter().map(|person| key_of(&[person]));
+    across.chain([key_of(&[&who.issuer, &who.subject])])
+}
+
 impl Filter<'_> {
-    /// The first is the one that is written.
     pub(crate) fn partitions(self, kind: &Kind) -> (Index, Vec<String>) {
         let own = |list: &str| format!("{}#{list}", kind.name);
         let each = |stage: &str, audience: Audience| {
@@ -69,6 +75,7 @@ impl Filter<'_> {
             }
             Self::OfCustomer(customer) => (Index::Customer, vec![customer.to_string()]),
             Self::WaitingFor(audience) => (Index::Inbox, each("waiting", audience)),
+            Self::InReviewFor(user) => (Index::Inbox, each("review", Audience::Person(user))),
             Self::SettledFor(audience) => (Index::Inbox, each("settled", audience)),
             Self::About(id) => {
                 let list = format!("about#{}", key_of(&[&id.to_lowercase()]));

@@ -29,14 +29,18 @@ impl Repository {
                 let same_person = earlier.by.as_ref().and_then(|who| who.is(by)) == Some(true);
                 let message = match earlier.approves() {
                     same if same == approves && same_person => return Ok(()),
+                    true if earlier.by.is_none() => "Already approved automatically.".into(),
                     true => format!("Already approved by {}.", earlier.decider()),
                     false => format!("Already rejected by {}.", earlier.decider()),
                 };
                 return Err(Failure::conflict(message));
             }
             if record.shown(now) != Status::Waiting {
-                let message = format!("Too late to decide: it is {}.", record.shown_name(now));
+                let message = format!("Too late to decide. {}", record.notice(now));
                 return Err(Failure::conflict(message));
+            }
+            if let Some(why) = record.bar(config, now).filter(|_| approves) {
+                return Err(Failure::conflict(format!("It cannot be approved. {why}")));
             }
             record.sign((Some(by), role), &choice, config, now)?;
             record.move_to(to, by.label(), reason, now)

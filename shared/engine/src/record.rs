@@ -129,6 +129,12 @@ impl Record {
         }
     }
 
+    /// Why it cannot be approved, although it waits.
+    pub fn bar(&self, config: &Config, now: Time) -> Option<&'static str> {
+        let waiting = self.action().filter(|_| self.shown(now) == Status::Waiting);
+        waiting?.bar(config, now)
+    }
+
     /// The roles whose limits cover it. `None` when the request's own user decides.
     pub fn able_approvers<'a>(&self, config: &'a Config) -> Option<Vec<&'a ApproverRole>> {
         let roles = self.rules(config).approvers?;

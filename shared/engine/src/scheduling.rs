@@ -1,7 +1,7 @@
 //! Keeping a workflow execution behind every unfinished request. The record decides; an execution
 //! can be lost, repeated or woken at any time without harm.
 
-use crate::{Kind, Phase, Record, Repository, Status, step::BY};
+use crate::{Kind, Phase, Record, Repository, Status, history::SWEEPER, step::BY};
 use atf_domain::{Result, Time, config::Config};
 use atf_platform::clock::{seconds, sortable};
 use atf_platform::store::{Index, Search};
@@ -12,7 +12,8 @@ use chrono::TimeDelta;
 const GRACE_SECONDS: u32 = 5;
 const MAX_RESTARTS: u32 = 5;
 const SHARDS: u8 = 4;
-const SWEEPER: &str = "sweeper";
+/// The reason of a request that has lapsed.
+pub const UNDECIDED: &str = "Nobody decided in time.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
@@ -56,8 +57,7 @@ impl Record {
 
     pub(crate) fn expire_if_overdue(&mut self, now: Time) -> Result<()> {
         if self.has_lapsed(now) {
-            let why = Some("Nobody decided in time.");
-            self.move_to(Status::Expired, BY, why, now)?;
+            self.move_to(Status::Expired, BY, Some(UNDECIDED), now)?;
         }
         Ok(())
     }

@@ -8,7 +8,7 @@ use atf_platform::store::{self, Write};
 use atf_platform::{Trace, clock::seconds, crypto::random_id, workflow::Next};
 use atf_upstream::{Delivery, Session};
 
-pub(crate) const BY: &str = "workflow";
+pub(crate) const BY: &str = crate::history::WORKFLOW;
 /// How long after an answer its effect, or one that a refusal had all the same, may take to show.
 pub const LAG_SECONDS: u32 = 5;
 const WRITE_ATTEMPTS: u32 = 3;

@@ -3,6 +3,7 @@
 use atf_domain::{Id, Money, Time};
 use chrono::NaiveTime;
 use serde::Serialize;
+use std::collections::BTreeMap;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +38,9 @@ pub struct View {
     /// Two requests of a kind are similar if they share one, or have none.
     #[serde(skip)]
     pub subjects: Vec<Id>,
+    /// What a page calls the things whose ids may be in a reason or a warning.
+    #[serde(skip)]
+    pub names: BTreeMap<Id, String>,
 }
 
 #[derive(Serialize)]
@@ -65,12 +69,26 @@ pub struct Fact {
     /// The start and any end of the time that `text` gives, for a page to show in its own zone.
     #[serde(skip)]
     pub time: Option<(Time, Option<Time>)>,
+    /// The text is another system's, and is shown as such and as it is.
+    #[serde(skip)]
+    pub is_foreign: bool,
 }
 
 impl Fact {
     pub fn new(label: &'static str, text: impl Into<String>) -> Self {
-        let (text, time) = (text.into(), None);
-        Self { label, text, time }
+        Self {
+            label,
+            text: text.into(),
+            time: None,
+            is_foreign: false,
+        }
+    }
+
+    pub fn foreign(label: &'static str, text: impl Into<String>) -> Self {
+        Self {
+            is_foreign: true,
+            ..Self::new(label, text)
+        }
     }
 
     /// A system that states only the day gives midnight, which no zone may move to another day.

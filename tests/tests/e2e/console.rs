@@ -66,7 +66,7 @@ fn nothing_changes_by_a_link_a_get_or_another_sites_form() {
             ("decision", "approve"),
         ]
     };
-    let another_session = Browser::sign_in(shared(), &agent.user).get("/");
+    let another_session = Browser::sign_in(shared(), &agent.user).get(&format!("/requests/{id}"));
     assert_eq!(
         http::send(
             "GET",
@@ -129,11 +129,10 @@ fn a_sign_in_finishes_only_where_it_began_and_leads_nowhere_else() {
 #[test]
 fn signing_out_ends_every_copy_of_the_cookie() {
     let browser = Browser::sign_in(shared(), "somebody");
-    let inbox = browser.get("/");
+    let from_afar = browser.post("/auth/sign-out", &[("origin", "https://page.example")], &[]);
+    assert_eq!((from_afar.status, browser.get("/").status), (403, 200));
     assert_eq!(
-        browser
-            .post("/auth/sign-out", &[], &[("csrf", field(&inbox, "csrf"))])
-            .header("location"),
+        browser.post("/auth/sign-out", &[], &[]).header("location"),
         "/auth/signed-out"
     );
     assert!(
@@ -221,7 +220,9 @@ fn a_second_person_decides_up_to_their_limit_over_the_whole_term() {
     let within = agent.draft();
     let beyond = json!({"items": [{"action": "add", "offerId": "offer-mobile-m", "quantity": 2}]});
     let beyond = agent.ask("draft_order", beyond);
-    sandbox.review(&agent.user, &within).refused("not_found");
+    sandbox
+        .decide(&agent.user, &within, "approve")
+        .refused("not_found");
     sandbox
         .review("supervisor", text(&beyond["requestId"]))
         .refused("not_found");

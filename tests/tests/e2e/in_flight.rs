@@ -77,7 +77,7 @@ fn ring(key: &str) -> KeyRing {
 }
 
 /// Puts the operator's systems and the tables back as they were.
-fn restore(sandbox: &Sandbox, recording: &Value) {
+pub fn restore(sandbox: &Sandbox, recording: &Value) {
     for request in recording["requests"].as_object().unwrap().values() {
         if request["paid"].is_null() {
             let orders = json!({

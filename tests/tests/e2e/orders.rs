@@ -318,23 +318,7 @@ fn time_runs_out_for_a_decision_and_for_an_approval_and_people_are_told() {
         "v4",
         "orders = { expiry_seconds = 6, approval_seconds = 2 }",
     );
-    let (sender, events) = std::sync::mpsc::channel();
-    let endpoint = http::serve(
-        axum::Router::new().fallback(async move |body: String| sender.send(body).unwrap()),
-    );
-    let subscribe = aws_sdk_sns::Client::new(&sandbox.sdk())
-        .subscribe()
-        .topic_arn(sandbox.output("EventsTopicArn"))
-        .protocol("http")
-        .endpoint(endpoint);
-    let subscription = RUNTIME.block_on(subscribe.send()).unwrap();
-    let confirmation: Value = events.recv().unwrap().parse().unwrap();
-    let confirm = aws_sdk_sns::Client::new(&sandbox.sdk())
-        .confirm_subscription()
-        .topic_arn(sandbox.output("EventsTopicArn"));
-    RUNTIME
-        .block_on(confirm.token(text(&confirmation["Token"])).send())
-        .unwrap_or_else(|error| panic!("{subscription:?} {error:?}"));
+    let events = crate::events::subscribe(&sandbox);
 
     let (undecided, delayed) = (sandbox.customer(), sandbox.customer());
     let (first, second) = (undecided.draft(), delayed.draft());
@@ -352,24 +336,13 @@ fn time_runs_out_for_a_decision_and_for_an_approval_and_people_are_told() {
     );
     assert_eq!(posts(&undecided) + posts(&delayed), 0);
 
-    let next = || {
-        events
-            .recv_timeout(std::time::Duration::from_secs(30))
-            .unwrap()
-            .parse::<Value>()
-            .unwrap()["Message"]
-            .clone()
-    };
-    let about_first = std::iter::repeat_with(next).filter(|message| text(message).contains(&first));
-    for (message, event) in about_first.zip(["decision_needed", "ended"]).take(2) {
-        let fields: Value = text(&message).parse().unwrap();
+    let about_first = events.filter(|event| event["requestId"] == first);
+    for (fields, event) in about_first.zip(["decision_needed", "ended"]).take(2) {
         assert_eq!(
             (text(&fields["event"]), text(&fields["url"])),
             (event, &*sandbox.console_url(&format!("/requests/{first}")))
         );
-        assert!(
-            !text(&message).contains(&undecided.user)
-                && !text(&message).contains(text(&undecided.customer))
-        );
+        let message = fields.to_string();
+        assert!(!message.contains(&undecided.user) && !message.contains(text(&undecided.customer)));
     }
 }

@@ -76,6 +76,23 @@ fn a_payment_that_may_be_somebody_elses_waits_for_a_supervisor_who_is_told_why()
 }
 
 #[test]
+fn nobody_is_asked_to_approve_a_refund_that_the_refund_agent_must_refuse() {
+    let sandbox = atf_tests::Sandbox::start("v4", "refunds.order_states = ['cancelled']");
+    let completed = sandbox.customer();
+    let undated = paid_with(|_, _| json!({"paymentDate": null, "totalAmount": euros(300)}));
+    for (asked, cause) in [
+        (
+            request_refund(&completed, &completed.paid("EUR 300")),
+            "in this state",
+        ),
+        (request_refund(&undated.0, &undated.1), "no date"),
+    ] {
+        assert_eq!(asked["status"], "rejected");
+        assert!(text(&asked["reason"]).contains(cause), "{asked}");
+    }
+}
+
+#[test]
 fn a_payment_without_a_total_is_refunded_with_its_tax() {
     let (agent, order) =
         paid_with(|_, _| json!({"totalAmount": null, "amount": euros(15), "taxAmount": euros(3)}));
@@ -102,6 +119,7 @@ fn a_payment_that_cannot_be_refunded_as_it_stands_goes_to_a_person_with_its_caus
             json!({"paymentMethod": {"@type": "BankCard", "cardNumber": "4111"}}),
             "method",
         ),
+        (json!({"paymentMethod": null}), "method"),
         (json!({"totalAmount": "eighteen"}), "amount"),
         (json!({"status": "Settled in part"}), "status"),
         (json!({"account": null}), "account"),

@@ -12,7 +12,9 @@ fn is_public(path: &str) -> bool {
         "/static/",
         "/auth/sign-in",
         "/auth/callback",
+        "/auth/sign-out",
         "/auth/signed-out",
+        "$default",
     ]
     .iter()
     .any(|open| path.starts_with(open))

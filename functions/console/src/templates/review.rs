@@ -7,7 +7,7 @@ use crate::user::ConsoleUser;
 use crate::words::{self, Words};
 use askama::Template;
 use atf_domain::{Failure, Result, Time};
-use atf_engine::{Record, Status, history::Entry};
+use atf_engine::{Record, Status, history::Author, history::Entry};
 use atf_platform::{Request, RequestExt, Response, ResponseExt};
 
 #[derive(Template)]
@@ -20,6 +20,7 @@ pub(crate) struct ReviewPage<'a> {
     review: Review,
     refused: Option<Refused>,
     must_explain: bool,
+    is_its_user: bool,
     /// What a second person's limit must cover.
     exposure: Option<String>,
 }
@@ -76,6 +77,7 @@ impl<'a> ReviewPage<'a> {
             review,
             refused,
             must_explain,
+            is_its_user: user.person.who.is(&record.origin.user) == Some(true),
             exposure: exposure.map(|it| {
                 let sums: Vec<_> = it.known.iter().map(ToString::to_string).collect();
                 let least = it.unknown.map_or("", |_| "at least ");
@@ -107,22 +109,38 @@ impl<'a> ReviewPage<'a> {
 
     fn note(&self, entry: &Entry) -> Option<String> {
         let note = entry.note.as_ref()?;
-        Some(match words::is_person(&entry.by) {
-            true => note.clone(),
-            false => self.say(note),
+        Some(match Author::of(&entry.by) {
+            Author::Person(_) => note.clone(),
+            Author::Agent(_) | Author::Facade => self.say(note),
         })
     }
 
-    /// Why it stands where it does, unless a warning says so already.
-    fn reason(&self) -> Option<String> {
-        let (review, view) = (&self.review, &self.review.view);
-        match &view.why_a_person {
-            Some(why) if review.row.shown == Status::Waiting => {
-                (!view.warnings.contains(why)).then(|| self.say(why))
-            }
-            _ if self.record.has_lapsed(self.words.now) => None,
-            _ => self.note(review.history.last()?),
+    /// The advice not to ask again is for whoever has asked.
+    fn notice(&self) -> &str {
+        match self.is_its_user {
+            true => self.review.notice,
+            false => words::statement(self.review.notice),
         }
+    }
+
+    /// Left out if a warning says it already.
+    fn why_a_person(&self) -> Option<String> {
+        let (view, is_waiting) = (&self.review.view, self.review.row.shown == Status::Waiting);
+        let why = view.why_a_person.as_ref()?;
+        (is_waiting && !view.warnings.contains(why)).then(|| self.say(why))
+    }
+
+    fn reason(&self) -> Option<String> {
+        let is_explained =
+            self.review.view.why_a_person.is_some() || self.review.row.shown == Status::Expired;
+        let last = self.review.history.last()?;
+        self.note(last)
+            .filter(|_| !is_explained || self.record.status() != Status::Waiting)
+    }
+
+    fn sought(&self) -> &str {
+        let sought = self.record.action().and_then(|it| it.sought(self.record));
+        sought.unwrap_or(self.record.kind.name)
     }
 
     /// What it is waiting for, if it will move on without a person.
@@ -151,7 +169,7 @@ impl<'a> ReviewPage<'a> {
             };
             Happening {
                 label,
-                by: words::author(&entry.by),
+                by: words::author(Some(&entry.by)),
                 at: entry.at,
                 note: self.note(entry),
             }

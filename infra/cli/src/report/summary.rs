@@ -1,7 +1,7 @@
 //! The sums of a report. No I/O.
 
 use atf_domain::{Time, text::fold};
-use atf_engine::{Kind, Phase, Record, Status, history::Entry};
+use atf_engine::{Kind, Phase, Record, Status, UNDECIDED, history::Entry};
 use serde_json::{Value, json};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -28,11 +28,12 @@ impl Summary {
             .outcomes
             .entry((kind, agent, outcome.clone()))
             .or_default() += 1;
-        if shown.phase() == Phase::Ended && ![Status::Done, Status::Expired].contains(&shown) {
-            let reason = record
-                .reason
-                .as_ref()
-                .map_or("(none given)", |it| it.as_str());
+        if shown.phase() == Phase::Ended && shown != Status::Done {
+            let reason = match &record.reason {
+                _ if record.has_lapsed(now) => UNDECIDED,
+                Some(reason) => reason.as_str(),
+                None => "(none given)",
+            };
             let same = self.reasons.entry((kind, outcome, fold(reason)));
             same.or_insert_with(|| (reason.into(), 0)).1 += 1;
         }

@@ -50,7 +50,8 @@ impl Line {
         self.notes.iter().map(|note| note.about(self.label()))
     }
 
-    pub fn discount_words(&self) -> Option<String> {
+    /// Its discounts, after these words and its name.
+    pub fn discount_words(&self, lead: &str) -> Option<String> {
         let each = self.prices().iter().flat_map(|price| {
             price.discounts.iter().map(move |discount| {
                 let words = price.discount_words(discount);
@@ -61,7 +62,7 @@ impl Line {
                 }
             })
         });
-        listing(&format!("Discounts on {}", self.label()), each)
+        listing(&format!("{lead} {}", self.label()), each)
     }
 }
 
@@ -100,7 +101,7 @@ impl Purchase {
         let subjects = [
             vec![format!("{}.", self.headline())],
             charges.into_iter().flatten().collect(),
-            within_room(lines().filter_map(Line::discount_words)),
+            within_room(lines().filter_map(|it| it.discount_words("Discounts on"))),
             self.bill_change(),
             within_room(lines().filter_map(Line::exit_words)),
             within_room(self.contents()),

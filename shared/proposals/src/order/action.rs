@@ -33,6 +33,10 @@ impl Action for Order {
         self.submission.order_id.iter().map(Id::as_str).collect()
     }
 
+    fn sought(&self, draft: &State) -> Option<&'static str> {
+        (self.purchase.visit().is_some() && draft.step() == 0).then_some("appointment")
+    }
+
     async fn hold(&self, cx: &Context) -> Result<Recheck> {
         products::hold(cx, &self.purchase).await
     }

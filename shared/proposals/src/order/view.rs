@@ -35,7 +35,9 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
         },
         text: format!("{} ({})", at.address, at.service_type),
     });
-    let things = purchase.offers().chain(purchase.given_up());
+    let things = || purchase.offers().chain(purchase.given_up());
+    let hosts = purchase.lines.iter().flat_map(|line| &line.for_product);
+    let hosts = hosts.map(|it| (it.id.clone(), it.to_string()));
     View {
         title: Some(purchase.headline()),
         amounts: amounts(purchase, &totals),
@@ -53,18 +55,22 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
             .chain(skipped)
             .collect(),
         reference: order.submission.order_id.clone(),
-        subjects: things.map(|thing| thing.id.clone()).collect(),
+        subjects: things().map(|thing| thing.id.clone()).collect(),
+        names: hosts
+            .chain(things().map(|it| (it.id.clone(), it.label().into())))
+            .collect(),
     }
 }
 
 fn amounts(purchase: &Purchase, totals: &[Price]) -> Vec<String> {
     let exits = purchase.lines.iter().filter_map(Line::exit_charge);
     let exits = exits.map(|it| format!("{} to leave", it.payable().0));
-    totals
-        .iter()
-        .map(Price::charge_words)
-        .chain(exits)
-        .collect()
+    let unknown = purchase
+        .exposure()
+        .unknown
+        .map(|_| "Full cost not known".into());
+    let known = totals.iter().map(Price::charge_words).chain(exits);
+    known.chain(unknown).collect()
 }
 
 fn costs(purchase: &Purchase, totals: &[Price]) -> Vec<Fact> {
@@ -85,7 +91,7 @@ fn costs(purchase: &Purchase, totals: &[Price]) -> Vec<Fact> {
         ("Usage", usage.collect()),
         (
             "Discounts",
-            lines().filter_map(Line::discount_words).collect(),
+            lines().filter_map(|it| it.discount_words("On")).collect(),
         ),
         ("Minimum term", lines().filter_map(term_words).collect()),
         ("Leaving early", lines().filter_map(leaving_words).collect()),
@@ -139,8 +145,8 @@ fn facts(purchase: &Purchase) -> Vec<Fact> {
     let facts = [
         (details.start).map(|day| Fact::new("Start", day.to_string())),
         details.visit.map(visit),
-        account.map(|it| Fact::new("Billing account", it)),
-        contact.map(|it| Fact::new("Contact", it)),
+        account.map(|it| Fact::foreign("Billing account", it)),
+        contact.map(|it| Fact::foreign("Contact", it)),
     ];
     let elsewhere = purchase.other_accounts();
     let elsewhere = elsewhere.map(|it| Fact::new("Other account", it));

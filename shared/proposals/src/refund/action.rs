@@ -5,7 +5,7 @@ use super::{ledger, recheck, resolution, verification, view};
 use crate::grant::RefundTask;
 use crate::task::{self, Delegated, Report, Task, TaskStatus::*};
 use async_trait::async_trait;
-use atf_domain::{Failure, Result, Time, config::Config, exposure::Exposure};
+use atf_domain::{Failure, Result, Time, config::Config, exposure::Exposure, refund::TOO_OLD};
 use atf_engine::{Action, Content, Context, Effect, Observation, Progress, Reader, Recheck};
 use atf_engine::{State, Status, view::View};
 use atf_platform::Trace;
@@ -34,8 +34,13 @@ impl Action for Refund {
         ids.chain([self.order()]).collect()
     }
 
+    fn bar(&self, config: &Config, now: Time) -> Option<&'static str> {
+        let is_old = (self.terms.as_ref()?.payment).is_older_than(config.refunds.window_days, now);
+        (is_old && self.task.route(config)?.is_own()).then_some(TOO_OLD)
+    }
+
     async fn recheck(&mut self, cx: &Context) -> Result<Recheck> {
-        let why = "Its route or its approval no longer holds.";
+        let why = "The settings for making refunds, or its approval, no longer hold.";
         match (&self.terms, self.task.route(cx.config())) {
             (Some(terms), Some(_)) => recheck::recheck(cx, terms).await,
             _ => Ok(Recheck::Invalid(why.into())),

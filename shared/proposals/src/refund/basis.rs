@@ -3,7 +3,7 @@
 use super::content::Sale;
 use crate::contract::Asked;
 use atf_domain::config::PROCESS_REFUND;
-use atf_domain::payment::{Captured, Method, NO_METHOD, Paid, Unclear};
+use atf_domain::payment::{Bar, Captured, Paid, Unclear};
 use atf_domain::refund::Repayments;
 use atf_domain::{Currency, Decimal, Failure, Money, Result, Time};
 use atf_upstream::tmf::orders::Order;
@@ -59,7 +59,7 @@ impl Refundable {
     async fn read(
         gateway: &Session<'_>,
         captured: Captured,
-        bar: Option<&'static str>,
+        bar: Option<Bar>,
         asked: &Asked,
     ) -> Result<Self> {
         let unclear = match (captured, bar) {
@@ -68,11 +68,11 @@ impl Refundable {
                     "This order has no captured payment to refund.",
                 ));
             }
-            (Captured::One(paid), Some(NO_METHOD)) if paid.method == Method::Unusable => {
+            (Captured::One(paid), Some(Bar::NoMethod)) => {
                 let cause = "its payment method has no id that a refund could name";
                 Unclear::about(paid.payment.reference(), Some(paid.share), cause)
             }
-            (_, Some(why)) => return Ok(Self::Refused(why)),
+            (_, Some(bar)) => return Ok(Self::Refused(bar.words())),
             (Captured::One(paid), None) => {
                 check_currency(asked, paid.share.currency())?;
                 let refunds = gateway.refunds_of(&paid.payment.reference(), None).await?;

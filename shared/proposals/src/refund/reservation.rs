@@ -11,7 +11,7 @@ use atf_domain::config::{Limits, Refunds, within};
 use atf_domain::payment::{Paid, Unclear};
 use atf_domain::refund::Repayments;
 use atf_domain::{Decimal, Failure, Money, Result};
-use atf_engine::{Header, Held, Record, Status};
+use atf_engine::{Header, Held, Record, Status, history::CONNECTOR};
 use atf_platform::store::{Store, Write};
 
 pub fn above_ceiling() -> Failure {
@@ -59,7 +59,7 @@ impl Reserving<'_> {
             refund.settlement.referred = turn.is_some();
         }
         if let Some((to, why)) = turn {
-            record.move_to(to, "connector", Some(why), self.header.now)?;
+            record.move_to(to, CONNECTOR, Some(why), self.header.now)?;
         }
         Ok(record)
     }

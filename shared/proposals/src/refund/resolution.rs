@@ -60,7 +60,7 @@ fn check_absence(asked: &Refund, task: &State, refunds: &Repayments) -> Result<(
     let is_new = |payment: &PaymentRef| baseline.has_unexplained(&payment.order, refunds);
     let is_settled = report.is_some_and(|it| it.settled_elsewhere);
     if has_own(task, refunds) {
-        Err("The payment gateway does have a refund for this task.")
+        Err("The payment gateway does have a refund for this request.")
     } else if !is_settled && asked.payments().iter().any(is_new) {
         Err(
             "The payment gateway has a new refund. Report it, or that the request was settled \
@@ -81,7 +81,8 @@ fn check_refund(
     let linked = refunds.linked.iter().cloned();
     let mut all = linked.chain(unlinked.filter_map(|it| it.linked()));
     let refund = all.find(|refund| refund.id == *id && refund.status == PaymentStatus::Done);
-    let refund = refund.ok_or("The payment gateway has no such finished refund for this task.")?;
+    let refund =
+        refund.ok_or("The payment gateway has no such finished refund for this request.")?;
     match &refund.task {
         Some(named) if *named == task.id => Ok(refund),
         Some(_) => Err("That refund belongs to another request."),

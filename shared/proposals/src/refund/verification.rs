@@ -39,7 +39,7 @@ fn proof<'a>(baseline: &Baseline, terms: &Terms, refunds: &'a Repayments) -> Pro
             Proof::Mismatch("More was refunded than was paid.")
         }
         [refund] => Proof::Paid(refund),
-        _ => Proof::Mismatch("The gateway has several refunds for this task."),
+        _ => Proof::Mismatch("The gateway has several refunds for this request."),
     }
 }
 
@@ -140,7 +140,7 @@ fn without_refund(refund: &mut Refund, cx: &Context, unexplained: bool) -> Obser
             Pending(lacking.into())
         }
         _ if unexplained => {
-            Mismatch("The gateway has a new refund that does not name this task.".into())
+            Mismatch("The gateway has a new refund that does not name this request.".into())
         }
         None => Pending(UNCONFIRMED.into()),
         Some(Report::Invalid(why)) => Mismatch(why),

@@ -73,16 +73,16 @@ fn facts(refund: &Refund, mut bought: Vec<String>) -> Vec<Fact> {
                 sale.filter(|it| it.has_more)
                     .map(|_| "and other items".into()),
             );
-            Fact::new("Bought", bought.join(", "))
+            Fact::foreign("Bought", bought.join(", "))
         }
     }];
-    facts.push(Fact::new("Order number", refund.order()));
+    facts.push(Fact::foreign("Order number", refund.order()));
     facts.extend(
         sale.and_then(|it| it.ordered_at)
             .map(|at| Fact::at("Ordered on", at)),
     );
     for payment in refund.payments() {
-        facts.push(Fact::new("Payment number", payment.id.as_str()));
+        facts.push(Fact::foreign("Payment number", payment.id.as_str()));
         facts.push((payment.paid_at).map_or(unknown("Paid on"), |at| Fact::at("Paid on", at)));
     }
     let method = sale
@@ -93,7 +93,7 @@ fn facts(refund: &Refund, mut bought: Vec<String>) -> Vec<Fact> {
         .as_ref()
         .and_then(|it| it.payment.method.as_ref());
     let method = method.or(stored.map(|id| format!("The payment method numbered {id}")));
-    facts.push(method.map_or(unknown("Paid by"), |it| Fact::new("Paid by", it)));
+    facts.push(method.map_or(unknown("Paid by"), |it| Fact::foreign("Paid by", it)));
     facts
 }
 

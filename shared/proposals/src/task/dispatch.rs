@@ -75,13 +75,13 @@ pub(crate) async fn prepare<'a, D: Delegated>(
 
 /// The executor's message, or else what its answer amounts to. An error is no answer at all.
 fn read((status, body): Reply) -> Result<Result<Message, Report>> {
-    let denial = Failure::forbidden("The executor refused the connector's grant.");
+    let denial = Failure::forbidden("The executor did not accept the permission to act.");
     Ok(match (serde_json::from_slice(&body), status) {
         (_, 401 | 403) => Err(Report::Rejected(denial.body(""))),
         (Ok(reply), _) => Ok(reply),
         (Err(_), 408 | 429 | 500..) => return Err(Failure::fault(format!("HTTP {status}"))),
         (Err(_), _) => Err(Report::Invalid(
-            "The executor's reply is not a valid envelope.".into(),
+            "The executor's reply cannot be read.".into(),
         )),
     })
 }
