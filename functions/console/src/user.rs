@@ -5,9 +5,10 @@ use crate::authority::{deciding_role, may_decide, may_resolve, may_see, may_with
 use atf_admission::{Admission, Person};
 use atf_domain::{Category, Failure, Id, Reason, Result, config::Config};
 use atf_engine::{Choice, Record, Repository, Resolution, Status};
-use atf_platform::{Platform, Trace, secrets::Secret};
+use atf_platform::{Metric, Platform, Trace, secrets::Secret};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -79,6 +80,16 @@ impl ConsoleUser<'_> {
             Command::Withdraw => self.withdraw(&seen).await,
             Command::Resolve(form) => self.resolve(&seen, form).await,
         }
+    }
+
+    /// One bad record must not take the others from the page.
+    pub fn tolerate<T>(&self, id: &str, outcome: Result<T>) -> Option<T> {
+        let note = |failure: &Failure| {
+            self.trace.count(Metric::Failures);
+            let entry = json!({"requestId": id, "cause": failure.cause()});
+            self.trace.append("unreadable", entry);
+        };
+        outcome.inspect_err(note).ok()
     }
 
     /// On a page, a second person says why they reject. A hosting application asks as it sees fit.

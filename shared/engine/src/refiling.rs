@@ -1,0 +1,70 @@
+//! Two things leave pointers out of date: a release that wrote none, and a change of the approvers
+//! while the request waits. An index shows both, so nothing is scanned and no progress is kept.
+
+use crate::filing::{rules_digest, rules_partition};
+use crate::lists::{names_of, unfiled};
+use crate::{Phase, Record, Repository, State, Status, until_committed};
+use atf_domain::{Failure, Result, config::Config};
+use atf_platform::store::{Commit, Cursor, Hit, Index, Search, Write};
+use serde_json::{Map, Value, json};
+use std::collections::BTreeSet;
+use strum::IntoEnumIterator;
+
+fn ids(hits: Vec<Hit>) -> BTreeSet<String> {
+    hits.into_iter().map(|hit| hit.key.partition).collect()
+}
+
+impl Record {
+    /// The list of a person's requests in which format 1 kept it.
+    fn former_list(&self) -> String {
+        let decider = self.decision.as_ref().and_then(|it| it.by.as_ref());
+        let name = names_of(decider.unwrap_or(&self.origin.user)).next();
+        let stage = match self.phase() {
+            Phase::Waiting => "waiting",
+            _ => "settled",
+        };
+        format!("{stage}#{}", name.unwrap_or_default())
+    }
+}
+
+impl Repository {
+    /// The ids of requests in these phases that have no pointers, up to `limit` of each status.
+    pub async fn unfiled(&self, phases: &[Phase], limit: usize) -> Result<BTreeSet<String>> {
+        let statuses = || Status::iter().filter(|it| phases.contains(&it.phase()));
+        let searches = self.actions().flat_map(|kind| {
+            let search = move |it| Search::new(Index::Status, unfiled(kind, it), None, limit);
+            statuses().map(move |status| (kind.table, search(status)))
+        });
+        Ok(ids(self.search(searches).await?))
+    }
+
+    /// The ids of waiting requests that were put in their roles' lists under other approvers.
+    pub async fn misfiled(&self, config: &Config, limit: usize) -> Result<BTreeSet<String>> {
+        let searches = self.actions().flat_map(|kind| {
+            let rules = rules_digest(kind, config);
+            let search = |from| Search::new(Index::Inbox, rules_partition(kind), from, limit);
+            let others = [Cursor::After(format!("{rules}~")), Cursor::Before(rules)];
+            others.map(|from| (kind.table, search(from)))
+        });
+        Ok(ids(self.search(searches).await?))
+    }
+
+    /// Puts a request in the lists that it belongs in. The record keeps its format and its former
+    /// list, so after a rollback the release that wrote it misses it only in its lists by status.
+    pub async fn refile(&self, id: &str) -> Result<()> {
+        let unknown = || Failure::bug(format!("{id} is listed, and cannot be loaded"));
+        let kind = self.kinds().find(|kind| kind.owns(id));
+        let store = self.store(kind.ok_or_else(unknown)?)?;
+        until_committed(self.services.clock(), async || {
+            let stored = store.get(&State::key(id)).await?.ok_or_else(unknown)?;
+            let mut record = self.read(&stored)?.ok_or_else(unknown)?;
+            let mut writes = self.file(&mut record).await?;
+            let mut body: Map<String, Value> = stored.parse()?;
+            body.insert("filing".into(), json!(record.filing));
+            let write = record.indexed(Write::put(stored.key, stored.version, &body)?);
+            writes.push(write.listed(Index::Inbox, record.former_list(), record.position()));
+            Ok((store.commit(writes).await? == Commit::Done).then_some(()))
+        })
+        .await
+    }
+}
