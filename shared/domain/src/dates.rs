@@ -1,6 +1,6 @@
 //! Dates as servers, people and models write them.
 
-use crate::Time;
+use crate::{Failure, Time};
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta};
 use serde::{Deserialize, Serialize};
 
@@ -98,6 +98,15 @@ pub fn parse_exact(text: &str) -> Option<Stamp> {
 /// The day that it is in the last time zone. An earlier one has passed for every customer.
 pub fn earliest_today(now: Time) -> NaiveDate {
     (now - TimeDelta::hours(12)).date_naive()
+}
+
+/// Refuses an argument's day that has passed everywhere, or is more than a year ahead.
+pub fn within_a_year(field: &str, day: NaiveDate, now: Time) -> Result<NaiveDate, Failure> {
+    let last = now.date_naive() + TimeDelta::days(366);
+    let problem = || format!("must be within a year from today, {}.", now.date_naive());
+    let fits = (earliest_today(now)..=last).contains(&day);
+    fits.then_some(day)
+        .ok_or_else(|| Failure::invalid(field, problem()))
 }
 
 /// A day from an argument.

@@ -28,11 +28,7 @@ fn named(product: &Product) -> Named {
 
 fn is_given_up(product: &Product, lines: &[Line]) -> bool {
     let mut ended = lines.iter().filter(|line| !line.keeps_offer);
-    ended.any(|line| {
-        line.product
-            .as_ref()
-            .is_some_and(|it| it.id == product.priced.id)
-    })
+    ended.any(|line| line.is_about(&product.priced.id))
 }
 
 impl Facts {
@@ -92,11 +88,7 @@ impl Facts {
             .as_ref()
             .map(|id| self.in_use(id, index, "forProductId"));
         if let Some(product) = given.transpose()?.or(stays).filter(|_| own.is_some()) {
-            let ends = |line: &Line| {
-                line.product
-                    .as_ref()
-                    .is_some_and(|it| it.id == product.priced.id)
-            };
+            let ends = |line: &Line| line.is_about(&product.priced.id);
             let fits = match others().find(|(_, line)| ends(line) && !line.keeps_offer) {
                 Some((_, line)) => {
                     let message = format!(

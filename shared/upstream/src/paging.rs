@@ -25,6 +25,8 @@ struct Extent {
     reserve: Duration,
     /// What it means that it has stopped at one of these limits.
     gap: Gap,
+    /// Whether several pages may be asked for at once.
+    reads_ahead: bool,
 }
 
 const USUAL: Extent = Extent {
@@ -33,12 +35,14 @@ const USUAL: Extent = Extent {
     enough: usize::MAX,
     reserve: Duration::ZERO,
     gap: Gap::TooLong,
+    reads_ahead: false,
 };
 const SCAN: Extent = Extent {
     records: 100_000,
     pages: 4000,
     reserve: Duration::from_secs(8),
     gap: Gap::TooSlow,
+    reads_ahead: true,
     ..USUAL
 };
 /// A scan asks for several pages at once after this many, and for this many records at most.
@@ -209,7 +213,7 @@ impl Session<'_> {
     /// The offsets of the pages to ask for next, on the guess that each is as long as the last.
     fn next_offsets(&self, api: Api, extent: Extent, progress: &Progress) -> Vec<usize> {
         let length = progress.lengths.last().copied().unwrap_or(1);
-        let is_long = extent.gap == SCAN.gap
+        let is_long = extent.reads_ahead
             && progress.lengths.len() >= SINGLE_PAGES
             && progress.lengths.first() == Some(&length);
         let together = match is_long {

@@ -18,16 +18,11 @@ fn main() -> std::process::ExitCode {
 
 async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     let now = clock::now();
-    let first = input.from.map(|day| day.0);
+    let first = (input
+        .from
+        .map(|day| dates::within_a_year("from", day.0, now)))
+    .transpose()?;
     let start: Time = first.map_or(now, |day| day.and_time(NaiveTime::MIN).and_utc().max(now));
-    if first.is_some_and(|day| day < dates::earliest_today(now))
-        || start > now + TimeDelta::days(366)
-    {
-        return Err(Failure::invalid(
-            "from",
-            "must be within a year from today.",
-        ));
-    }
     let within = Window {
         start: start.into(),
         end: (start + TimeDelta::days(DAYS)).into(),

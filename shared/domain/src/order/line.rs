@@ -101,6 +101,11 @@ impl Line {
         subject.map_or("", Priced::label)
     }
 
+    /// Whether it changes or removes this product.
+    pub fn is_about(&self, product: &Id) -> bool {
+        self.product.as_ref().is_some_and(|it| it.id == *product)
+    }
+
     /// What its order item says of the product.
     pub fn characteristics(&self) -> impl Iterator<Item = &Characteristic> {
         self.choices.iter().flat_map(|it| &it.characteristic)

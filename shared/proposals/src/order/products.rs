@@ -56,9 +56,7 @@ async fn is_being_removed(cx: &Context<'_>, product: &Id) -> Result<bool> {
         return Ok(false);
     };
     let rival = cx.other(holder).await?;
-    let removes = |line: &Line| {
-        line.action == Action::Remove && line.product.iter().any(|it| it.id == *product)
-    };
+    let removes = |line: &Line| line.action == Action::Remove && line.is_about(product);
     let lines = read::<Order>(&rival)?.purchase.lines;
     Ok(lines.iter().any(removes) && still_holds(cx, &rival, product).await?)
 }
@@ -66,8 +64,7 @@ async fn is_being_removed(cx: &Context<'_>, product: &Id) -> Result<bool> {
 async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bool> {
     let rival: Order = read(draft)?;
     let mut lines = rival.purchase.lines.iter();
-    let Some(line) = lines.find(|line| line.product.as_ref().is_some_and(|it| it.id == *product))
-    else {
+    let Some(line) = lines.find(|line| line.is_about(product)) else {
         return Ok(false);
     };
     let (now, rules) = (cx.now(), &cx.config().orders);

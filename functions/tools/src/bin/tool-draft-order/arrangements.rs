@@ -8,6 +8,7 @@ use atf_platform::clock;
 use atf_registry::tools::draft_order::Input;
 use atf_tools::slots::Subject;
 use atf_tools::{Call, checks::CHECK_ID};
+use chrono::NaiveDate;
 use std::collections::BTreeSet;
 
 const SLOT_ID: &str = "slotId";
@@ -54,6 +55,7 @@ pub async fn details(
     facts: &Facts,
     purchase: &Purchase,
     input: &Input,
+    start: Option<NaiveDate>,
 ) -> Result<Details, Failure> {
     let visit = visit(call, purchase, input).await?;
     let given = input.billing_account_id.as_ref();
@@ -71,7 +73,7 @@ pub async fn details(
     Ok(Details {
         account,
         contact: contact.flatten(),
-        start: input.start_date.map(|day| day.0),
+        start,
         visit,
         currency,
         posting,

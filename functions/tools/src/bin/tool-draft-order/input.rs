@@ -5,7 +5,7 @@ use atf_domain::{Failure, Time, dates, text::fold};
 use atf_platform::crypto::{canonical, key_of};
 use atf_registry::tools::draft_order::{Choice, Input, Item, Part};
 use atf_upstream::tmf::catalog::{Answer, Selection};
-use chrono::{NaiveDate, TimeDelta};
+use chrono::NaiveDate;
 use std::collections::BTreeSet;
 
 pub fn normalize(items: &mut [Item]) -> Result<(), Failure> {
@@ -128,14 +128,10 @@ pub fn items(input: &Input) -> Vec<atf_ordering::Item> {
 }
 
 pub fn start(input: &Input, now: Time) -> Result<Option<NaiveDate>, Failure> {
-    let today = dates::earliest_today(now);
-    match input.start_date.map(|day| day.0) {
-        Some(day) if !(today..=today + TimeDelta::days(366)).contains(&day) => {
-            let problem = format!("must be within a year from today, {}.", now.date_naive());
-            Err(Failure::invalid("startDate", problem))
-        }
-        start => Ok(start),
-    }
+    let start = input
+        .start_date
+        .map(|day| dates::within_a_year("startDate", day.0, now));
+    start.transpose()
 }
 
 #[cfg(test)]

@@ -26,8 +26,9 @@ async fn run(call: &Call<'_>, mut input: Input) -> Result<Reply<Output>, Failure
         return Ok(Reply::new(earlier));
     }
 
-    let (items, start) = (input::items(&input), input::start(&input, clock::now())?);
-    let facts = Facts::read(&call.upstream, &items, clock::now().date_naive()).await?;
+    let now = clock::now();
+    let (items, start) = (input::items(&input), input::start(&input, now)?);
+    let facts = Facts::read(&call.upstream, &items, now.date_naive()).await?;
     let lines = facts.lines(&items, start)?;
 
     let apis = &call.admitted.config().apis;
@@ -44,7 +45,7 @@ async fn run(call: &Call<'_>, mut input: Input) -> Result<Reply<Output>, Failure
         None => None,
     };
     let mut purchase = purchase(&facts, lines, installation, apis)?;
-    purchase.details = Some(details(call, &facts, &purchase, &input).await?);
+    purchase.details = Some(details(call, &facts, &purchase, &input, start).await?);
 
     let mut offer_ids = facts.to_qualify(&purchase.lines);
     if !apis.has(Api::Eligibility) && !offer_ids.is_empty() {
