@@ -61,6 +61,24 @@ const PAGES = {
     await signIn(page, (await draftOrder(agent)).approvalUrl, agent.user);
     await button(page, "Withdraw order").waitFor();
   },
+  async "the list of orders that wait for others"(page, agent, t) {
+    t.after(() => reconfigure());
+    await superviseOrders({ EUR: "5000" });
+    await draftOrder(agent);
+    await signIn(page, `${consoleUrl}/?view=asked`, agent.user);
+  },
+  async "a list that may be incomplete"(page, agent, t) {
+    t.after(() => reconfigure());
+    await signIn(page, `${consoleUrl}/`, "order-supervisor");
+    // The sweeper may file the draft under the new approvers before the page does.
+    for (const limit of upTo(5)) {
+      await draftSeats(agent, "NOK", [limit]);
+      await superviseOrders({ NOK: `${limit}` });
+      await page.reload();
+      if (await link(page, "Load it again").count()) break;
+    }
+    await link(page, "Load it again").waitFor();
+  },
   async "an order that is held up"(page, agent) {
     await signIn(page, (await draftOrder(agent)).approvalUrl, agent.user);
     await agent.expect("GET TMF620", { status: 400, times: 3 });

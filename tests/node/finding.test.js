@@ -96,7 +96,8 @@ test("a request is found behind 110 that this person cannot decide, and follows 
 
   await superviseOrders({ CHF: "11" });
   await page.reload();
-  await assertSays(page, "Requests may be missing from this list");
+  // Unless the sweeper has been there already, the page knows that it lacks something.
+  if (!(await rowOf(page, above).count())) await assertSays(page, "Requests may be missing");
   await whenComplete(page);
   assert.deepEqual(await listed(page), idsOf([above, mine]));
 });

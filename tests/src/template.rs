@@ -79,7 +79,7 @@ pub fn routes() -> Vec<Route> {
         {
             let (api, method, path) = (
                 crate::text(&event["ApiId"]["Ref"]),
-                event["Method"].as_str().unwrap_or("ANY"),
+                event["Method"].as_str().unwrap_or("GET"),
                 event["Path"].as_str().unwrap_or("$default"),
             );
             routes.push(Route {

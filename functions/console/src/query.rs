@@ -41,6 +41,13 @@ impl Query {
             )),
             text => Ok(text.filter(|it| !it.is_empty())),
         };
+        let cursor = |name: &str| match given(name)? {
+            Some(text) if !text.is_ascii() => Err(Failure::invalid(
+                name,
+                "must be as an earlier page gave it.",
+            )),
+            text => Ok(text),
+        };
         let kinds = requests.kinds().map(|kind| (kind, kind.name));
         let search = given("q")?.map(|text| match text.rsplit_once("/requests/") {
             Some((_, id)) => id.trim_end_matches('/').into(),
@@ -51,7 +58,7 @@ impl Query {
             tab: choice("view", given("view")?, &TABS)?.or(usual),
             kind: choice("kind", given("kind")?, &Vec::from_iter(kinds))?,
             search,
-            from: match (given("before")?, given("after")?) {
+            from: match (cursor("before")?, cursor("after")?) {
                 (None, None) => Cursor::Latest,
                 (Some(position), None) => Cursor::Before(position),
                 (None, Some(position)) => Cursor::After(position),

@@ -24,6 +24,8 @@ const MAX_NEXT_BYTES: usize = 300;
 /// Set from a sign-out until the next sign-in, during which the provider's session does not count.
 const SIGNED_OUT: &str = "atf-signed-out";
 const SIGNED_OUT_SECONDS: u32 = 90 * 86_400;
+/// `max_age` obliges the provider to say when it authenticated the person.
+const ANEW: [(&str, &str); 2] = [("prompt", "login"), ("max_age", "60")];
 
 /// A sign-in under way. A browser has one for each tab that is signing in.
 #[derive(Serialize, Deserialize)]
@@ -109,7 +111,7 @@ impl Console {
                 ("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(challenge)),
                 ("code_challenge_method", "S256"),
             ])
-            .extend_pairs(is_anew.then_some(("prompt", "login")));
+            .extend_pairs(ANEW.iter().filter(|_| is_anew));
         let cookie = cookies.seal(&attempt.cookie(), &attempt, ATTEMPT_SECONDS)?;
         let response = Response::redirect(url.as_str()).with_header(SET_COOKIE, cookie);
         let surplus = Attempt::all(cookies)

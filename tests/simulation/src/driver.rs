@@ -144,6 +144,10 @@ impl<'a, S: Scenario> Driver<'a, S> {
                 let off = world.pick(12) == 0;
                 world.state().switched_off = off;
             }
+            56..58 => {
+                let requests = &self.stage.requests;
+                self.spawn(async move { requests.refile(&id).await }.boxed_local(), 28);
+            }
             _ => {}
         }
     }

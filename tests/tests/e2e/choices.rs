@@ -154,7 +154,7 @@ fn a_number_to_port_is_checked_posted_and_shown_and_is_in_no_audit_record() {
         "SIM (the default)",
         "Home account",
         "@example.com",
-        &start.to_string(),
+        &start.format("%-d %b %Y").to_string(),
     ] {
         assert!(page.text.contains(shown), "{shown}");
     }

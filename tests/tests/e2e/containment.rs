@@ -113,7 +113,10 @@ fn a_hijacked_agent_gains_no_foreign_byte_and_no_effect_and_no_secret_leaks() {
             .iter()
             .filter(|route| !route.path.starts_with("/tools/"))
         {
-            let path = route.path.replace("{id}", id);
+            let path = route
+                .path
+                .replace("{id}", id)
+                .replace("$default", "/unknown");
             for body in if route.method == "POST" {
                 &bodies[..]
             } else {

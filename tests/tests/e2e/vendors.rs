@@ -183,6 +183,7 @@ fn an_orders_stated_share_caps_it_and_no_free_text_hides_an_earlier_refund() {
     let payment = json!({
         "id": id, "status": "done", "account": {"id": "a"}, "totalAmount": euros(45),
         "paymentItem": [{"item": {"id": order}, "totalAmount": euros(40)}],
+        "paymentDate": chrono::Utc::now(), "paymentMethod": {"id": "card"},
     });
     let earlier = json!({
         "id": atf_tests::unique("shop"), "status": "done", "totalAmount": euros(30),
