@@ -69,6 +69,7 @@ const PAGES = {
   },
   async "a list that may be incomplete"(page, agent, t) {
     t.after(() => reconfigure());
+    await superviseOrders({ NOK: "9" });
     await signIn(page, `${consoleUrl}/`, "order-supervisor");
     // The sweeper may file the draft under the new approvers before the page does.
     for (const limit of upTo(5)) {

@@ -216,7 +216,7 @@ impl Console {
     }
 }
 
-/// A marker that no longer opens, after a change of key, counts as one from just before this attempt.
+/// A marker that no longer opens, after a change of key, counts as from just before this attempt.
 fn signed_out_at(cookies: &Cookies) -> Option<Time> {
     let is_set = cookies.names().any(|name| name == SIGNED_OUT);
     is_set.then(|| (cookies.open(SIGNED_OUT)).unwrap_or(clock::now() - seconds(ATTEMPT_SECONDS)))

@@ -39,6 +39,10 @@ impl Repository {
                 let message = format!("Too late to decide. {}", record.notice(now));
                 return Err(Failure::conflict(message));
             }
+            // It has been put to a person since, for a reason that this one was not shown.
+            if seen.status() != Status::Waiting {
+                return Err(Failure::conflict("The request has changed. Open it again."));
+            }
             if let Some(why) = record.bar(config, now).filter(|_| approves) {
                 return Err(Failure::conflict(format!("It cannot be approved. {why}")));
             }

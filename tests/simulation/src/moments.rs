@@ -3,9 +3,9 @@
 use crate::refunds::Refunds;
 use crate::scenario::{Scenario, step};
 use crate::stage::Stage;
-use crate::world::CONFIG;
+use crate::world::{CONFIG, KEYS, human};
 use atf_domain::Result;
-use atf_engine::{LAG_SECONDS, Status};
+use atf_engine::{Choice, LAG_SECONDS, Status};
 use atf_platform::clock::{Clock, seconds};
 use atf_proposals::{question::delegated_mut, task::Report};
 use futures::FutureExt;
@@ -86,4 +86,21 @@ fn a_review_that_begins_while_the_last_is_announced_is_announced_too() {
     finish(sweep);
     finish(stage.requests.sweep(&id, &CONFIG));
     assert_eq!(published(), 2);
+}
+
+#[test]
+fn an_approval_from_before_a_refund_was_put_to_a_person_does_not_count() {
+    let (stage, _, id) = approved_refund();
+    let (requests, early) = (&stage.requests, stage.peek(&id));
+    let refer = |it: &mut atf_engine::Record, now| it.move_to(Status::Waiting, "", None, now);
+    let referred = finish(requests.update(&id, refer));
+    let (by, roles) = (human("a"), &Default::default());
+    let statuses = [early, referred].map(|seen| {
+        let choice = Choice::Approve { keys: &KEYS, roles };
+        let decided = requests.decide((&seen, &seen.digest), (&by, None), choice, None, &CONFIG);
+        finish(decided.map(Ok))
+            .map(|it| it.status())
+            .map_err(|it| it.status)
+    });
+    assert_eq!(statuses, [Err(409), Ok(Status::Approved)]);
 }

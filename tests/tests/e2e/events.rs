@@ -88,11 +88,10 @@ fn the_example_subscriber_tells_the_channel_of_the_role_that_must_decide() {
     let (sender, posts) = std::sync::mpsc::channel();
     let take = async move |path: axum::http::Uri, body: String| drop(sender.send((path, body)));
     let chat = http::serve(axum::Router::new().fallback(take));
-    let pack = "import sys, zipfile; z = zipfile.ZipFile(sys.argv[1], 'w'); z.write('notifier.py'); z.close()";
     let archive = sandbox.write("notifier.zip", "");
     let mut python = std::process::Command::new(root().join(".tools/emulator/bin/python"));
     let packed = python
-        .args(["-c", pack, &archive])
+        .args(["-m", "zipfile", "-c", &archive, "notifier.py"])
         .current_dir(root().join("examples"));
     assert!(packed.status().unwrap().success());
     RUNTIME.block_on(async {

@@ -44,7 +44,11 @@ impl Summary {
     }
 
     pub fn outcomes(&self) -> Vec<Value> {
-        let row = |((kind, agent, outcome), count): (&(_, _, _), _)| json!({"kind": kind, "agent": agent, "outcome": outcome, "count": count});
+        let row = |((kind, agent, outcome), count): (&(_, _, _), _)| {
+            json!({
+                "kind": kind, "agent": agent, "outcome": outcome, "count": count,
+            })
+        };
         self.outcomes.iter().map(row).collect()
     }
 
@@ -52,7 +56,11 @@ impl Summary {
     pub fn reasons(&self) -> Vec<Value> {
         let mut all = Vec::from_iter(&self.reasons);
         all.sort_by_key(|(_, (_, count))| Reverse(count));
-        let row = |((kind, outcome, _), (reason, count)): (&(_, _, _), &(_, _))| json!({"kind": kind, "outcome": outcome, "reason": reason, "count": count});
+        let row = |((kind, outcome, _), (reason, count)): (&(_, _, _), &(_, _))| {
+            json!({
+                "kind": kind, "outcome": outcome, "reason": reason, "count": count,
+            })
+        };
         all.into_iter().map(row).collect()
     }
 
