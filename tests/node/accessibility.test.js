@@ -3,9 +3,17 @@
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import axe from "axe-core";
-import { button, heading, launch, link, newPage, numberOf, signIn } from "./support/browser.js";
+import {
+  button,
+  heading,
+  launchForFile,
+  link,
+  newPage,
+  numberOf,
+  signIn,
+} from "./support/browser.js";
 import {
   decide,
   draftChange,
@@ -152,11 +160,7 @@ async function judge() {
   };
 }
 
-let browser;
-before(async () => {
-  browser = await launch();
-});
-after(() => browser?.close());
+const browser = await launchForFile();
 
 for (const [name, reach] of Object.entries(PAGES)) {
   test(`${name} has no violation and no sideways scrolling`, async (t) => {

@@ -1,11 +1,11 @@
 // The console as a person uses it.
 
 import assert from "node:assert/strict";
-import { after, before, describe, test } from "node:test";
+import { describe, test } from "node:test";
 import {
   button,
   heading,
-  launch,
+  launchForFile,
   link,
   newPage,
   numberOf,
@@ -17,11 +17,7 @@ import { consoleUrl, unique } from "./support/sandbox.js";
 
 const INBOX = `${consoleUrl}/`;
 
-let browser;
-before(async () => {
-  browser = await launch();
-});
-after(() => browser?.close());
+const browser = await launchForFile();
 
 for (const javaScriptEnabled of [true, false]) {
   describe(`with JavaScript ${javaScriptEnabled ? "on" : "off"}`, () => {

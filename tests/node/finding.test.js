@@ -3,12 +3,12 @@
 
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import {
   assertSays,
   button,
   heading,
-  launch,
+  launchForFile,
   link,
   listed,
   rowOf,
@@ -38,11 +38,7 @@ const INBOX = `${consoleUrl}/`;
 const DECIDED = `${INBOX}?view=decided`;
 const idsOf = (requests) => requests.map((it) => it.requestId);
 
-let browser;
-before(async () => {
-  browser = await launch();
-});
-after(() => browser?.close());
+const browser = await launchForFile();
 
 async function search(page, text) {
   await page.getByRole("searchbox").fill(text);

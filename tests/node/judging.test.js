@@ -7,7 +7,7 @@ import {
   assertSays,
   button,
   heading,
-  launch,
+  launchForFile,
   link,
   listed,
   rowOf,
@@ -28,11 +28,7 @@ import { atf, consoleUrl, eventually, folder, reconfigure, simulator } from "./s
 
 const DAY_MS = 86_400_000;
 
-let browser;
-before(async () => {
-  browser = await launch();
-});
-after(() => browser?.close());
+const browser = await launchForFile();
 
 test("a change leads with the difference, the discount's end, the term and the exit charge", async (t) => {
   const agent = await newcomer();

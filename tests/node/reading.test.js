@@ -1,12 +1,12 @@
 // How the pages read, and that they keep still.
 
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import {
   assertSays,
   button,
   heading,
-  launch,
+  launchForFile,
   link,
   newPage,
   numberOf,
@@ -20,11 +20,7 @@ import { atf, consoleUrl, eventually, reconfigure } from "./support/sandbox.js";
 const SYSTEM_WORDS =
   /`|_|workflow|connector|sweeper|executor|\bstale\b|validating|TMF\d|offer-|\b(dr|rf)-/i;
 
-let browser;
-before(async () => {
-  browser = await launch();
-});
-after(() => browser?.close());
+const browser = await launchForFile();
 
 test("no page has system words, raw ids or backticks", async (t) => {
   const agent = await newcomer();

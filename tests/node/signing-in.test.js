@@ -1,12 +1,12 @@
 // Signing in and out, at a provider that keeps a session of its own.
 
 import assert from "node:assert/strict";
-import { after, before, test } from "node:test";
+import { test } from "node:test";
 import {
   assertSays,
   button,
   heading,
-  launch,
+  launchForFile,
   link,
   newPage,
   numberOf,
@@ -21,11 +21,7 @@ import { consoleUrl, reconfigure, sandboxSecret, unique } from "./support/sandbo
 const INBOX = `${consoleUrl}/`;
 const PROVIDER = "Sandbox sign-in";
 
-let browser;
-before(async () => {
-  browser = await launch();
-});
-after(() => browser?.close());
+const browser = await launchForFile();
 
 async function newTab(page, url) {
   const tab = await page.context().newPage();

@@ -6,7 +6,7 @@ use atf_engine::Record;
 
 pub(crate) fn may_decide(config: &Config, person: &Person, record: &Record) -> bool {
     match record.rules(config).approvers {
-        None => person.who.is(&record.origin.user) == Some(true),
+        None => is_its_user(person, record),
         Some(_) => deciding_role(config, person, record).is_some(),
     }
 }
@@ -22,14 +22,17 @@ pub(crate) fn deciding_role<'a>(
     is_another(person, record).then_some(&held.role)
 }
 
+/// Neither this nor `is_another` holds of somebody who cannot be told apart from the user.
+pub(crate) fn is_its_user(person: &Person, record: &Record) -> bool {
+    person.who.is(&record.origin.user) == Some(true)
+}
+
 fn is_another(person: &Person, record: &Record) -> bool {
     person.who.is(&record.origin.user) == Some(false)
 }
 
 pub(crate) fn may_withdraw(config: &Config, person: &Person, record: &Record) -> bool {
-    let rules = record.rules(config);
-    (rules.is_shown_to_user || rules.approvers.is_none())
-        && person.who.is(&record.origin.user) == Some(true)
+    record.rules(config).admits_user() && is_its_user(person, record)
 }
 
 pub(crate) fn is_auditor(config: &Config, person: &Person) -> bool {
@@ -47,15 +50,13 @@ pub(crate) fn is_operator(config: &Config, person: &Person) -> bool {
 /// Where a second person must decide, the requester may not resolve. An operator who cannot be told
 /// apart from them may: a finding is checked upstream, and somebody must be able to end it.
 pub(crate) fn may_resolve(config: &Config, person: &Person, record: &Record) -> bool {
-    let impartial = record.rules(config).approvers.is_none()
-        || person.who.is(&record.origin.user) != Some(true);
+    let impartial = record.rules(config).approvers.is_none() || !is_its_user(person, record);
     record.reviewed && is_operator(config, person) && impartial
 }
 
 /// A decision stays in sight when a limit is lowered, and not when its maker leaves every role.
 fn answers_for(config: &Config, person: &Person, record: &Record) -> bool {
-    let decider = record.decision.as_ref().and_then(|it| it.by.as_ref());
-    let decided_it = decider.and_then(|it| it.is(&person.who)) == Some(true);
+    let decided_it = record.decided_by().and_then(|it| it.is(&person.who)) == Some(true);
     (decided_it && is_approver(config, person))
         || (is_another(person, record) && record.past_roles().any(|it| person.roles.contains(it)))
 }

@@ -156,8 +156,9 @@ impl ConsoleUser<'_> {
         let command = match request.route() {
             "POST /requests/{id}/decision" => {
                 let form: DecisionForm = arguments::read(form(&["decision", "digest", "reason"]))?;
-                let seen = self.act(id, Command::Read).await?;
-                if form.is_bare_rejection() && self.must_explain(&seen) {
+                if form.is_bare_rejection()
+                    && self.must_explain(&self.act(id, Command::Read).await?)
+                {
                     return Err(Failure::invalid(
                         "reason",
                         "is needed to reject this request.",

@@ -21,7 +21,7 @@ pub struct Decision {
     /// `None` for a request within the automatic limits.
     pub by: Option<Human>,
     pub at: Time,
-    /// The approver's role under which they decided, for events and reports. It grants nothing.
+    /// The approver's role under which they decided, for events. It grants nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<String>,
     /// Present on an approval. It never leaves the table.

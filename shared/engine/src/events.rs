@@ -23,8 +23,7 @@ impl Record {
         let is_resolved =
             (self.settled()).is_some_and(|it| it.in_review && Author::of(&it.by) != Author::Facade);
         if self.phase() == Phase::Waiting {
-            let able = self.able_approvers(config).unwrap_or_default();
-            able.into_iter().map(|it| it.role.clone()).collect()
+            self.able_roles(config).collect()
         } else if self.phase() == Phase::Review || is_resolved {
             vec![config.console.operator_role.clone()]
         } else {

@@ -94,9 +94,15 @@ impl Record {
 
     /// When it was decided. One that never waited for a person was decided when it was asked.
     pub fn settled_at(&self) -> Option<Time> {
+        self.settled_under(self.filing.as_ref())
+    }
+
+    fn settled_under(&self, filing: Option<&Filing>) -> Option<Time> {
         let asked =
             (!matches!(self.phase(), Phase::Waiting | Phase::Review)).then_some(self.created_at);
-        self.settled().map(|it| it.at).or(asked)
+        filing
+            .and_then(|it| Some(it.settled.as_ref()?.at))
+            .or(asked)
     }
 
     /// The roles that could decide it when it stopped waiting, whatever their limits are now.
@@ -142,9 +148,13 @@ impl Record {
             (_, true) => filing.roles.iter().map(|it| Audience::Role(it)).collect(),
             (_, false) => vec![Audience::Approvers],
         };
-        let decider = self.decision.as_ref().and_then(|it| it.by.as_ref());
         let audiences = (roles.into_iter())
-            .chain([user].into_iter().chain(decider).map(Audience::Person))
+            .chain(
+                [user]
+                    .into_iter()
+                    .chain(self.decided_by())
+                    .map(Audience::Person),
+            )
             .chain(self.reviewed.then_some(Audience::Operators))
             .chain([Audience::Everybody]);
 
@@ -157,7 +167,8 @@ impl Record {
                     .zip(partitions.map(|it| (it, position.into()))),
             );
         };
-        let settled = (self.settled_at()).map(|at| format!("{}#{}", sortable(at), self.id));
+        let settled =
+            (self.settled_under(Some(filing))).map(|at| format!("{}#{}", sortable(at), self.id));
         for audience in audiences {
             let waits = match audience {
                 Audience::Operators => self.phase() == Phase::Review,
@@ -199,13 +210,10 @@ impl Repository {
         };
         if filing.follow(record.kind, earlier.iter().chain(&record.unsaved)) {
             let config = &self.services.config().await?;
-            let able = record.able_approvers(config).unwrap_or_default();
-            filing.roles = able.into_iter().map(|it| it.role.clone()).collect();
+            filing.roles = record.able_roles(config).collect();
             filing.rules =
                 (record.status() == Status::Waiting).then(|| rules_digest(record.kind, config));
         }
-        // `places` asks the record when it was settled.
-        record.filing = Some(filing.clone());
         let writes = filing.point(&record.id, record.places(&filing));
         record.filing = Some(filing);
         Ok(writes)

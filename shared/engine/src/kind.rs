@@ -45,6 +45,13 @@ pub struct Rules<'a> {
     pub reconcile_seconds: u32,
 }
 
+impl Rules<'_> {
+    /// Whether a request's own user sees it, as whoever decides it must.
+    pub fn admits_user(&self) -> bool {
+        self.is_shown_to_user || self.approvers.is_none()
+    }
+}
+
 impl Kind {
     pub fn new_id(&self) -> String {
         format!("{}{}", self.prefix, random_id())

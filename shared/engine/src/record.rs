@@ -142,6 +142,12 @@ impl Record {
         Some(exposure.map_or(Vec::new(), |it| it.approvers(roles)))
     }
 
+    /// Their names, in the configuration's order.
+    pub(crate) fn able_roles(&self, config: &Config) -> impl Iterator<Item = String> {
+        let able = self.able_approvers(config).into_iter().flatten();
+        able.map(|it| it.role.clone())
+    }
+
     /// Fails if it would wait for a decision that nobody may make.
     pub fn check_approvable(&self, config: &Config) -> Result<()> {
         match self.able_approvers(config) {

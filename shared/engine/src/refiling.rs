@@ -17,8 +17,7 @@ fn ids(hits: Vec<Hit>) -> BTreeSet<String> {
 impl Record {
     /// The list of a person's requests in which format 1 kept it.
     fn former_list(&self) -> String {
-        let decider = self.decision.as_ref().and_then(|it| it.by.as_ref());
-        let name = names_of(decider.unwrap_or(&self.origin.user)).next();
+        let name = names_of(self.decided_by().unwrap_or(&self.origin.user)).next();
         let stage = match self.phase() {
             Phase::Waiting => "waiting",
             _ => "settled",

@@ -241,6 +241,11 @@ impl State {
         format!("{}#{}", sortable(self.created_at), self.id)
     }
 
+    /// The person who approved or rejected it, if one has.
+    pub fn decided_by(&self) -> Option<&Human> {
+        self.decision.as_ref()?.by.as_ref()
+    }
+
     pub fn approved_at(&self) -> Time {
         (self.decision.as_ref()).map_or(self.created_at, |decision| decision.at)
     }

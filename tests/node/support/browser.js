@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { after } from "node:test";
 import { chromium } from "playwright-core";
 import { eventually } from "./sandbox.js";
 
@@ -27,6 +28,13 @@ export function launch() {
       "--no-proxy-server",
     ],
   });
+}
+
+/** A browser that is closed after the file's last test. */
+export async function launchForFile() {
+  const browser = await launch();
+  after(() => browser.close());
+  return browser;
 }
 
 /**

@@ -20,7 +20,7 @@ impl ConsoleUser<'_> {
         let own = Audience::Person(&person.who);
         let of_kind = |kind: &'static Kind| {
             let rules = (kind.rules)(config);
-            let is_shown = rules.is_shown_to_user || rules.approvers.is_none();
+            let is_shown = rules.admits_user();
             let filters: Vec<_> = match (&query.search, query.tab) {
                 (Some(id), _) if is_staff || is_auditor(config, person) => vec![Filter::About(id)],
                 // Not even the length of a list may tell a customer of somebody else's requests.

@@ -1,7 +1,7 @@
 //! From the entries of lists to a page of the records that belong on it.
 
 use super::Inbox;
-use crate::authority::{is_auditor, may_decide, may_resolve, may_see};
+use crate::authority::{is_auditor, is_its_user, may_decide, may_resolve, may_see};
 use crate::query::{Query, Tab};
 use crate::review::Row;
 use crate::user::ConsoleUser;
@@ -65,8 +65,7 @@ impl ConsoleUser<'_> {
                 is_auditor || may_resolve(config, person, record)
             }
             (Some(Tab::Asked), Phase::Waiting) => {
-                person.who.is(&record.origin.user) == Some(true)
-                    && !may_decide(config, person, record)
+                is_its_user(person, record) && !may_decide(config, person, record)
             }
             (Some(Tab::Decided), _) => record.settled_at().is_some(),
             (tab, _) => tab.is_none(),

@@ -1,6 +1,7 @@
 //! One request, with whatever this person can do about it.
 
 use super::{Layout, explanation, html};
+use crate::authority::is_its_user;
 use crate::query::Query;
 use crate::review::{Review, is_in_motion};
 use crate::user::ConsoleUser;
@@ -77,7 +78,7 @@ impl<'a> ReviewPage<'a> {
             review,
             refused,
             must_explain,
-            is_its_user: user.person.who.is(&record.origin.user) == Some(true),
+            is_its_user: is_its_user(user.person, record),
             exposure: exposure.map(|it| {
                 let sums: Vec<_> = it.known.iter().map(ToString::to_string).collect();
                 let least = it.unknown.map_or("", |_| "at least ");

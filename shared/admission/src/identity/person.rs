@@ -94,3 +94,6 @@ fn person(config: &Config, token: &Verified) -> Result<Person, Failure> {
         who,
     })
 }
+
+#[cfg(test)]
+pub(super) mod tests;

@@ -40,7 +40,7 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
     let hosts = hosts.map(|it| (it.id.clone(), it.to_string()));
     View {
         title: Some(purchase.headline()),
-        amounts: amounts(purchase, &totals),
+        amounts: amounts(purchase, &totals, unknown.is_some()),
         costs: costs(purchase, &totals),
         changes: purchase.lines.iter().map(change).collect(),
         figures_heading: Some("New charges, before discounts"),
@@ -62,13 +62,10 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
     }
 }
 
-fn amounts(purchase: &Purchase, totals: &[Price]) -> Vec<String> {
+fn amounts(purchase: &Purchase, totals: &[Price], is_partial: bool) -> Vec<String> {
     let exits = purchase.lines.iter().filter_map(Line::exit_charge);
     let exits = exits.map(|it| format!("{} to leave", it.payable().0));
-    let unknown = purchase
-        .exposure()
-        .unknown
-        .map(|_| "Full cost not known".into());
+    let unknown = is_partial.then(|| "Full cost not known".into());
     let known = totals.iter().map(Price::charge_words).chain(exits);
     known.chain(unknown).collect()
 }

@@ -23,7 +23,7 @@ pub(super) async fn recheck(cx: &Context<'_>, terms: &Terms) -> Result<Recheck> 
     if terms.is_overtaken(&refunds) {
         return changed("Another refund was made since this one was asked for.");
     }
-    let automatic = task.decision.as_ref().is_none_or(|it| it.by.is_none());
+    let automatic = task.decided_by().is_none();
     if let Some(why) = terms.needs_person(rules).filter(|_| automatic) {
         return Ok(Recheck::NeedsPerson(why.into()));
     }

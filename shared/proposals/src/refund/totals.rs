@@ -71,7 +71,7 @@ pub(super) async fn count(
     objection: impl Fn(Usage) -> Option<&'static str>,
 ) -> Result<Option<&'static str>> {
     let (task, now) = (cx.request, cx.now());
-    let by_person = task.decision.as_ref().is_some_and(|it| it.by.is_some());
+    let by_person = task.decided_by().is_some();
     let change = |all: &mut Documents| {
         if let Some(debit) = all.debit.as_ref().filter(|debit| !debit.reversed) {
             return (false, objection(debit.usage));
