@@ -407,6 +407,12 @@ Resources:
       Description: Service credential that creates refunds.
       KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
+  TicketingSecret:
+    Type: AWS::SecretsManager::Secret
+    Properties:
+      Description: Service credential that opens trouble tickets.
+      KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+
   OidcClientSecret:
     Type: AWS::SecretsManager::Secret
     Properties:
@@ -683,6 +689,34 @@ Resources:
 
   ToolGetServiceStatusRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
 
+  ToolGetUsageFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-get-usage}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-tool-get-usage
+      Description: Gives a product's allowances.
+      Role: !GetAtt ToolGetUsageRole.Arn
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_usage}}
+
+  ToolGetUsageRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
+
+  ToolGetBillsFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-get-bills}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-tool-get-bills
+      Description: Gives the customer's bills, and explains one.
+      Role: !GetAtt ToolGetBillsRole.Arn
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/get_bills}}
+
+  ToolGetBillsRole: {Type: AWS::IAM::Role, Properties: *read-tool-role}
+
   ToolListOrdersFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-list-orders}}
@@ -798,6 +832,46 @@ Resources:
               - {Effect: Allow, Action: states:StartExecution, Resource: !Ref QualificationWorkflow}
               - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt DraftIntakeFunction.Arn}
 
+  ToolDraftOrderChangeFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-draft-order-change}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-tool-draft-order-change
+      Description: Drafts the cancellation of an order, or a new time for its visit.
+      Role: !GetAtt ToolDraftOrderChangeRole.Arn
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/draft_order_change}}
+
+  ToolDraftOrderChangeRole:
+    Type: AWS::IAM::Role
+    Properties: &drafting-tool-role
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy, !Ref GatewayPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: secretsmanager:GetSecretValue, Resource: !GetAtt TokenExchangeSecret.Id}
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt DraftIntakeFunction.Arn}
+
+  ToolDraftTicketFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-draft-ticket}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-tool-draft-ticket
+      Description: Drafts a trouble ticket.
+      Role: !GetAtt ToolDraftTicketRole.Arn
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *read-tool-environment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/draft_ticket}}
+
+  ToolDraftTicketRole: {Type: AWS::IAM::Role, Properties: *drafting-tool-role}
+
   ToolRequestRefundFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-request-refund}}
@@ -830,10 +904,10 @@ Resources:
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-get-request-status}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-tool-get-request-status
-      Description: Gives the status of a draft or a refund.
+      Description: Gives the status of a request, or lists the customer's.
       Role: !GetAtt ToolGetRequestStatusRole.Arn
       ReservedConcurrentExecutions: *tool-reservation
-      Environment:
+      Environment: &following-tool-environment
         Variables:
           ATF_ADMISSION_TABLE: !Ref AdmissionTable
       Events:
@@ -841,7 +915,7 @@ Resources:
 
   ToolGetRequestStatusRole:
     Type: AWS::IAM::Role
-    Properties:
+    Properties: &following-tool-role
       AssumeRolePolicyDocument: *assumed-by-lambda
       PermissionsBoundary: *boundary
       ManagedPolicyArns: [!Ref FunctionPolicy, !Ref AdmissionPolicy]
@@ -853,6 +927,20 @@ Resources:
               - Effect: Allow
                 Action: lambda:InvokeFunction
                 Resource: [!GetAtt ConnectorFunction.Arn, !GetAtt DraftIntakeFunction.Arn]
+
+  ToolWithdrawRequestFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: tool-withdraw-request}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-tool-withdraw-request
+      Description: Withdraws a request that has not been sent.
+      Role: !GetAtt ToolWithdrawRequestRole.Arn
+      ReservedConcurrentExecutions: *tool-reservation
+      Environment: *following-tool-environment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tools/withdraw_request}}
+
+  ToolWithdrawRequestRole: {Type: AWS::IAM::Role, Properties: *following-tool-role}
 
   QualificationPollerFunction:
     Type: AWS::Serverless::Function
@@ -939,12 +1027,18 @@ Resources:
                   - !GetAtt ToolDraftOrderFunction.Arn
                   - !GetAtt ToolRequestRefundFunction.Arn
                   - !GetAtt ToolGetRequestStatusFunction.Arn
+                  - !GetAtt ToolGetUsageFunction.Arn
+                  - !GetAtt ToolGetBillsFunction.Arn
+                  - !GetAtt ToolDraftOrderChangeFunction.Arn
+                  - !GetAtt ToolDraftTicketFunction.Arn
+                  - !GetAtt ToolWithdrawRequestFunction.Arn
 
   # ------------------------------------------------------------------------------------------------
   # Approvals
   #
   # No function that an agent can reach holds the approval key, so writing to a table cannot forge
-  # an approval. Only the order steps hold the ordering credential.
+  # an approval. Only the order steps hold the ordering credential, and only the ticket steps the
+  # one for tickets.
   # ------------------------------------------------------------------------------------------------
 
   DraftIntakeFunction:
@@ -952,13 +1046,14 @@ Resources:
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: draft-intake}}
     Properties:
       FunctionName: !Sub ${AWS::StackName}-draft-intake
-      Description: Creates order drafts and gives their status.
+      Description: Creates drafts, gives their status and withdraws them.
       Timeout: 15
       Role: !GetAtt DraftIntakeRole.Arn
       Environment:
         Variables:
           ATF_DRAFTS_TABLE: !Ref DraftsTable
           ATF_ORDER_WORKFLOW: !Ref OrderWorkflow
+          ATF_TICKET_WORKFLOW: !Ref TicketWorkflow
 
   DraftIntakeRole:
     Type: AWS::IAM::Role
@@ -971,7 +1066,9 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - {Effect: Allow, Action: states:StartExecution, Resource: !Ref OrderWorkflow}
+              - Effect: Allow
+                Action: [states:SendTaskSuccess, states:StartExecution]
+                Resource: [!Ref OrderWorkflow, !Ref TicketWorkflow]
 
   ConsoleFunction:
     Type: AWS::Serverless::Function
@@ -989,6 +1086,7 @@ Resources:
           ATF_SECRET_COOKIE_KEY: !GetAtt CookieKeySecret.Id
           ATF_SECRET_APPROVAL_KEY: !GetAtt ApprovalKeySecret.Id
           ATF_ORDER_WORKFLOW: !Ref OrderWorkflow
+          ATF_TICKET_WORKFLOW: !Ref TicketWorkflow
           ATF_REFUND_WORKFLOW: !Ref RefundWorkflow
       Events:
         Inbox: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /}}
@@ -1038,7 +1136,7 @@ Resources:
                   - !GetAtt ApprovalKeySecret.Id
               - Effect: Allow
                 Action: [states:SendTaskSuccess, states:StartExecution]
-                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow]
+                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow, !Ref TicketWorkflow]
 
   OrderStepsFunction:
     Type: AWS::Serverless::Function
@@ -1088,6 +1186,54 @@ Resources:
                 Action: [states:SendTaskSuccess, states:StartExecution]
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-order-approval
 
+  TicketStepsFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: ticket-steps}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-ticket-steps
+      Description: Steps of the ticket workflow.
+      Timeout: 60
+      Role: !GetAtt TicketStepsRole.Arn
+      Environment:
+        Variables:
+          ATF_ADMISSION_TABLE: !Ref AdmissionTable
+          ATF_DRAFTS_TABLE: !Ref DraftsTable
+          ATF_SECRET_GATEWAY_HEADERS: !GetAtt GatewayHeadersSecret.Id
+          ATF_SECRET_GATEWAY_IDENTITY: !GetAtt GatewayIdentitySecret.Id
+          ATF_SECRET_UPSTREAM_READ: !GetAtt UpstreamReadSecret.Id
+          ATF_SECRET_APPROVAL_KEY: !GetAtt ApprovalKeySecret.Id
+          ATF_SECRET_TICKETING: !GetAtt TicketingSecret.Id
+          # Spelled out, because the workflow refers to this function.
+          ATF_TICKET_WORKFLOW:
+            !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-ticket
+          ATF_EVENTS_TOPIC: !Ref EventsTopic
+
+  TicketStepsRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns:
+        - !Ref FunctionPolicy
+        - !Ref AdmissionPolicy
+        - !Ref GatewayPolicy
+        - !Ref DraftsPolicy
+        - !Ref EventsPolicy
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource:
+                  - !GetAtt UpstreamReadSecret.Id
+                  - !GetAtt ApprovalKeySecret.Id
+                  - !GetAtt TicketingSecret.Id
+              - Effect: Allow
+                Action: [states:SendTaskSuccess, states:StartExecution]
+                Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-ticket
+
   SweeperFunction:
     Type: AWS::Serverless::Function
     Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: sweeper}}
@@ -1103,6 +1249,7 @@ Resources:
           ATF_TASKS_TABLE: !Ref TasksTable
           ATF_QUALIFICATION_WORKFLOW: !Ref QualificationWorkflow
           ATF_ORDER_WORKFLOW: !Ref OrderWorkflow
+          ATF_TICKET_WORKFLOW: !Ref TicketWorkflow
           ATF_REFUND_WORKFLOW: !Ref RefundWorkflow
           ATF_EVENTS_TOPIC: !Ref EventsTopic
       # The next run is the retry.
@@ -1132,13 +1279,14 @@ Resources:
               - {Effect: Allow, Action: states:StartExecution, Resource: !Ref QualificationWorkflow}
               - Effect: Allow
                 Action: [states:SendTaskSuccess, states:StartExecution]
-                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow]
+                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow, !Ref TicketWorkflow]
               - Effect: Allow
                 Action: states:DescribeExecution
                 Resource:
                   - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-qualification:*
                   - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-order-approval:*
                   - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-refund:*
+                  - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-ticket:*
 
   # ------------------------------------------------------------------------------------------------
   # Connector
@@ -1387,6 +1535,31 @@ Resources:
             Statement:
               - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt RefundStepsFunction.Arn}
 
+  TicketWorkflow:
+    Type: AWS::Serverless::StateMachine
+    Properties:
+      Name: !Sub ${AWS::StackName}-ticket
+      Type: STANDARD
+      DefinitionUri: statemachines/action.asl.json
+      DefinitionSubstitutions:
+        FunctionArn: !GetAtt TicketStepsFunction.Arn
+      Role: !GetAtt TicketWorkflowRole.Arn
+      Tracing: {Enabled: true}
+      Logging: *workflow-logging
+
+  TicketWorkflowRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumed-by-step-functions
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref WorkflowPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt TicketStepsFunction.Arn}
+
   # ------------------------------------------------------------------------------------------------
   # Logs and notifications
   # ------------------------------------------------------------------------------------------------
@@ -1633,6 +1806,24 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
+  TicketWorkflowFailedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-ticket-workflow-failed
+      AlarmDescription: >-
+        The ticket workflow ran out of retries or met a step that it cannot take.
+        See docs/operations.md#workflow-failed
+      AlarmActions: [!Ref AlarmsTopic]
+      Namespace: AWS/States
+      MetricName: ExecutionsFailed
+      Dimensions: [{Name: StateMachineArn, Value: !Ref TicketWorkflow}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -1650,6 +1841,7 @@ Resources:
               "${SweeperSilentAlarm.Arn}",
               "${QualificationWorkflowFailedAlarm.Arn}",
               "${OrderWorkflowFailedAlarm.Arn}",
+              "${TicketWorkflowFailedAlarm.Arn}",
               "${RefundWorkflowFailedAlarm.Arn}"
             ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
@@ -1689,6 +1881,7 @@ Resources:
             "metrics": [
               ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${QualificationWorkflow}", {"label": "qualification"}],
               ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${OrderWorkflow}", {"label": "order-approval"}],
+              ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${TicketWorkflow}", {"label": "ticket"}],
               ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${RefundWorkflow}", {"label": "refund"}]
             ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
@@ -1751,6 +1944,7 @@ Outputs:
   TokenExchangeSecretArn: {Value: !GetAtt TokenExchangeSecret.Id}
   UpstreamReadSecretArn: {Value: !GetAtt UpstreamReadSecret.Id}
   OrderingSecretArn: {Value: !GetAtt OrderingSecret.Id}
+  TicketingSecretArn: {Value: !GetAtt TicketingSecret.Id}
   PaymentWriteSecretArn: {Value: !GetAtt PaymentWriteSecret.Id}
   OidcClientSecretArn: {Value: !GetAtt OidcClientSecret.Id}
   GatewayHeadersSecretArn: {Value: !GetAtt GatewayHeadersSecret.Id}
@@ -1761,6 +1955,7 @@ Outputs:
   RefundGrantKeySecretArn: {Value: !GetAtt RefundGrantKeySecret.Id}
   QualificationWorkflowArn: {Value: !Ref QualificationWorkflow}
   OrderWorkflowArn: {Value: !Ref OrderWorkflow}
+  TicketWorkflowArn: {Value: !Ref TicketWorkflow}
   RefundWorkflowArn: {Value: !Ref RefundWorkflow}
   LogGroupName:
     Description: The logs and audit records of every function.

@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, Mutex};
 
-pub const APIS: [&str; 11] = [
-    "TMF620", "TMF622", "TMF637", "TMF638", "TMF641", "TMF645", "TMF646", "TMF666", "TMF673",
-    "TMF676", "TMF679",
+pub const APIS: [&str; 15] = [
+    "TMF620", "TMF621", "TMF622", "TMF637", "TMF638", "TMF641", "TMF645", "TMF646", "TMF656",
+    "TMF666", "TMF673", "TMF676", "TMF677", "TMF678", "TMF679",
 ];
 
 /// A change takes effect at once, and one test's faults open no breaker for the others.

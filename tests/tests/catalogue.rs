@@ -56,8 +56,10 @@ fn the_manuals_page_is_generated_from_the_registry() {
 fn no_tool_submits_approves_or_takes_a_customer() {
     for spec in TOOLS {
         assert!(
-            ["find", "get", "list", "check", "draft", "request"]
-                .contains(&spec.name.split('_').next().unwrap()),
+            [
+                "find", "get", "list", "check", "draft", "request", "withdraw"
+            ]
+            .contains(&spec.name.split('_').next().unwrap()),
             "{}",
             spec.name
         );
@@ -82,11 +84,28 @@ fn no_tool_submits_approves_or_takes_a_customer() {
 }
 
 #[test]
-fn names_descriptions_and_input_schemas_fit_in_ten_kilobytes() {
-    let told = TOOLS.map(|spec| {
-        json!({
-            "name": spec.name, "description": spec.description, "inputSchema": spec.input_schema(),
+fn each_of_the_sandboxs_agents_sees_at_most_ten_tools_in_ten_kilobytes() {
+    let config: toml::Table = include_str!("../../infra/config/sandbox.toml")
+        .parse()
+        .unwrap();
+    let mut unseen = TOOLS.map(|spec| spec.name).to_vec();
+    for (name, agent) in config["agents"].as_table().unwrap() {
+        let scopes = agent["scopes"].as_array().unwrap();
+        let holds = |scope: &&str| scopes.iter().any(|it| it.as_str() == Some(scope));
+        let told: Vec<_> = (TOOLS
+            .into_iter()
+            .filter(|spec| spec.scopes.iter().all(holds)))
+        .inspect(|spec| unseen.retain(|it| *it != spec.name))
+        .map(|spec| {
+            json!({
+                "name": spec.name, "description": spec.description,
+                "inputSchema": spec.input_schema(),
+            })
         })
-    });
-    assert!(json!(told).to_string().len() <= 10_000);
+        .collect();
+        let bytes = json!(told).to_string().len();
+        println!("{name}: {} tools, {bytes} bytes", told.len());
+        assert!(told.len() <= 10 && bytes <= 10_000, "{name}");
+    }
+    assert_eq!(unseen, [""; 0]);
 }

@@ -93,15 +93,19 @@ fn no_action_is_a_wildcard_and_no_resource_where_aws_allows_a_narrower_one() {
 fn each_secret_is_readable_only_by_its_owners() {
     let owners = [
         ("OrderingSecret", "order-steps"),
+        ("TicketingSecret", "ticket-steps"),
         ("PaymentWriteSecret", "refund-agent"),
-        ("ApprovalKeySecret", "console order-steps refund-steps"),
+        (
+            "ApprovalKeySecret",
+            "console order-steps refund-steps ticket-steps",
+        ),
         ("RefundGrantKeySecret", "refund-steps"),
         ("ReadGrantKeySecret", "connector refund-steps"),
         ("OidcClientSecret", "console"),
         ("CookieKeySecret", "console"),
         (
             "UpstreamReadSecret",
-            "connector order-steps qualification-poller refund-agent refund-steps",
+            "connector order-steps qualification-poller refund-agent refund-steps ticket-steps",
         ),
     ];
     for (secret, expected) in owners {
@@ -135,7 +139,10 @@ fn each_secret_is_readable_only_by_its_owners() {
 #[test]
 fn each_table_is_reached_only_by_its_zone_and_nothing_can_be_deleted() {
     let zones = [
-        ("DraftsTable", "console draft-intake order-steps sweeper"),
+        (
+            "DraftsTable",
+            "console draft-intake order-steps sweeper ticket-steps",
+        ),
         ("TasksTable", "connector console refund-steps sweeper"),
         ("ExecutionsTable", "refund-agent"),
         ("TotalsTable", "refund-steps"),
@@ -283,7 +290,9 @@ fn a_lease_outlasts_the_function_that_holds_it() {
             .as_u64()
             .unwrap() as u32
     };
-    assert!(atf_engine::LEASE_SECONDS > timeout("order-steps").max(timeout("refund-steps")));
+    for steps in ["order-steps", "refund-steps", "ticket-steps"] {
+        assert!(atf_engine::LEASE_SECONDS > timeout(steps));
+    }
     assert!(atf_proposals::refund::DOUBT_SECONDS > timeout("refund-agent"));
     assert!(
         TOOLS

@@ -67,6 +67,7 @@ pub(crate) fn standing(task: &Record, config: &Config) -> Result<Standing> {
         approval_url: waiting.then(|| config.urls.request_page(&task.id)),
         expires_at: waiting.then_some(task.expires_at),
         order_id: None,
+        ticket_id: None,
         refund_id: refund.map(|refund| refund.id.clone()),
         amount: refund.map(|refund| refund.amount).or(content.amount()),
         reason: task.reason.clone(),

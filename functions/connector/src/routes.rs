@@ -10,11 +10,12 @@ use atf_domain::{Category, Failure, Result, money::parse_amount};
 use atf_engine::Status;
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
-use atf_proposals::contract;
 use atf_proposals::envelope::{Constraints, Message, MessageType, VERSION};
 use atf_proposals::task::TaskStatus;
+use atf_proposals::{contract, follow_up};
 use atf_registry::tools::get_request_status::{self, GetRequestStatus, STATUS_ROUTE};
 use atf_registry::tools::request_refund::{self, CONNECTOR_ROUTE, RequestRefund};
+use atf_registry::tools::withdraw_request::{self, WITHDRAWAL_ROUTE, WithdrawRequest};
 use atf_registry::{Tool, arguments, schema};
 use chrono::TimeDelta;
 use serde_json::{Value, json};
@@ -33,6 +34,7 @@ impl Connector {
             "POST /connector/messages" => self.exchange(request, trace).await,
             CONNECTOR_ROUTE => self.refund_tool(request, trace).await,
             STATUS_ROUTE => self.status_tool(request, trace).await,
+            WITHDRAWAL_ROUTE => self.withdrawal_tool(request, trace).await,
             _ => self.route_with_tokens(request, trace).await,
         }
     }
@@ -210,8 +212,22 @@ impl Connector {
         let spec = &GetRequestStatus::SPEC;
         let call = self.admission.reauthorize(spec, request, trace).await?;
         let input: get_request_status::Input = arguments::typed(&request.json()?)?;
-        let (id, customer) = (input.request_id.as_str(), call.customer()?);
-        let task = self.tasks.of_customer(id, customer).await?;
+        let Some(id) = input.request_id else {
+            return Response::json(&follow_up::recent(&self.tasks, call.customer()?).await?);
+        };
+        let task = self
+            .tasks
+            .of_customer(id.as_str(), call.customer()?)
+            .await?;
+        Response::json(&replies::standing(&task, call.config())?)
+    }
+
+    async fn withdrawal_tool(&self, request: &Request, trace: &Trace) -> Result<Response> {
+        let spec = &WithdrawRequest::SPEC;
+        let call = self.admission.reauthorize(spec, request, trace).await?;
+        let input: withdraw_request::Input = arguments::typed(&request.json()?)?;
+        let named = (input.request_id.as_str(), call.customer()?);
+        let task = follow_up::withdraw(&self.tasks, named, call.caller().agent(), trace).await?;
         Response::json(&replies::standing(&task, call.config())?)
     }
 }

@@ -24,9 +24,28 @@ impl Call<'_> {
         fingerprint: &str,
         content: Value,
     ) -> Result<Option<T::Output>, Failure> {
+        self.hand_to_intake::<T>(fingerprint, content, false).await
+    }
+
+    /// The same for a request that is to go without a person.
+    pub async fn propose_automatic<T: Tool<Output: DeserializeOwned>>(
+        &self,
+        fingerprint: &str,
+        content: Value,
+    ) -> Result<Option<T::Output>, Failure> {
+        self.hand_to_intake::<T>(fingerprint, content, true).await
+    }
+
+    async fn hand_to_intake<T: Tool<Output: DeserializeOwned>>(
+        &self,
+        fingerprint: &str,
+        content: Value,
+        automatic: bool,
+    ) -> Result<Option<T::Output>, Failure> {
         let proposal = Proposal {
             tool: T::SPEC.name.into(),
             fingerprint: fingerprint.into(),
+            automatic,
             content: content.as_object().cloned().unwrap_or_default(),
         };
         let draft: Value = self.ask("draft-intake", INTAKE_ROUTE, &proposal).await?;

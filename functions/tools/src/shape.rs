@@ -194,13 +194,12 @@ impl Shaper {
         let mut counts = BTreeMap::new();
         for list in self.spec.lists {
             let (parent, name) = list.rsplit_once('/').unwrap_or_default();
-            if let Some(Value::Object(parent)) = frame.pointer_mut(parent) {
-                parent.shift_remove(name);
+            let parent = frame.pointer_mut(parent).and_then(Value::as_object_mut);
+            // A list that was not read has no length.
+            if parent.and_then(|it| it.shift_remove(name)).is_some() {
+                let count = entries.iter().filter(|entry| entry.list == *list).count();
+                counts.insert(name.into(), count);
             }
-            counts.insert(
-                name.into(),
-                entries.iter().filter(|entry| entry.list == *list).count(),
-            );
         }
         let fits = |facet: &Facet| {
             let sizes = facet.entries.iter().filter_map(|index| entries.get(*index));

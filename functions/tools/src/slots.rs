@@ -9,6 +9,7 @@ use atf_platform::store::{self, ABSENT, Key, Store, Write};
 use atf_platform::{Table, crypto::random_id};
 use serde::{Deserialize, Serialize};
 
+pub const SLOT_ID: &str = "slotId";
 const KEPT_SECONDS: u32 = 86_400;
 
 /// Whose visit a slot is for.
@@ -50,8 +51,32 @@ impl Call<'_> {
         (0..windows.len()).map(id).collect()
     }
 
-    /// A slot that this caller was shown.
-    pub async fn own_slot(&self, id: &Id) -> Result<Option<(Subject, Window)>, Failure> {
+    /// A slot that this caller was shown for this subject, and that has not passed. `search` is the
+    /// argument with which find_appointments gives such a one.
+    pub async fn own_slot(
+        &self,
+        id: &Id,
+        wanted: Subject,
+        search: &str,
+    ) -> Result<Window, Failure> {
+        let slot = self.shown_slot(id).await?;
+        let (subject, window) = slot.ok_or_else(|| Failure::not_found("slot").about(SLOT_ID))?;
+        if subject != wanted {
+            let what = match wanted {
+                Subject::Address(_) => "address",
+                Subject::Order(_) => "order",
+            };
+            let problem =
+                format!("is not for this {what}. Call find_appointments with `{search}`.");
+            return Err(Failure::invalid(SLOT_ID, problem));
+        }
+        let passed = || Failure::conflict("That slot has passed. Call find_appointments again.");
+        (clock::now() < window.start)
+            .then_some(window)
+            .ok_or_else(|| passed().about(SLOT_ID))
+    }
+
+    async fn shown_slot(&self, id: &Id) -> Result<Option<(Subject, Window)>, Failure> {
         let named = id.as_str().rsplit_once('-');
         let Some((search, at)) = named.filter(|(search, _)| search.starts_with("slot-")) else {
             return Ok(None);

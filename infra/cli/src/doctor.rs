@@ -5,6 +5,7 @@
 )]
 
 mod apis;
+mod care;
 mod customer;
 mod report;
 mod secrets;
@@ -47,9 +48,11 @@ pub async fn run(target: &Target, tokens: Tokens, out: Output) -> Result<()> {
             (Secret::Ordering, Api::Orders),
             (Secret::Ordering, Api::Appointments),
             (Secret::PaymentWrite, Api::Payments),
+            (Secret::Ticketing, Api::Tickets),
         ] {
             let apis = &snapshot.config.apis;
-            if apis.has(api) && apis.get(api).auth != Auth::None {
+            if apis.has(api) && apis.get(api).auth != Auth::None && secret.is_used(&snapshot.config)
+            {
                 writer(&service, api, secret, &mut report).await;
             }
         }

@@ -21,8 +21,9 @@ use strum::IntoEnumIterator;
 pub enum Command {
     /// Store a secret, read from standard input
     Set {
-        /// A client's secret or PEM key: token_exchange, upstream_read, ordering, payment_write or
-        /// oidc_client. Or gateway_headers (JSON), or gateway_identity (PEM key and chain)
+        /// A client's secret or PEM key: token_exchange, upstream_read, ordering, payment_write,
+        /// ticketing or oidc_client. Or gateway_headers (JSON), or gateway_identity (PEM key and
+        /// chain)
         #[arg(value_parser = |name: &str| named(name, true))]
         name: Secret,
     },

@@ -28,11 +28,13 @@ enum What {
     },
     /// One agent, on every route
     Agent { name: String },
-    /// Sending approved orders. They wait until their approval runs out
+    /// Sending approved orders and order changes. They wait until their approval runs out
     Submissions,
     /// Taking and sending refunds
     Refunds,
-    /// Submissions and refunds together
+    /// Sending tickets. They wait until their approval runs out
+    Tickets,
+    /// Submissions, refunds and tickets together
     All,
 }
 
@@ -63,7 +65,8 @@ impl Change {
             What::Agent { name } => vec![Switch::Agent(name)],
             What::Submissions => vec![Switch::Submissions],
             What::Refunds => vec![Switch::Refunds],
-            What::All => vec![Switch::Submissions, Switch::Refunds],
+            What::Tickets => vec![Switch::Tickets],
+            What::All => vec![Switch::Submissions, Switch::Refunds, Switch::Tickets],
         };
         let names: Vec<_> = chosen.iter().map(ToString::to_string).collect();
         let flip = Flip {

@@ -1,6 +1,7 @@
 //! The demonstration. A scripted agent speaks MCP to the deployed stack, and a scripted person uses
 //! the console's pages. Every line printed comes from a reply, and a wrong reply ends the story.
 
+mod care;
 mod cast;
 pub mod strict;
 
@@ -28,6 +29,10 @@ pub async fn tell(sandbox: &Sandbox) -> Result<()> {
     order(sandbox, &agent).await?;
     println!("\n\nAct 2: refunds, handed to the refund agent");
     refunds(sandbox, &agent).await?;
+    println!("\n\nAct 3: a higher bill");
+    care::higher_bill(sandbox).await?;
+    println!("\n\nAct 4: a line fault");
+    care::line_fault(sandbox).await?;
     println!(
         "\n\nTo explore it yourself, run `make up`. Then:\n\n{}",
         crate::background::how_to_explore(8470)?

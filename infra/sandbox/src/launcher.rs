@@ -18,6 +18,7 @@ const STACK: &str = "atf";
 const CONFIG: &str = include_str!("../../config/sandbox.toml");
 const SUPERVISED_CONFIG: &str = include_str!("../../config/supervised.toml");
 const STRICT_CONFIG: &str = include_str!("../../config/strict.toml");
+const SERVICENOW_CONFIG: &str = include_str!("../../config/servicenow.toml");
 const PYTHON: &str = ".tools/emulator/bin/python";
 const SCRIPTS: &str = "infra/sandbox/emulator";
 
@@ -184,9 +185,10 @@ impl Sandbox {
             api.get_or_init(|| ids.get(*name).cloned().unwrap_or_default());
         }
 
-        let (profile, template) = match options.is_strict() {
-            true => ("v4".into(), strict_config()),
-            false => (options.profile.to_lowercase(), CONFIG.into()),
+        let (profile, template) = match options.profile.to_lowercase().as_str() {
+            "strict" => ("v4".into(), config_with(STRICT_CONFIG)),
+            "servicenow" => ("servicenow".into(), config_with(SERVICENOW_CONFIG)),
+            dialect => (dialect.to_owned(), CONFIG.into()),
         };
         let values = [
             ("profile", &profile),
@@ -230,9 +232,9 @@ impl Sandbox {
     }
 }
 
-/// The sandbox's file, with each of the strict profile's tables added to the one of its name.
-fn strict_config() -> String {
-    let tables = STRICT_CONFIG.split("\n\n").skip(1);
+/// The sandbox's file, with each of a profile's tables added to the one of its name.
+fn config_with(additions: &str) -> String {
+    let tables = additions.split("\n\n").skip(1);
     tables.fold(CONFIG.into(), |config, table| {
         let heading = table.lines().next().unwrap_or_default();
         config.replacen(heading, table.trim_end(), 1)

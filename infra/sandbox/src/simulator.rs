@@ -4,6 +4,8 @@
 mod accounts;
 mod addresses;
 mod appointments;
+mod bills;
+mod cancellations;
 mod catalog;
 mod collections;
 mod control;
@@ -15,6 +17,7 @@ pub mod issuer;
 mod lists;
 mod messages;
 mod ordering;
+mod outages;
 mod payments;
 mod products;
 mod qualification;
@@ -23,6 +26,8 @@ mod resources;
 mod starting_data;
 mod state;
 mod strict;
+mod tickets;
+mod usage;
 
 use axum::Router;
 use axum::routing::{get, post};
@@ -50,6 +55,12 @@ pub fn router(url: &str, console_url: &str, is_strict: bool) -> anyhow::Result<R
             get(control::refunds).post(control::put_refund),
         )
         .route("/_sim/appointments", get(control::appointments))
+        .route("/_sim/cancellations", get(control::cancellations))
+        .route(
+            "/_sim/tickets",
+            get(control::tickets).post(control::put_ticket),
+        )
+        .route("/_sim/outages", post(control::put_outage))
         .route("/_sim/reset", post(control::reset))
         .fallback(gateway::serve)
         .layer(axum::extract::DefaultBodyLimit::max(32 << 20));

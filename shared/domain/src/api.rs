@@ -23,6 +23,9 @@ pub enum Api {
     #[serde(rename = "TMF620", alias = "tmf620")]
     #[strum(to_string = "TMF620")]
     Catalog,
+    #[serde(rename = "TMF621", alias = "tmf621")]
+    #[strum(to_string = "TMF621")]
+    Tickets,
     #[serde(rename = "TMF622", alias = "tmf622")]
     #[strum(to_string = "TMF622")]
     Orders,
@@ -41,6 +44,9 @@ pub enum Api {
     #[serde(rename = "TMF646", alias = "tmf646")]
     #[strum(to_string = "TMF646")]
     Appointments,
+    #[serde(rename = "TMF656", alias = "tmf656")]
+    #[strum(to_string = "TMF656")]
+    Outages,
     #[serde(rename = "TMF666", alias = "tmf666")]
     #[strum(to_string = "TMF666")]
     Accounts,
@@ -50,6 +56,12 @@ pub enum Api {
     #[serde(rename = "TMF676", alias = "tmf676")]
     #[strum(to_string = "TMF676")]
     Payments,
+    #[serde(rename = "TMF677", alias = "tmf677")]
+    #[strum(to_string = "TMF677")]
+    Usage,
+    #[serde(rename = "TMF678", alias = "tmf678")]
+    #[strum(to_string = "TMF678")]
+    Bills,
     #[serde(rename = "TMF679", alias = "tmf679")]
     #[strum(to_string = "TMF679")]
     Eligibility,
@@ -58,7 +70,11 @@ pub enum Api {
 impl Api {
     /// Whether it is off unless the configuration names it.
     pub fn is_opt_in(self) -> bool {
-        matches!(self, Self::Appointments | Self::Accounts | Self::Addresses)
+        use Api::{Accounts, Addresses, Appointments, Bills, Outages, Tickets, Usage};
+        matches!(
+            self,
+            Appointments | Accounts | Addresses | Tickets | Outages | Usage | Bills
+        )
     }
 
     /// What a message to a model or a person calls the system behind this API.
@@ -74,6 +90,10 @@ impl Api {
             Self::Accounts => "account management",
             Self::Addresses => "address validation",
             Self::Payments => "payment gateway",
+            Self::Tickets => "trouble ticket",
+            Self::Outages => "service problem",
+            Self::Usage => "usage",
+            Self::Bills => "billing",
             Self::Eligibility => "offer qualification",
         }
     }

@@ -6,6 +6,7 @@ mod catalog;
 mod console;
 mod gateway;
 mod identity;
+mod links;
 mod order_body;
 mod parse;
 pub mod placeholders;
@@ -13,15 +14,20 @@ mod proposals;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod tickets;
+mod visits;
 
 pub use apis::*;
 pub use catalog::*;
 pub use console::Console;
 pub use gateway::*;
 pub use identity::*;
+pub use links::{Links, Template};
 pub use order_body::OrderBody;
 pub use parse::{ConfigError, parse};
 pub use proposals::*;
+pub use tickets::{TicketBody, Tickets};
+pub use visits::VisitRules;
 
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -54,6 +60,10 @@ pub struct Config {
     pub orders: Orders,
     #[serde(default)]
     pub refunds: Refunds,
+    #[serde(default)]
+    pub tickets: Tickets,
+    #[serde(default)]
+    pub links: Links,
     #[serde(default)]
     pub connector: Connector,
     #[serde(default)]

@@ -16,6 +16,7 @@ pub mod price;
 pub mod refund;
 pub mod states;
 pub mod text;
+pub mod ticket;
 
 mod deprecated;
 

@@ -1,6 +1,7 @@
 //! What an order draft proposes.
 
 mod bill;
+mod change;
 mod cost;
 mod details;
 mod line;
@@ -8,8 +9,9 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
+pub use change::{Change, Request as ChangeRequest};
 pub use details::{Contact, Details, Posting, Window};
-pub use line::{Characteristic, Chosen, Exit, Line, Named, Note, Source};
+pub use line::{Characteristic, Chosen, Exit, Line, Move, Named, Note, Source, TermAfterMove};
 
 use crate::price::{Price, Span};
 use crate::{Currency, Id, UpstreamText};
@@ -27,6 +29,21 @@ pub enum Action {
     Add,
     Change,
     Remove,
+    Suspend,
+    Resume,
+    Move,
+}
+
+impl Action {
+    /// Whether the customer gets an offer by it.
+    pub fn takes_offer(self) -> bool {
+        matches!(self, Self::Add | Self::Change)
+    }
+
+    /// Whether it switches a product off or on, and leaves all else as it is.
+    pub fn sets_status(self) -> bool {
+        matches!(self, Self::Suspend | Self::Resume)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -121,7 +138,7 @@ impl Purchase {
         self.lines.iter().filter_map(|line| line.offer.as_ref())
     }
 
-    /// The products that it changes or removes.
+    /// The customer's products that it acts on.
     pub fn given_up(&self) -> impl Iterator<Item = &Priced> {
         self.lines.iter().filter_map(|line| line.product.as_ref())
     }

@@ -69,7 +69,8 @@ vocabulary!(ServiceState:
 vocabulary!(OperatingStatus:
     Pending, Configured, Starting, Running, Degraded, Failed, Limited, Stopping, Stopped;);
 
-vocabulary!(ItemAction: Add, Change, Remove, NoChange; "modify" => Change, "delete" => Remove);
+vocabulary!(ItemAction: Add, Change, Remove, NoChange;
+    "modify" => Change, "delete" => Remove, "suspend" => Change, "resume" => Change);
 
 vocabulary!(TaskState:
     InProgress, Done, Error;
@@ -89,6 +90,35 @@ vocabulary!(PaymentStatus:
     Pending, Done, Failed;
     "pendingauthorization" => Pending, "authorized" => Pending, "captured" => Done,
     "canceled" => Failed, "cancelled" => Failed, "denied" => Failed, "declined" => Failed);
+
+// An outage has a ticket's statuses.
+vocabulary!(TicketStatus:
+    Acknowledged, InProgress, Pending, Held, Resolved, Closed, Cancelled, Rejected;
+    "new" => Acknowledged, "submitted" => Acknowledged, "open" => InProgress, "onhold" => Held,
+    "canceled" => Cancelled);
+vocabulary!(BillState: New, OnHold, Validated, Sent, PartiallyPaid, Settled; "paid" => Settled);
+vocabulary!(LineKind:
+    Recurring, OneOff, Usage, Discount, Credit, CarriedForward;
+    "recurringcharge" => Recurring, "monthly" => Recurring, "subscription" => Recurring,
+    "onetime" => OneOff, "onetimecharge" => OneOff, "oneoffcharge" => OneOff,
+    "nonrecurring" => OneOff, "nonrecurringcharge" => OneOff, "fee" => OneOff,
+    "penalty" => OneOff, "appliedpenaltycharge" => OneOff, "usagecharge" => Usage,
+    "productusagecharge" => Usage, "rebate" => Discount, "allowance" => Discount,
+    "appliedbillingcredit" => Credit, "refund" => Credit, "previousbalance" => CarriedForward,
+    "balanceforward" => CarriedForward, "broughtforward" => CarriedForward);
+vocabulary!(BucketStatus: Active, Suspended, Expired;);
+
+impl TicketStatus {
+    /// A resolved ticket is not: it may be opened again.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Closed | Self::Cancelled | Self::Rejected)
+    }
+
+    /// Whether nobody is working on it any more. Of an unknown status, somebody may be.
+    pub fn is_over(self) -> bool {
+        self == Self::Resolved || self.is_final()
+    }
+}
 
 impl ProductStatus {
     /// Whether there is something to change or to remove.
@@ -110,6 +140,15 @@ impl OrderState {
     /// Ended, with none of it done.
     pub fn is_unsuccessful(self) -> bool {
         matches!(self, Self::Failed | Self::Rejected | Self::Cancelled)
+    }
+
+    /// Cancelled, or on its way there.
+    pub fn shows_cancellation(self) -> bool {
+        use OrderState::{AssessingCancellation, Cancelled, PendingCancellation};
+        matches!(
+            self,
+            AssessingCancellation | PendingCancellation | Cancelled
+        )
     }
 
     /// Known to be under way. An unknown state is neither this nor final.

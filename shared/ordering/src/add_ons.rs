@@ -3,7 +3,7 @@
 use crate::facts::Inventory;
 use crate::refusal::field;
 use crate::{Facts, Item, Refusal};
-use atf_domain::order::{Action, Line, Named, Note};
+use atf_domain::order::{Action, Line, Note};
 use atf_domain::{Failure, Id, text::first_few};
 use atf_upstream::tmf::catalog::{Obstacle, Offer};
 use atf_upstream::tmf::inventory::Product;
@@ -15,20 +15,8 @@ struct Host<'a> {
     product: Option<&'a Product>,
 }
 
-fn named(product: &Product) -> Named {
-    let label = product.priced.label();
-    let name = product
-        .known_as()
-        .map_or(label.into(), |it| format!("{label} ({it})"));
-    Named {
-        id: product.priced.id.clone(),
-        name: Some(name.into()),
-    }
-}
-
 fn is_given_up(product: &Product, lines: &[Line]) -> bool {
-    let mut ended = lines.iter().filter(|line| !line.keeps_offer);
-    ended.any(|line| line.is_about(&product.priced.id))
+    lines.iter().any(|line| line.gives_up(&product.priced.id))
 }
 
 impl Facts {
@@ -46,7 +34,7 @@ impl Facts {
             let host = self.host(offer, at, lines, (*index, item))?;
             if let Some(line) = lines.get_mut(at) {
                 line.relies_on = host.line;
-                line.for_product = host.product.map(named);
+                line.for_product = host.product.map(Product::named);
                 if line.action == Action::Add && line.part_of.is_none() {
                     line.notes.extend(self.repetition(offer.id, &host));
                 }
@@ -88,8 +76,7 @@ impl Facts {
             .as_ref()
             .map(|id| self.in_use(id, index, "forProductId"));
         if let Some(product) = given.transpose()?.or(stays).filter(|_| own.is_some()) {
-            let ends = |line: &Line| line.is_about(&product.priced.id);
-            let fits = match others().find(|(_, line)| ends(line) && !line.keeps_offer) {
+            let fits = match others().find(|(_, line)| line.gives_up(&product.priced.id)) {
                 Some((_, line)) => {
                     let message = format!(
                         "{} is removed by this draft, so nothing can be added to it.",

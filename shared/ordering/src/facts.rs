@@ -17,6 +17,7 @@ pub struct Facts {
     pub(crate) products: Vec<Owned<Product>>,
     pub(crate) inventory: Inventory,
     pub(crate) today: NaiveDate,
+    pub(crate) move_restarts_term: Option<bool>,
 }
 
 /// All the customer's products.
@@ -78,7 +79,8 @@ impl Facts {
                 .find(|it| Some(&it.priced.id) == item.product.as_ref());
             product?.offer.clone()
         };
-        let gets = items.iter().filter(|it| it.action != Action::Remove);
+        // A move needs its offer too, which says what kind of line it is.
+        let gets = (items.iter()).filter(|it| it.action.takes_offer() || it.action == Action::Move);
         let wanted: BTreeSet<_> = gets
             .filter_map(|it| it.offer.clone().or(present(it)))
             .collect();
@@ -96,6 +98,7 @@ impl Facts {
             former: former.ok(),
             products,
             today,
+            move_restarts_term: upstream.snapshot().config.orders.move_restarts_term,
         })
     }
 
@@ -139,11 +142,19 @@ impl Facts {
         self.offer_of(product)?.overview().needs_line
     }
 
-    /// The currency of the catalog's prices for the products, for an order that has no price.
+    /// The currency of the products' prices or of their offers', for an order that has no price.
     pub fn currency(&self) -> Option<Currency> {
         self.products.iter().find_map(|product| {
-            let prices = self.offer_of(product)?.overview().priced.prices;
-            Some(prices.first()?.price.currency())
+            let listed = || {
+                self.offer_of(product)?
+                    .overview()
+                    .priced
+                    .prices
+                    .into_iter()
+                    .next()
+            };
+            let price = product.priced.prices.first().cloned().or_else(listed)?;
+            Some(price.price.currency())
         })
     }
 }

@@ -23,12 +23,14 @@ impl Facts {
                 .map(|id| self.in_use(id, index, "productId"));
             let (product, at) = (product.transpose()?, lines.len());
             match item.action {
-                Action::Remove => lines.push(Line::new(Action::Remove, 1)),
                 Action::Add | Action::Change => self.add_offer(index, item, product, &mut lines)?,
+                action => lines.push(Line::new(action, 1)),
             }
             if let Some((line, product)) = lines.get_mut(at).zip(product) {
                 line.action = item.action;
                 self.give_up(line, product, start);
+                self.keep(line, product, start)
+                    .map_err(|it| it.about(&field(index, "productId")))?;
                 let account = line.account.clone();
                 for part in lines.iter_mut().skip(at + 1) {
                     part.account.clone_from(&account);
@@ -47,6 +49,9 @@ impl Facts {
 
     /// The new line at an address that ordering this takes, if any.
     pub fn needs_line(&self, line: &Line, all: &[Line]) -> Option<ServiceType> {
+        if line.action == Action::Move {
+            return self.line_of(self.product(&line.product.as_ref()?.id)?);
+        }
         let offer = line.offer.as_ref().filter(|_| !line.keeps_offer)?;
         let needed = self.offer(&offer.id)?.needs_line()?;
         let mut bundles = std::iter::successors(Some(line), |it| all.get(it.part_of?));
@@ -123,7 +128,7 @@ impl Facts {
         line.known_as = product.known_as().or(host).cloned();
         line.account = product.account.as_ref().map(|it| it.id.clone());
         line.partly_priced = self.may_cost_more(product);
-        if line.action == Action::Remove || line.keeps_offer {
+        if !line.action.takes_offer() || line.keeps_offer {
             line.specification = product.specification.clone().or(line.specification.take());
         }
         let bound = product.is_bound_on(start) || self.may_have_unstated_term(product, start);

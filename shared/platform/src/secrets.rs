@@ -29,6 +29,7 @@ pub enum Secret {
     UpstreamRead,
     Ordering,
     PaymentWrite,
+    Ticketing,
     OidcClient,
     GatewayHeaders,
     GatewayIdentity,
@@ -40,11 +41,12 @@ pub enum Secret {
 
 impl Secret {
     /// The ones that an operator supplies. The stack generates the rest.
-    pub const SUPPLIED: [Self; 7] = [
+    pub const SUPPLIED: [Self; 8] = [
         Self::TokenExchange,
         Self::UpstreamRead,
         Self::Ordering,
         Self::PaymentWrite,
+        Self::Ticketing,
         Self::OidcClient,
         Self::GatewayHeaders,
         Self::GatewayIdentity,
@@ -57,6 +59,9 @@ impl Secret {
             Self::TokenExchange | Self::UpstreamRead => Api::iter().any(proves_a_client),
             Self::Ordering => proves_a_client(Api::Orders) || proves_a_client(Api::Appointments),
             Self::PaymentWrite => proves_a_client(Api::Payments),
+            Self::Ticketing => {
+                proves_a_client(Api::Tickets) && config.gateway.clients.ticketing.is_some()
+            }
             Self::GatewayHeaders => config.gateway.secret_headers,
             Self::GatewayIdentity => config.gateway.client_certificate,
             _ => true,

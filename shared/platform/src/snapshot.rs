@@ -48,6 +48,8 @@ pub enum Switch<'a> {
     Submissions,
     #[strum(to_string = "refunds")]
     Refunds,
+    #[strum(to_string = "tickets")]
+    Tickets,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

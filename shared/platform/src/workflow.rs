@@ -79,6 +79,7 @@ pub enum Machine {
     Qualification,
     Order,
     Refund,
+    Ticket,
 }
 
 pub struct StateMachine {

@@ -4,13 +4,12 @@
 mod action;
 mod booking;
 mod content;
-mod holds;
 mod products;
 mod recheck;
 mod reconciliation;
 mod standing;
 mod view;
 
+pub use crate::hold::Hold;
 pub use action::READER;
 pub use content::{Order, Submission};
-pub use holds::Hold;

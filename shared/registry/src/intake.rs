@@ -12,6 +12,9 @@ pub struct Proposal {
     pub tool: String,
     /// Stands for the normalized arguments.
     pub fingerprint: String,
+    /// It is to go without a person, if its kind can. The step that sends it has the last word.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub automatic: bool,
     /// Without any, intake only looks for the draft that the same call made before.
     #[serde(flatten)]
     pub content: Map<String, Value>,

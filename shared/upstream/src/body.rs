@@ -12,7 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const ERROR_FIELDS: &str = "code reason message error errors errorcode errormessage fault";
 const RECORD_FIELDS: &str = "state lifecyclestatus relatedparty externalid correlatorid account \
     payment amount totalamount price pricetype productoffering productofferingprice \
-    productorderitem orderitem qualificationresult";
+    productorderitem orderitem qualificationresult affectedservice affectedlocation \
+    affectedresource relatedentity";
 
 /// The records of a body, still unread. An object stands for a list of one.
 pub(crate) fn split(api: Api, text: &str) -> Result<Vec<&RawValue>, Failure> {

@@ -67,6 +67,10 @@ impl Authority {
         match self {
             Self::Service(Secret::Ordering) => (Secret::Ordering, &clients.ordering),
             Self::Service(Secret::PaymentWrite) => (Secret::PaymentWrite, &clients.payment_write),
+            Self::Service(Secret::Ticketing) => (
+                Secret::Ticketing,
+                clients.ticketing.as_deref().unwrap_or_default(),
+            ),
             Self::Service(Secret::UpstreamRead) => (Secret::UpstreamRead, &clients.upstream_read),
             _ => (Secret::TokenExchange, &clients.token_exchange),
         }

@@ -1,4 +1,4 @@
-//! The write that places an order, books a visit or moves money: sent once, with what became of it.
+//! A write with an effect, such as an order or a refund: sent once, with what became of it.
 
 use crate::credentials::{Authority, Credentials};
 use crate::network::{Fault, Outcome, Reply};
@@ -49,6 +49,17 @@ impl fmt::Debug for Refusal {
 }
 
 impl Delivery<Vec<u8>> {
+    /// Some systems say no in the body of a success.
+    pub(crate) fn refused_if(self, says_no: impl FnOnce(&[u8]) -> bool) -> Self {
+        match self {
+            Self::Accepted(body) if says_no(&body) => Self::Refused(Refusal {
+                status: 200,
+                words: UpstreamText::new("its answer says that it failed"),
+            }),
+            delivery => delivery,
+        }
+    }
+
     /// A success whose body cannot be read leaves the outcome unknown.
     pub(crate) fn read<T>(self, read: impl FnOnce(&[u8]) -> Option<T>) -> Delivery<T> {
         match self {

@@ -162,6 +162,18 @@ impl Session<'_> {
         outcome.ok()
     }
 
+    /// Reads a source that the answer can do without, if the operator has it.
+    pub async fn if_connected<T>(
+        &self,
+        api: Api,
+        read: impl Future<Output = Result<T, Failure>>,
+    ) -> Option<T> {
+        match self.config().apis.has(api) {
+            true => self.tolerate(api, read.await),
+            false => None,
+        }
+    }
+
     /// Fails if any read, even one that was tolerated, needs the user to sign in again.
     pub fn check_signed_in(&self) -> Result<(), Failure> {
         self.sign_in.get().cloned().map_or(Ok(()), Err)

@@ -1,5 +1,5 @@
 use atf_domain::order::Window;
-use atf_domain::{Failure, Time, dates};
+use atf_domain::{Api, Failure, Time, dates};
 use atf_platform::clock;
 use atf_registry::tools::find_appointments::{FindAppointments, Input, Output, Slot};
 use atf_tools::Call;
@@ -28,6 +28,19 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         end: (start + TimeDelta::days(DAYS)).into(),
     };
     let (found, subject) = match (&input.availability_check_id, &input.order_id) {
+        (Some(_), None)
+            if call
+                .admitted
+                .config()
+                .apis
+                .get(Api::Appointments)
+                .visits
+                .moves_only =>
+        {
+            return Err(Failure::conflict(
+                "This operator arranges a new line's visit after the order. Draft it without a slot.",
+            ));
+        }
         (Some(id), None) => {
             let running =
                 || Failure::unavailable("That check has no answer yet. Try again.", RETRY_SECONDS);

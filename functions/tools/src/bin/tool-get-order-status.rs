@@ -1,12 +1,15 @@
 use atf_domain::{Api, Failure, states::ItemAction};
+use atf_platform::clock;
 use atf_registry::tools::get_order_status::{
     GetOrderStatus, Input, Item, Order, Output, ServiceOrder,
 };
-use atf_tools::Call;
+use atf_registry::tools::parts::Visit;
 use atf_tools::findings::{Seen, View, product_state};
 use atf_tools::shape::Reply;
+use atf_tools::{Call, care};
 use atf_upstream::tmf::inventory::ServiceLinks;
 use atf_upstream::tmf::orders;
+use atf_upstream::{Owned, tmf::appointments::Appointment};
 use std::collections::BTreeSet;
 
 fn main() -> std::process::ExitCode {
@@ -26,9 +29,10 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         .iter()
         .filter_map(|item| item.product.clone())
         .collect();
-    let (service_orders, products) = tokio::join!(
+    let (service_orders, products, visits) = tokio::join!(
         upstream.service_orders_of(&order),
-        upstream.products_by_id(&named)
+        upstream.products_by_id(&named),
+        visits(call, &order)
     );
     let mut service_orders = upstream.tolerate(Api::ServiceOrders, service_orders);
     let mut products = Seen::new(upstream.tolerate(Api::Products, products), |p| &p.priced.id);
@@ -99,8 +103,19 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         findings: view
             .findings(upstream, call.admitted.config().orders.grace_seconds)
             .await,
+        visits,
     };
     Ok(Reply::paged(output, input.page))
+}
+
+async fn visits(call: &Call<'_>, order: &Owned<orders::Order>) -> Option<Vec<Visit>> {
+    let read = call.upstream.visits_of(order, clock::now());
+    let visits = call.upstream.if_connected(Api::Appointments, read).await?;
+    let shown = |visit: &Owned<Appointment>| Visit {
+        order_id: visit.is_for(order).then(|| order.id.clone()),
+        ..care::visit(visit)
+    };
+    Some(visits.records.iter().map(shown).collect())
 }
 
 fn shown(order: &orders::Order) -> Order {

@@ -1,5 +1,6 @@
 //! How each TM Forum API behaves: its version, its filters, its paging and its 404.
 
+use super::care;
 use super::report::Report;
 use atf_domain::{Api, config::ApiConfig};
 use atf_upstream::{Gap, Session};
@@ -28,6 +29,7 @@ pub(super) async fn probe(service: &Session<'_>, api: Api, report: &mut Report) 
         let prices = service.sample(api, &settings.price_path, "").await;
         report.judge(format!("{api} prices"), prices.map(|_| "reachable"));
     }
+    care::probe(service, api, report).await;
     for (path, filters) in lists(api, settings) {
         let filters: Vec<_> = filters.iter().filter(|filter| !filter.is_empty()).collect();
         let mut narrowed = !filters.is_empty();
@@ -42,7 +44,14 @@ pub(super) async fn probe(service: &Session<'_>, api: Api, report: &mut Report) 
         let (path, filter) = (&settings.path, &settings.external_id_filter);
         probe_filter(service, api, path, filter, sample.records, report).await;
     }
-    if !matches!(api, Api::Availability | Api::Eligibility | Api::Addresses) {
+    let is_never_fetched = [
+        Api::Availability,
+        Api::Eligibility,
+        Api::Addresses,
+        Api::Usage,
+        Api::Outages,
+    ];
+    if !is_never_fetched.contains(&api) {
         let missing = service.try_missing_record(api).await;
         if let Err(failure) = missing {
             let detail = format!(
@@ -59,7 +68,12 @@ fn lists(api: Api, settings: &ApiConfig) -> Vec<(&str, Vec<&str>)> {
     let path = settings.path.as_str();
     match api {
         Api::Catalog => vec![(path, Vec::new())],
-        Api::Orders | Api::Products | Api::Services | Api::Accounts | Api::Appointments => {
+        Api::Orders
+        | Api::Products
+        | Api::Services
+        | Api::Accounts
+        | Api::Appointments
+        | Api::Tickets => {
             vec![(path, vec![&settings.customer_filter])]
         }
         Api::ServiceOrders => vec![(path, vec![&settings.order_filter])],
@@ -70,7 +84,20 @@ fn lists(api: Api, settings: &ApiConfig) -> Vec<(&str, Vec<&str>)> {
                 vec![&settings.payment_filter, &settings.account_filter],
             ),
         ],
-        Api::Availability | Api::Eligibility | Api::Addresses => Vec::new(),
+        Api::Bills => vec![
+            (path, vec![&settings.account_filter]),
+            (&settings.line_path, vec![&settings.bill_filter]),
+        ],
+        Api::Outages => {
+            let filters = [
+                &settings.service_filter,
+                &settings.product_filter,
+                &settings.place_filter,
+            ];
+            vec![(path, filters.map(String::as_str).into())]
+        }
+        Api::Usage if settings.search_by_get => vec![(path, vec![&settings.product_filter])],
+        Api::Availability | Api::Eligibility | Api::Addresses | Api::Usage => Vec::new(),
     }
 }
 

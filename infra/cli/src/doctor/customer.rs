@@ -40,6 +40,7 @@ pub(super) async fn probe(upstream: &Upstream, test_user: &Authenticated, report
             report.add(result, &check, format!("{} {detail}", records(alike.len())));
         }
     }
+    super::care::probe_customer(&user, report).await;
 }
 
 fn records(count: usize) -> String {

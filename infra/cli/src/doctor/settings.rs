@@ -97,6 +97,7 @@ fn warnings(config: &Config) -> Vec<(String, String)> {
         let writer = match api {
             Api::Orders => Some(("place orders", &gateway.clients.ordering)),
             Api::Appointments => Some(("book visits", &gateway.clients.ordering)),
+            Api::Tickets => (gateway.clients.ticketing.as_ref()).map(|it| ("open tickets", it)),
             Api::Payments => Some(("make refunds", &gateway.clients.payment_write)),
             _ => None,
         };

@@ -100,6 +100,15 @@ impl Agent {
         bail!("{tool} never said {wanted}: {result}")
     }
 
+    /// Sets the stage at the operator.
+    pub async fn arrange(&self, route: &str, body: Value) -> Result<()> {
+        let request = self
+            .http
+            .post(format!("{}/_sim/{route}", self.simulator_url));
+        request.json(&body).send().await?.error_for_status()?;
+        Ok(())
+    }
+
     /// What the operator's own systems hold.
     pub async fn simulator(&self, records: &str) -> Result<Value> {
         Ok(self

@@ -1,5 +1,6 @@
 //! Billing accounts. Every customer has one, and at the strict operator two.
 
+use super::bills::euros;
 use super::dialect::{Dialect, entity};
 use super::messages::Seen;
 use super::records::Records;
@@ -36,16 +37,24 @@ impl Records {
         let named = filters.map(|(_, customer)| customer.as_str()).chain(by_id);
         let named = named.filter(|it| !it.starts_with("atf-doctor"));
         let customers: BTreeSet<_> = named.chain(["cust-1001", "4711"]).collect();
+        let bills = self.bills();
+        let owed = |id: &str| {
+            bills
+                .iter()
+                .filter(|it| it.account == id)
+                .map(|it| it.remaining())
+                .sum()
+        };
         let of = |customer: &str| {
             let all = self.accounts_of(customer).into_iter();
-            Vec::from_iter(all.map(|(id, name)| dialect.account(customer, &id, name)))
+            Vec::from_iter(all.map(|(id, name)| dialect.account(customer, &id, name, owed(&id))))
         };
         customers.into_iter().flat_map(of).collect()
     }
 }
 
 impl Dialect {
-    fn account(self, customer: &str, id: &str, name: &str) -> Value {
+    fn account(self, customer: &str, id: &str, name: &str, owed: i64) -> Value {
         let email = json!({"emailAddress": format!("{customer}@example.com")});
         let medium = match self {
             Self::V5 => {
@@ -58,8 +67,14 @@ impl Dialect {
             "validFor": {"startDateTime": "2024-01-01T00:00:00Z"}, "contactMedium": [medium],
         });
         let parties = self.parties(customer, "RelatedPartyRefOrPartyRoleRef");
-        let fields =
-            json!({"name": name, "state": "Active", "relatedParty": parties, "contact": [contact]});
+        let balance = json!({
+            "@type": "AccountBalance", "balanceType": "ReceivableBalance", "amount": euros(owed),
+            "validFor": {"startDateTime": "2024-01-01T00:00:00Z"},
+        });
+        let fields = json!({
+            "name": name, "state": "Active", "relatedParty": parties, "contact": [contact],
+            "paymentStatus": if owed > 0 { "Due" } else { "Paid" }, "accountBalance": [balance],
+        });
         entity("BillingAccount", id, fields)
     }
 }

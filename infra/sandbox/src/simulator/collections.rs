@@ -20,11 +20,18 @@ pub(super) enum Kind {
     Appointments,
     Accounts,
     Addresses,
+    Cancellations,
+    Tickets,
+    Outages,
+    UsageQueries,
+    UsageReports,
+    Bills,
+    BillLines,
 }
 
 use Kind::*;
 
-pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 34] = [
+pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 52] = [
     (
         "TMF620",
         V4,
@@ -213,5 +220,113 @@ pub(super) const COLLECTIONS: [(&str, Dialect, Kind, &str); 34] = [
         V5,
         Addresses,
         "/tmf-api/geographicAddressManagement/v5/geographicAddressValidation",
+    ),
+    (
+        "TMF622",
+        V4,
+        Cancellations,
+        "/tmf-api/productOrderingManagement/v4/cancelProductOrder",
+    ),
+    (
+        "TMF622",
+        V5,
+        Cancellations,
+        "/tmf-api/productOrderingManagement/v5/cancelProductOrder",
+    ),
+    (
+        "TMF621",
+        V4,
+        Tickets,
+        "/tmf-api/troubleTicket/v4/troubleTicket",
+    ),
+    (
+        "TMF621",
+        V5,
+        Tickets,
+        "/tmf-api/troubleTicket/v5/troubleTicket",
+    ),
+    (
+        "TMF656",
+        V4,
+        Outages,
+        "/tmf-api/serviceProblemManagement/v4/serviceProblem",
+    ),
+    (
+        "TMF656",
+        V5,
+        Outages,
+        "/tmf-api/serviceProblemManagement/v5/serviceProblem",
+    ),
+    (
+        "TMF677",
+        V4,
+        UsageQueries,
+        "/tmf-api/usageConsumption/v4/queryUsageConsumption",
+    ),
+    (
+        "TMF677",
+        V5,
+        UsageQueries,
+        "/tmf-api/usageConsumption/v5/queryUsageConsumption",
+    ),
+    (
+        "TMF677",
+        V4,
+        UsageReports,
+        "/tmf-api/usageConsumption/v4/usageConsumptionReport",
+    ),
+    (
+        "TMF677",
+        V5,
+        UsageReports,
+        "/tmf-api/usageConsumption/v5/usageConsumptionReport",
+    ),
+    (
+        "TMF678",
+        V4,
+        Bills,
+        "/tmf-api/customerBillManagement/v4/customerBill",
+    ),
+    (
+        "TMF678",
+        V5,
+        Bills,
+        "/tmf-api/customerBillManagement/v5/customerBill",
+    ),
+    (
+        "TMF678",
+        V4,
+        BillLines,
+        "/tmf-api/customerBillManagement/v4/appliedCustomerBillingRate",
+    ),
+    (
+        "TMF678",
+        V5,
+        BillLines,
+        "/tmf-api/customerBillManagement/v5/appliedCustomerBillingRate",
+    ),
+    (
+        "TMF622",
+        ServiceNow,
+        Cancellations,
+        "/api/sn_ind_tmt_orm/cancelproductorder",
+    ),
+    (
+        "TMF621",
+        ServiceNow,
+        Tickets,
+        "/api/sn_ind_tsm_sdwan/ticket/troubleTicket",
+    ),
+    (
+        "TMF646",
+        ServiceNow,
+        Slots,
+        "/api/sn_tmf_api/appointment/searchTimeSlot",
+    ),
+    (
+        "TMF646",
+        ServiceNow,
+        Appointments,
+        "/api/sn_tmf_api/appointment/appointment",
     ),
 ];

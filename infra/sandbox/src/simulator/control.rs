@@ -1,9 +1,11 @@
 //! The `/_sim` routes, with which a user or a test sets the stage and looks behind it.
 
+use super::cancellations::Cancellation;
 use super::collections::COLLECTIONS;
 use super::dialect::Dialect;
 use super::faults::Reply;
-use super::messages::{Body, Refusal, Seen, refusal};
+use super::messages::{Body, Refusal, Seen, refusal, text};
+use super::outages::Outage;
 use super::records::Order;
 use super::state::{Shared, World};
 use axum::Json;
@@ -89,6 +91,62 @@ pub(super) async fn orders(State(simulator): Shared) -> Json<Value> {
 
 pub(super) async fn appointments(State(simulator): Shared) -> Json<Vec<Value>> {
     Json(simulator.world().records.appointments.clone())
+}
+
+pub(super) async fn cancellations(State(simulator): Shared) -> Json<Vec<Value>> {
+    let records = &mut simulator.world().records;
+    records.assess(chrono::Utc::now());
+    Json(
+        records
+            .cancellations
+            .iter()
+            .map(Cancellation::render)
+            .collect(),
+    )
+}
+
+pub(super) async fn tickets(State(simulator): Shared) -> Json<Vec<Value>> {
+    let records = &simulator.world().records;
+    Json(
+        records
+            .tickets
+            .iter()
+            .map(|it| Dialect::V4.ticket(it))
+            .collect(),
+    )
+}
+
+/// Changes the status of the ticket with this id, or else opens a v4 one as another channel would.
+pub(super) async fn put_ticket(
+    State(simulator): Shared,
+    Body(body): Body<Value>,
+) -> Result<Json<Value>, Refusal> {
+    let records = &mut simulator.world().records;
+    let Some(id) = text(&body, &["/id"]) else {
+        return match records.open_ticket(Dialect::V4, &body) {
+            (201, ticket) => Ok(Json(ticket)),
+            (_, error) => Err(refusal(error)),
+        };
+    };
+    let ticket = records.tickets.iter_mut().find(|it| it.id == id);
+    let (ticket, status) = (ticket.zip(text(&body, &["/status"])))
+        .ok_or_else(|| refusal("give the `id` of a ticket, and its new `status`"))?;
+    ticket.status = status.into();
+    Ok(Json(Dialect::V4.ticket(ticket)))
+}
+
+/// Adds an outage, or replaces the one that has its id.
+pub(super) async fn put_outage(
+    State(simulator): Shared,
+    Body(outage): Body<Outage>,
+) -> Json<Value> {
+    let (outages, shown) = (
+        &mut simulator.world().records.outages,
+        Dialect::V4.outage(&outage),
+    );
+    outages.retain(|other| other.id != outage.id);
+    outages.push(outage);
+    Json(shown)
 }
 
 pub(super) async fn refunds(State(simulator): Shared) -> Json<Vec<Value>> {

@@ -71,7 +71,12 @@ impl Dialect {
             (ServiceNow, Kind::Prices, "productOffering.id") | (ServiceNow, _, "state") => {
                 Some(parameter)
             }
+            (ServiceNow, Kind::Tickets, "id" | "severity" | "status" | "ticketType")
+            | (ServiceNow, Kind::Appointments, "relatedParty.id" | "relatedEntity.id") => {
+                Some(parameter)
+            }
             (ServiceNow, ..) => None,
+            (V4, Kind::UsageReports, "product.id") => Some("bucket.product.id"),
             (V4 | V5, ..) => Some(parameter),
         }
     }
@@ -95,6 +100,20 @@ impl Dialect {
             json!({"units": "EUR", "value": amount.to_string()})
         } else {
             money(amount, "EUR")
+        }
+    }
+
+    /// One entry of `relatedEntity`.
+    pub fn related(self, role: &str, kind: &str, id: &str) -> Value {
+        match self {
+            V4 => json!({"id": id, "role": role, "@referredType": kind}),
+            V5 => json!({
+                "@type": "RelatedEntity", "role": role,
+                "entity": {"@type": "EntityRef", "id": id, "@referredType": kind},
+            }),
+            ServiceNow => json!({
+                "id": id, "name": "", "role": role, "@type": "relatedEntity", "@referredType": kind,
+            }),
         }
     }
 

@@ -4,7 +4,7 @@ use super::collections::COLLECTIONS;
 use super::collections::Kind::{self, *};
 use super::dialect::Dialect::{self, ServiceNow};
 use super::faults::Reply;
-use super::messages::{Answer, Seen, error};
+use super::messages::{Answer, Seen, error, text};
 use super::records::Records;
 use super::state::{Shared, Simulator};
 use super::{catalog, issuer, lists, strict};
@@ -100,7 +100,7 @@ fn authorize(simulator: &Simulator, seen: &Seen, kind: Kind) -> Result<(), Answe
         .ok_or_else(|| error(401, "The token is missing, expired or for another audience"))?;
     let right = match (kind, seen.method.as_str()) {
         (Availability | Eligibility | OfferQueries | Addresses, _) => "check",
-        (Slots, _) | (_, "GET") => "read",
+        (Slots | UsageQueries, _) | (_, "GET") => "read",
         _ => "write",
     };
     let needed = format!("{}:{right}", seen.api.to_lowercase());
@@ -138,6 +138,7 @@ impl Records {
         seen: &Seen,
         set: &mut Reply,
     ) -> Answer {
+        self.assess(chrono::Utc::now());
         self.fulfil(chrono::Utc::now());
         let body = &seen.body;
         match (seen.method.as_str(), kind, id) {
@@ -147,9 +148,18 @@ impl Records {
                 self.qualify(dialect, kind, body)
             }
             ("POST", Addresses, None) => self.validate(body),
-            ("POST", Slots, None) => self.search_slots(body),
+            ("GET", Slots, None) if dialect == ServiceNow => self.list_slots(&seen.query),
+            ("POST", Slots, None) if dialect != ServiceNow => self.search_slots(body),
+            ("POST", Appointments, None) if dialect == ServiceNow => {
+                error(500, "An appointment needs a work order")
+            }
             ("POST", Appointments, None) => self.book(body),
+            ("PATCH", Appointments, Some(id)) if dialect == ServiceNow => self.reschedule(id, body),
             ("PATCH", Appointments, Some(id)) => self.change_appointment(id, body),
+            ("POST", Cancellations, None) => self.cancel_order(dialect, body),
+            ("GET", Cancellations, _) if dialect == ServiceNow => error(405, "Method not allowed"),
+            ("POST", Tickets, None) => self.open_ticket(dialect, body),
+            ("POST", UsageQueries, None) => self.query_usage(dialect, body),
             ("GET", ..) => {
                 if self.is_strict {
                     strict::constrain(kind, set);
@@ -201,9 +211,23 @@ impl Records {
                 .collect(),
             Payments => self.payments.clone(),
             Refunds => self.refunds.clone(),
-            Appointments => self.appointments.clone(),
+            // ServiceNow's have no status, so one that is cancelled is gone.
+            Appointments => (self.appointments.iter())
+                .filter(|it| dialect != ServiceNow || text(it, &["/status"]) != Some("cancelled"))
+                .map(|it| dialect.appointment(it))
+                .collect(),
+            Cancellations => self.cancellations.iter().map(|it| it.render()).collect(),
+            Tickets => self.tickets.iter().map(|it| dialect.ticket(it)).collect(),
+            Outages => self.outages.iter().map(|it| dialect.outage(it)).collect(),
+            UsageReports => self.usage_reports(dialect),
+            Bills => self.bills().iter().map(|it| dialect.bill(it)).collect(),
+            BillLines => self
+                .bills()
+                .iter()
+                .flat_map(|it| dialect.bill_lines(it))
+                .collect(),
             Accounts => self.accounts(dialect, id, seen),
-            OfferQueries | Slots | Addresses => Vec::new(),
+            OfferQueries | Slots | Addresses | UsageQueries => Vec::new(),
         }
     }
 }

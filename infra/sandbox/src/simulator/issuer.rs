@@ -15,8 +15,10 @@ pub(super) const CONSOLE: &str = "atf-console";
 const KEY_ID: &str = "sandbox";
 /// The scopes that a route of the connector needs and no tool does.
 const ROUTE_SCOPES: [&str; 1] = ["refunds:read"];
-const READ_SCOPES: &str = "tmf620:read tmf622:read tmf637:read tmf638:read tmf641:read \
-    tmf645:check tmf646:read tmf666:read tmf673:check tmf676:read tmf679:check";
+const READ_SCOPES: &str = "tmf620:read tmf621:read tmf622:read tmf637:read tmf638:read \
+    tmf641:read tmf645:check tmf646:read tmf656:read tmf666:read tmf673:check tmf676:read \
+    tmf677:read tmf678:read tmf679:check";
+
 /// A user whose name starts like this has that role.
 const ROLES: [(&str, &str); 4] = [
     ("supervisor", "refund-supervisor"),
@@ -26,11 +28,12 @@ const ROLES: [(&str, &str); 4] = [
 ];
 
 /// The facade's OAuth clients: the name of each one's secret, its id, and what it may be granted.
-pub const CLIENTS: [(&str, &str, &str); 5] = [
+pub const CLIENTS: [(&str, &str, &str); 6] = [
     ("token_exchange", "atf-exchange", READ_SCOPES),
     ("upstream_read", "atf-read", READ_SCOPES),
     ("ordering", "atf-ordering", "tmf622:write tmf646:write"),
     ("payment_write", "atf-payments", "tmf676:write"),
+    ("ticketing", "atf-tickets", "tmf621:write"),
     ("oidc_client", CONSOLE, ""),
 ];
 
@@ -155,7 +158,7 @@ impl Issuer {
             }
             (
                 "client_credentials",
-                "atf-exchange" | "atf-read" | "atf-ordering" | "atf-payments",
+                "atf-exchange" | "atf-read" | "atf-ordering" | "atf-payments" | "atf-tickets",
             ) => {
                 json!({"sub": client})
             }

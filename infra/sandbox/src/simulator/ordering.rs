@@ -68,7 +68,8 @@ impl Records {
             let action = match (text(item, &["/action"])?, dialect) {
                 ("add", _) => "add",
                 ("delete", _) => "delete",
-                ("change", Dialect::ServiceNow) | ("modify", Dialect::V4 | Dialect::V5) => "modify",
+                ("change" | "suspend" | "resume", Dialect::ServiceNow)
+                | ("modify", Dialect::V4 | Dialect::V5) => "modify",
                 _ => return None,
             };
             let (offer, product) = (
@@ -221,6 +222,12 @@ impl Records {
         } else if item.action == "add" || item.posted.get("itemPrice").is_some() {
             (product.status, product.started, product.offer) =
                 ("active", Some(at), item.offer.unwrap_or(product.offer));
+        }
+        match text(&item.posted, &["/product/status"]) {
+            Some("suspended") => product.status = "suspended",
+            Some("active") => product.status = "active",
+            _ if item.posted.get("itemTerm").is_some() => product.started = Some(at),
+            _ => {}
         }
         if item.action != "add" {
             product.orders.push(order.into());

@@ -1,7 +1,10 @@
 //! The operator's records, in no dialect. States are spelled as in v4.
 
+use super::cancellations::Cancellation;
 use super::catalog::Offer;
 use super::collections::Kind;
+use super::outages::Outage;
+use super::tickets::Ticket;
 use chrono::{DateTime, Utc};
 use serde_json::Value;
 use std::collections::BTreeSet;
@@ -19,9 +22,12 @@ pub(super) struct Records {
     pub services: Vec<Service>,
     pub service_orders: Vec<ServiceOrder>,
     pub checks: Vec<Check>,
+    pub cancellations: Vec<Cancellation>,
+    pub tickets: Vec<Ticket>,
+    pub outages: Vec<Outage>,
     /// The ids of the addresses that have been validated.
     pub addresses: BTreeSet<String>,
-    /// TMF646 and TMF676 have one dialect, so these are kept as they are served.
+    /// TMF646 and TMF676 have no v5, so these are kept as v4 serves them.
     pub appointments: Vec<Value>,
     pub payments: Vec<Value>,
     pub refunds: Vec<Value>,

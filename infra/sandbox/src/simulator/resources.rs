@@ -139,6 +139,10 @@ impl Dialect {
 
     pub fn service(self, service: &Service) -> Value {
         let running = service.state == "active";
+        let state = match service.state {
+            "suspended" if self != V5 => "inactive",
+            state => state,
+        };
         let specification = format!("cfs-{}", service.name.to_lowercase());
         let characteristics = self.characteristics(&[
             ("qosProfile", "residential"),
@@ -150,7 +154,7 @@ impl Dialect {
             &service.id,
             json!({
                 "name": format!("{} access", service.name), "category": "CFS",
-                "serviceType": service.name, "state": service.state, "hasStarted": running,
+                "serviceType": service.name, "state": state, "hasStarted": running,
                 "isServiceEnabled": running,
                 "operatingStatus": self.only(V5, if running { "running" } else { "pending" }),
                 "startMode": "1",

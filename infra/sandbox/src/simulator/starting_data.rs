@@ -1,8 +1,10 @@
 //! Two customers and what they have bought.
 
+use super::dialect::Dialect;
+use super::outages::Outage;
 use super::records::{Item, Order, Records};
 use super::{accounts, catalog};
-use chrono::{TimeDelta, Utc};
+use chrono::{NaiveTime, TimeDelta, Utc};
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
@@ -107,5 +109,25 @@ pub(super) fn records(is_strict: bool) -> Records {
     for (id, customer, days, cents) in PAID {
         records.add_paid_order(id, customer, Decimal::new(cents, 2), "EUR", ago(days));
     }
+    add_troubles(&mut records);
     records
+}
+
+/// A visit for the open order, an outage that both customers suffer, and one reported fault.
+fn add_troubles(records: &mut Records) {
+    records.send_technician("cust-1001", ("ProductOrder", "po-48213"));
+    let midnight = Utc::now().date_naive().and_time(NaiveTime::MIN).and_utc();
+    records.outages.push(Outage {
+        id: "problem-4711".into(),
+        services: vec!["svc-tv-1".into(), "svc-4711".into()],
+        status: None,
+        since: midnight - TimeDelta::hours(3),
+        expected_end: Some(midnight + TimeDelta::hours(36)),
+    });
+    let fault = json!({
+        "name": "No signal on Mobile L", "description": "No signal since Monday.",
+        "ticketType": "Fault", "severity": "Major", "relatedParty": [{"id": "4711"}],
+        "relatedEntity": [{"id": "prod-4711", "@referredType": "Product"}],
+    });
+    records.open_ticket(Dialect::V4, &fault);
 }

@@ -1,6 +1,6 @@
 //! Where each API is, and its dialect.
 
-use super::{Auth, Endpoint, Headers, OrderBody};
+use super::{Auth, Endpoint, Headers, OrderBody, TicketBody, VisitRules};
 use crate::order::ServiceType;
 use crate::price::Span;
 use crate::{Api, Failure};
@@ -32,6 +32,8 @@ pub enum Version {
 pub struct Apis {
     #[serde(rename = "TMF620")]
     catalog: ApiConfig,
+    #[serde(rename = "TMF621", default = "ApiConfig::off")]
+    tickets: ApiConfig,
     #[serde(rename = "TMF622")]
     orders: ApiConfig,
     #[serde(rename = "TMF637")]
@@ -44,12 +46,18 @@ pub struct Apis {
     availability: ApiConfig,
     #[serde(rename = "TMF646", default = "ApiConfig::off")]
     appointments: ApiConfig,
+    #[serde(rename = "TMF656", default = "ApiConfig::off")]
+    outages: ApiConfig,
     #[serde(rename = "TMF666", default = "ApiConfig::off")]
     accounts: ApiConfig,
     #[serde(rename = "TMF673", default = "ApiConfig::off")]
     addresses: ApiConfig,
     #[serde(rename = "TMF676")]
     payments: ApiConfig,
+    #[serde(rename = "TMF677", default = "ApiConfig::off")]
+    usage: ApiConfig,
+    #[serde(rename = "TMF678", default = "ApiConfig::off")]
+    bills: ApiConfig,
     #[serde(rename = "TMF679")]
     eligibility: ApiConfig,
 }
@@ -67,6 +75,10 @@ impl Apis {
             Api::Accounts => &self.accounts,
             Api::Addresses => &self.addresses,
             Api::Payments => &self.payments,
+            Api::Tickets => &self.tickets,
+            Api::Outages => &self.outages,
+            Api::Usage => &self.usage,
+            Api::Bills => &self.bills,
             Api::Eligibility => &self.eligibility,
         }
     }
@@ -74,6 +86,11 @@ impl Apis {
     /// Whether the operator has this API.
     pub fn has(&self, api: Api) -> bool {
         self.get(api).enabled
+    }
+
+    /// Only its account says whose a bill is.
+    pub fn has_bills(&self) -> bool {
+        self.has(Api::Bills) && self.has(Api::Accounts)
     }
 
     pub fn enabled(&self) -> impl Iterator<Item = Api> {
@@ -125,19 +142,35 @@ pub struct ApiConfig {
     pub refund_path: String,
     /// TMF646's search for slots, and TMF679's for the offers that are open to a customer.
     pub search_path: String,
+    /// TMF622's cancellations. By default they are beside the orders.
+    pub cancel_path: Option<String>,
+    /// The lines of TMF678's bills.
+    pub line_path: String,
+    /// Whether TMF646's slots and TMF677's usage are asked for by GET, and not by POST.
+    pub search_by_get: bool,
     pub scope: String,
-    /// For placing an order, booking a visit or making a refund.
+    /// For placing or cancelling an order, booking a visit, opening a ticket or making a refund.
     pub write_scope: String,
 
     pub customer_filter: String,
-    /// Finds an order or an appointment by our draft's id.
+    /// Finds an order, an appointment or a ticket by our draft's id.
     pub external_id_filter: String,
-    /// Finds the service orders or the payments of a product order.
+    /// Finds the service orders, the payments or the cancellations of a product order.
     pub order_filter: String,
     /// Finds the refunds of a payment.
     pub payment_filter: String,
-    /// Finds the refunds of an account, among them those that do not name their payment by its id.
+    /// Finds the bills of an account, or its refunds, of which some may not name their payment.
     pub account_filter: String,
+    /// Finds the lines of a bill.
+    pub bill_filter: String,
+    /// Finds the usage or the outages of a product.
+    pub product_filter: String,
+    /// Finds the outages of a service.
+    pub service_filter: String,
+    /// Finds the outages at a place.
+    pub place_filter: String,
+    /// The field or the characteristic in which TMF656 gives an outage's expected end.
+    pub expected_end_field: String,
     /// Finds the offers of a category, by its name.
     pub category_filter: String,
     /// Finds offers by words.
@@ -159,8 +192,14 @@ pub struct ApiConfig {
     /// The item action for a change of plan.
     pub change_action: String,
     /// How TMF622 wants the rest of an order.
-    #[serde(skip_serializing_if = "OrderBody::is_usual")]
+    #[serde(skip_serializing_if = "is_usual")]
     pub body: OrderBody,
+    /// How TMF621 wants a ticket.
+    #[serde(skip_serializing_if = "is_usual")]
+    pub ticket: TicketBody,
+    /// What TMF646 can do, and how it writes times.
+    #[serde(skip_serializing_if = "is_usual")]
+    pub visits: VisitRules,
     /// Added to the top level of each POST. It may hold placeholders.
     pub extra: Map<String, Value>,
     /// The same for each item of an order.
@@ -181,6 +220,10 @@ pub struct ApiConfig {
     pub max_in_flight: Option<u32>,
 }
 
+fn is_usual<T: Default + PartialEq>(table: &T) -> bool {
+    *table == T::default()
+}
+
 impl ApiConfig {
     fn off() -> Self {
         Self {
@@ -191,15 +234,28 @@ impl ApiConfig {
 
     /// Where TMF620's specifications are, if anywhere.
     pub fn specifications(&self) -> Option<String> {
+        self.or_beside(
+            &self.specification_path,
+            "productOffering",
+            "productSpecification",
+        )
+    }
+
+    /// Where TMF622's cancellations are, if anywhere.
+    pub fn cancellations(&self) -> Option<String> {
+        self.or_beside(&self.cancel_path, "productOrder", "cancelProductOrder")
+    }
+
+    /// The path that is given, or else that of a collection beside the main one.
+    fn or_beside(&self, given: &Option<String>, main: &str, other: &str) -> Option<String> {
         let beside = || {
-            let base = self
-                .path
-                .trim_end_matches('/')
-                .strip_suffix("productOffering")?;
-            Some(format!("{base}productSpecification"))
+            let base = self.path.trim_end_matches('/').strip_suffix(main)?;
+            Some(format!("{base}{other}"))
         };
-        let path = self.specification_path.clone().or_else(beside);
-        path.filter(|path| !path.is_empty())
+        given
+            .clone()
+            .or_else(beside)
+            .filter(|path| !path.is_empty())
     }
 }
 
@@ -217,6 +273,9 @@ impl Default for ApiConfig {
             specification_path: None,
             refund_path: String::new(),
             search_path: String::new(),
+            cancel_path: None,
+            line_path: String::new(),
+            search_by_get: false,
             scope: String::new(),
             write_scope: String::new(),
             customer_filter: String::new(),
@@ -224,6 +283,11 @@ impl Default for ApiConfig {
             order_filter: String::new(),
             payment_filter: String::new(),
             account_filter: String::new(),
+            bill_filter: String::new(),
+            product_filter: String::new(),
+            service_filter: String::new(),
+            place_filter: String::new(),
+            expected_end_field: String::new(),
             category_filter: String::new(),
             text_filter: String::new(),
             offer_filter: String::new(),
@@ -236,6 +300,8 @@ impl Default for ApiConfig {
             default_period: None,
             change_action: "modify".into(),
             body: OrderBody::default(),
+            ticket: TicketBody::default(),
+            visits: VisitRules::default(),
             extra: Map::new(),
             item_extra: Map::new(),
             timeout_ms: 5000,

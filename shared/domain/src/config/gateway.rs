@@ -104,15 +104,18 @@ pub struct Clients {
     pub upstream_read: String,
     pub ordering: String,
     pub payment_write: String,
+    /// Needed if an agent may draft tickets.
+    pub ticketing: Option<String>,
 }
 
 impl Clients {
-    pub(super) fn all(&self) -> [&str; 4] {
-        [
+    pub(super) fn all(&self) -> impl Iterator<Item = &String> {
+        let required = [
             &self.token_exchange,
             &self.upstream_read,
             &self.ordering,
             &self.payment_write,
-        ]
+        ];
+        required.into_iter().chain(&self.ticketing)
     }
 }

@@ -17,12 +17,10 @@ pub struct OrderBody {
     pub place_by_id: bool,
     /// Whether the contact is a party of each product, and not the order's `notificationContact`.
     pub contact_on_product: bool,
-}
-
-impl OrderBody {
-    pub(super) fn is_usual(&self) -> bool {
-        *self == Self::default()
-    }
+    /// The item action that suspends a product. Empty if that is a change of its status.
+    pub suspend_action: String,
+    /// The same for resuming one.
+    pub resume_action: String,
 }
 
 impl Default for OrderBody {
@@ -34,6 +32,8 @@ impl Default for OrderBody {
             relies_on: "reliesOn".into(),
             place_by_id: false,
             contact_on_product: false,
+            suspend_action: String::new(),
+            resume_action: String::new(),
         }
     }
 }

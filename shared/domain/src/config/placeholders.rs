@@ -23,6 +23,7 @@ impl Placeholder {
         match api {
             Api::Orders | Api::Appointments => &[Currency, Customer, Account, User, Agent, Request],
             Api::Payments => &[Currency, Customer, Account, Request],
+            Api::Tickets => &[Customer, User, Agent, Request],
             _ => &[Currency, Customer],
         }
     }

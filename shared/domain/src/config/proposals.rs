@@ -55,6 +55,8 @@ pub struct Orders {
     pub channel: Option<String>,
     /// Whether a new line cannot be drafted without a slot for its installation.
     pub slot_required: bool,
+    /// Whether moving a line starts its minimum term anew. Not known when left out.
+    pub move_restarts_term: Option<bool>,
 }
 
 impl Default for Orders {
@@ -68,6 +70,7 @@ impl Default for Orders {
             hold_seconds: 7 * 86_400,
             channel: None,
             slot_required: false,
+            move_restarts_term: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What a configuration must satisfy beyond its types. Each problem says its fix.
 
+mod care;
 mod console;
 mod fault;
 mod gateway;
@@ -28,6 +29,7 @@ pub fn check(config: &Config) -> Checked {
     identity::check_agents(config)?;
     Api::iter().try_for_each(|api| check_api(config, api))?;
     ordering::check(config)?;
+    care::check(config)?;
     check_routes(config)?;
     check_limits(config)?;
     gateway::check(config)?;
@@ -66,6 +68,8 @@ fn check_api(config: &Config, api: Api) -> Checked {
         ("price_path", &settings.price_path),
         ("refund_path", &settings.refund_path),
         ("search_path", &settings.search_path),
+        ("line_path", &settings.line_path),
+        ("cancel_path", &settings.cancellations().unwrap_or_default()),
         (
             "specification_path",
             &settings.specifications().unwrap_or_default(),
@@ -117,6 +121,9 @@ fn check_api(config: &Config, api: Api) -> Checked {
         let standard = match api {
             Api::Catalog | Api::Accounts => false,
             Api::Addresses => known::<TaskState>(ours),
+            Api::Usage => known::<TaskState>(ours) || known::<BucketStatus>(ours),
+            Api::Tickets | Api::Outages => known::<TicketStatus>(ours),
+            Api::Bills => known::<BillState>(ours) || known::<LineKind>(ours),
             Api::Appointments => known::<TaskState>(ours) || known::<AppointmentStatus>(ours),
             Api::Orders | Api::ServiceOrders => known::<OrderState>(ours),
             Api::Products => known::<ProductStatus>(ours),

@@ -1,6 +1,6 @@
 //! What a purchase costs, and what an approver's limit must cover.
 
-use super::{Action, Line, Purchase, distinct};
+use super::{Action, Line, Move, Purchase, distinct};
 use crate::exposure::Exposure;
 use crate::price::{self, Charge, Price, Span, Tax};
 use crate::{Currency, Decimal, Money};
@@ -52,6 +52,10 @@ impl Purchase {
                 "Any charge for ending a product is not known.",
             ),
             (
+                self.lines.iter().any(|line| line.action == Action::Move),
+                "Any charge for moving is not known.",
+            ),
+            (
                 !self.usage().is_empty(),
                 "Usage charges have no upper bound.",
             ),
@@ -99,6 +103,13 @@ impl Purchase {
                     None => 1,
                 };
                 add(price, bills.saturating_mul(line.quantity.into()));
+            }
+            // A term that starts anew commits the customer to the product's present prices.
+            let anew = line.moving.as_ref().and_then(Move::new_term);
+            for price in line.product.iter().flat_map(|product| &product.prices) {
+                if let Some((term, per)) = anew.zip(price.per) {
+                    add(price, term.days().div_ceil(per.days()));
+                }
             }
             line.exit_charge().into_iter().for_each(|it| add(it, 1));
         }

@@ -1,7 +1,7 @@
 //! One line of a draft: what the customer gets, what they give up, and what was chosen.
 
 use super::{Action, Priced};
-use crate::price::Price;
+use crate::price::{Price, Span};
 use crate::{Id, UpstreamText};
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
@@ -17,7 +17,7 @@ pub struct Line {
     pub quantity: u32,
     /// What the customer gets.
     pub offer: Option<Priced>,
-    /// What the customer gives up.
+    /// What the customer gives up, suspends, resumes or moves.
     pub product: Option<Priced>,
     /// Whether it is installed at the purchase's address.
     pub installed: bool,
@@ -64,6 +64,8 @@ pub struct Line {
 
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Note>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moving: Option<Move>,
 }
 
 impl Line {
@@ -88,6 +90,7 @@ impl Line {
             bound: None,
             exit: None,
             notes: Vec::new(),
+            moving: None,
         }
     }
 
@@ -101,9 +104,15 @@ impl Line {
         subject.map_or("", Priced::label)
     }
 
-    /// Whether it changes or removes this product.
+    /// Whether it acts on this product.
     pub fn is_about(&self, product: &Id) -> bool {
         self.product.as_ref().is_some_and(|it| it.id == *product)
+    }
+
+    /// Whether this product leaves its offer by it.
+    pub fn gives_up(&self, product: &Id) -> bool {
+        let leaves = matches!(self.action, Action::Change | Action::Remove) && !self.keeps_offer;
+        leaves && self.is_about(product)
     }
 
     /// What its order item says of the product.
@@ -114,7 +123,8 @@ impl Line {
     /// Whether the product's recurring prices end with it.
     pub fn ends_prices(&self) -> bool {
         let brings_new = || self.prices().iter().any(|it| it.per.is_some());
-        self.product.is_some() && (!self.keeps_offer || brings_new())
+        let gives_up = matches!(self.action, Action::Change | Action::Remove);
+        gives_up && self.product.is_some() && (!self.keeps_offer || brings_new())
     }
 }
 
@@ -128,6 +138,9 @@ impl fmt::Display for Line {
             (Action::Change, _) if self.keeps_offer => write!(f, "Change {product}"),
             (Action::Change, _) => write!(f, "Replace {product} with {offer}"),
             (Action::Remove, _) => write!(f, "Remove {product}"),
+            (Action::Suspend, _) => write!(f, "Suspend {product}"),
+            (Action::Resume, _) => write!(f, "Resume {product}"),
+            (Action::Move, _) => write!(f, "Move {product}"),
         }?;
         (self.for_product.iter()).try_for_each(|line| write!(f, " to {line}"))
     }
@@ -196,6 +209,49 @@ pub struct Exit {
     pub charge: Option<Price>,
 }
 
+/// Where a line is until it moves, and what becomes of its minimum term.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub from: Option<UpstreamText>,
+    pub term: TermAfterMove,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TermAfterMove {
+    /// With its last day, if a term is running and says so.
+    Continues(Option<NaiveDate>),
+    /// With its length, if that is known.
+    Restarts(Option<Span>),
+    Unknown,
+}
+
+impl Move {
+    pub fn new_term(&self) -> Option<Span> {
+        match self.term {
+            TermAfterMove::Restarts(length) => length,
+            _ => None,
+        }
+    }
+
+    pub fn term_words(&self, product: &str) -> String {
+        let term = format!("minimum term of {product}");
+        match self.term {
+            TermAfterMove::Continues(None) => format!("The {term} does not start anew."),
+            TermAfterMove::Continues(Some(day)) => {
+                format!("The {term} does not start anew, and still ends on {day}.")
+            }
+            TermAfterMove::Restarts(Some(length)) => {
+                format!("The {term} starts anew, for {}.", length.length())
+            }
+            TermAfterMove::Restarts(None) => {
+                format!("Any {term} starts anew, for a time that is not known.")
+            }
+            TermAfterMove::Unknown => format!("Whether the {term} starts anew is not known."),
+        }
+    }
+}
+
 /// Something about a line that does not bar it, and that the customer should know.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -207,6 +263,9 @@ pub enum Note {
     /// The inventory could not be read whole.
     MayBeOwned,
     UnreadPenalty,
+    ChargesMayGoOn,
+    /// The operator may have suspended it, for a debt or a fraud.
+    CauseUnknown,
 }
 
 impl Note {
@@ -216,6 +275,14 @@ impl Note {
             Self::Owned => format!("The customer already has {offer}."),
             Self::MayBeOwned => format!("Whether the customer already has {offer} is not known."),
             Self::UnreadPenalty => format!("{offer} has a penalty whose size cannot be read."),
+            Self::ChargesMayGoOn => format!(
+                "{offer} cannot be used until it is resumed. This does not end its contract, and \
+                 its charges may go on."
+            ),
+            Self::CauseUnknown => format!(
+                "Why {offer} is suspended is not known. If the operator suspended it, the order \
+                 may be refused."
+            ),
         }
     }
 }

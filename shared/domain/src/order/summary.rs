@@ -46,6 +46,11 @@ impl Line {
         })
     }
 
+    /// What moving its product means for the minimum term.
+    pub fn move_words(&self) -> Option<String> {
+        Some(self.moving.as_ref()?.term_words(self.label()))
+    }
+
     pub fn note_words(&self) -> impl Iterator<Item = String> {
         self.notes.iter().map(|note| note.about(self.label()))
     }
@@ -104,6 +109,7 @@ impl Purchase {
             within_room(lines().filter_map(|it| it.discount_words("Discounts on"))),
             self.bill_change(),
             within_room(lines().filter_map(Line::exit_words)),
+            within_room(lines().filter_map(Line::move_words)),
             within_room(self.contents()),
             self.arrangements(),
             within_room(lines().flat_map(Line::note_words)),

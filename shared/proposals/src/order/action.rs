@@ -1,7 +1,7 @@
 //! An order, as the engine asks about it.
 
 use super::content::{Order, approved};
-use super::{booking, holds, products, recheck, reconciliation, view};
+use super::{booking, products, recheck, reconciliation, view};
 use crate::draft;
 use async_trait::async_trait;
 use atf_domain::order::{DraftStatus::*, Window};
@@ -123,6 +123,6 @@ impl Content for Order {
             return Ok(Vec::new());
         };
         self.submission.order_id = Some(order.clone());
-        holds::attach(store, draft, order).await
+        reconciliation::attach(store, draft, order).await
     }
 }

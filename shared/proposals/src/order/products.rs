@@ -2,56 +2,90 @@
 //! second draft that the product is already spoken for.
 
 use super::{Hold, Order};
+use crate::hold::{self, Taking};
 use atf_domain::order::{Action, Line, Priced, Purchase};
 use atf_domain::states::OrderState;
 use atf_domain::{Id, Result};
-use atf_engine::{Context, Recheck, State, Status::*, read, until_committed};
+use atf_engine::{Context, Recheck, State, Status::*, read};
 use atf_platform::clock::seconds;
-use atf_platform::store::Commit;
 
-/// Holds every product that the draft gives up, or else names one that another draft holds.
+const PRODUCT: &str = "product";
+
+/// Holds every product that the draft acts on, or else names one that another draft holds.
 pub(super) async fn hold(cx: &Context<'_>, purchase: &Purchase) -> Result<Recheck> {
-    let draft = cx.request;
-    for line in purchase
-        .lines
-        .iter()
-        .filter_map(|it| it.for_product.as_ref())
-    {
-        if is_being_removed(cx, &line.id).await? {
-            let why = format!("Another approved request is removing {}.", line.id);
+    let lines = || purchase.lines.iter();
+    let hosts = lines().filter_map(|it| Some(&it.for_product.as_ref()?.id));
+    let resumed = lines().filter(|it| it.action == Action::Resume);
+    for product in hosts.chain(resumed.filter_map(|it| Some(&it.product.as_ref()?.id))) {
+        if is_being_removed(cx, product).await? {
+            let why = format!("Another approved request is removing {product}.");
             return Ok(Recheck::Changed(why));
         }
     }
-    let attempt = async || {
+    let take_all = async || {
         let mut writes = Vec::new();
-        for product in purchase.given_up().map(|product| &product.id) {
-            let mut hold = Hold::of_product(cx.store, &draft.origin, product).await?;
-            let rivals = match hold.draft.replace(draft.id.clone()) {
-                Some(holder) if holder == draft.id => continue,
-                Some(holder) => vec![cx.other(&holder).await?],
-                // A draft of format 1 was sent without a hold.
-                None => {
-                    let others = cx.others().await?.into_iter();
-                    others.filter(|other| other.attempt.is_some()).collect()
-                }
+        for (action, product) in lines().filter_map(|it| Some((it.action, it.product.as_ref()?))) {
+            let taken = match action.sets_status() {
+                true => take_status(cx, action, &product.id).await?,
+                false => take_product(cx, &product.id).await?,
             };
-            for rival in &rivals {
-                if still_holds(cx, rival, product).await? {
-                    let why = format!("Another approved request is already changing {product}.");
-                    return Ok(Some(Recheck::Changed(why)));
-                }
+            match taken {
+                Ok(more) => writes.extend(more),
+                refused => return Ok(refused),
             }
-            writes.push(hold.write()?);
         }
-        let held = writes.is_empty() || cx.store.commit(writes).await? == Commit::Done;
-        Ok(held.then_some(Recheck::Same))
+        Ok(Ok(writes))
     };
-    until_committed(cx.services.clock(), attempt).await
+    hold::commit(cx, take_all).await
+}
+
+async fn take_product(cx: &Context<'_>, product: &Id) -> Result<Taking> {
+    let draft = cx.request;
+    let mut hold = Hold::of(cx.store, &draft.origin, (PRODUCT, product)).await?;
+    let rivals = match hold.draft.replace(draft.id.clone()) {
+        Some(holder) if holder == draft.id => return Ok(Ok(Vec::new())),
+        Some(holder) => vec![cx.other(&holder).await?],
+        // A draft of format 1 was sent without a hold.
+        None => {
+            let others = cx.others().await?.into_iter();
+            others.filter(|other| other.attempt.is_some()).collect()
+        }
+    };
+    for rival in &rivals {
+        if still_holds(cx, rival, product).await? {
+            let why = format!("Another approved request is already changing {product}.");
+            return Ok(Err(Recheck::Changed(why)));
+        }
+    }
+    Ok(Ok(vec![hold.write()?]))
+}
+
+/// A lost phone cannot wait for other work on its line. So a suspension gives way only to another
+/// suspension that is known to be under way, and so does a resumption to its like.
+async fn take_status(cx: &Context<'_>, action: Action, product: &Id) -> Result<Taking> {
+    let (sort, doing) = match action {
+        Action::Suspend => ("suspension", "suspending"),
+        _ => ("resumption", "resuming"),
+    };
+    let objection = async |rival: &State| {
+        let is_under_way = match (rival.status(), read::<Order>(rival)?.submission.order_id) {
+            (Approved | Sending, _) => true,
+            (Done, Some(order)) => {
+                let order = cx.tolerate(cx.upstream.order(&order).await)?.flatten();
+                let is_recent =
+                    cx.now() < rival.moved_at + seconds(cx.config().orders.grace_seconds);
+                is_recent && order.is_some_and(|it| it.state.is_open())
+            }
+            _ => false,
+        };
+        Ok(is_under_way.then(|| format!("Another approved request is already {doing} {product}.")))
+    };
+    Hold::take(cx, (sort, product), objection).await
 }
 
 /// An add-on takes no hold on its line, but must have a line.
 async fn is_being_removed(cx: &Context<'_>, product: &Id) -> Result<bool> {
-    let hold = Hold::of_product(cx.store, &cx.request.origin, product).await?;
+    let hold = Hold::of(cx.store, &cx.request.origin, (PRODUCT, product)).await?;
     let Some(holder) = hold.draft.as_ref().filter(|it| **it != cx.request.id) else {
         return Ok(false);
     };
@@ -64,7 +98,7 @@ async fn is_being_removed(cx: &Context<'_>, product: &Id) -> Result<bool> {
 async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bool> {
     let rival: Order = read(draft)?;
     let mut lines = rival.purchase.lines.iter();
-    let Some(line) = lines.find(|line| line.is_about(product)) else {
+    let Some(line) = lines.find(|line| line.is_about(product) && !line.action.sets_status()) else {
         return Ok(false);
     };
     let (now, rules) = (cx.now(), &cx.config().orders);
@@ -91,7 +125,10 @@ async fn still_holds(cx: &Context<'_>, draft: &State, product: &Id) -> Result<bo
     let shows_outcome = listed.records.iter().any(|now| {
         let replaced = new.is_some() && now.offer.as_ref() == new;
         let altered = line.keeps_offer && line.characteristics().all(|it| now.has_value(it));
+        let moved = (line.moving.as_ref())
+            .is_some_and(|it| now.address.is_some() && now.address != it.from);
         now.status.has_ended()
+            || moved
             || replaced
             || altered
             || then.is_some_and(|it| differs(it, &now.priced))

@@ -2,6 +2,7 @@
 //! the customer's qualification.
 
 use super::standing;
+use crate::draft;
 use atf_domain::order::{Purchase, Unchecked};
 use atf_domain::states::Qualification;
 use atf_domain::{Api, Id, Result};
@@ -38,12 +39,8 @@ pub(super) async fn recheck(
         ),
         (Api::Appointments, purchase.visit().is_some()),
     ];
-    if let Some((api, _)) = needed
-        .iter()
-        .find(|(api, is_needed)| *is_needed && !apis.has(*api))
-    {
-        let why = format!("The {} system is no longer connected.", api.system());
-        return Ok(Recheck::Changed(why));
+    if let Some(changed) = draft::disconnected(apis, &needed) {
+        return Ok(changed);
     }
     let facts = match standing::confirm(cx, purchase).await? {
         Ok(facts) => facts,

@@ -1,9 +1,10 @@
 //! Looking for a draft's order in order management.
 
 use super::{Hold, Order};
-use atf_domain::{Id, Result, order::Purchase};
+use atf_domain::{Failure, Id, Result, order::Purchase};
 use atf_engine::Observation::{self, Absent, Found, Inconclusive, Mismatch};
-use atf_engine::{Context, Status, read};
+use atf_engine::{Context, State, Status, read};
+use atf_platform::store::{Store, Write};
 use atf_upstream::tmf::orders::{self, Resemblance};
 
 const UNREADABLE: &str = "Order management could not be read. Try again.";
@@ -63,13 +64,29 @@ async fn doubt(cx: &Context<'_>, purchase: &Purchase) -> Result<Option<String>> 
 
 async fn is_anothers(cx: &Context<'_>, order: &Id) -> Result<bool> {
     let draft = cx.request;
-    if let Some(holder) = &Hold::of_order(cx.store, &draft.origin, order).await?.draft {
+    if let Some(holder) = &Hold::of(cx.store, &draft.origin, ("order", order))
+        .await?
+        .draft
+    {
         return Ok(*holder != draft.id);
     }
     // A draft of format 1 got its order without a hold.
     let others: Result<Vec<Order>, _> = cx.others().await?.iter().map(read).collect();
     let has_it = |other: &Order| other.submission.order_id.as_ref() == Some(order);
     Ok(others?.iter().any(has_it))
+}
+
+/// Makes an order a draft's. If it is another's, order management's own word is recorded all the
+/// same, but an operator's report is not.
+pub(super) async fn attach(store: &dyn Store, draft: &State, order: &Id) -> Result<Vec<Write>> {
+    let mut hold = Hold::of(store, &draft.origin, ("order", order)).await?;
+    match hold.draft.replace(draft.id.clone()) {
+        None => Ok(vec![hold.write()?]),
+        Some(other) if draft.reviewed && other != draft.id => Err(Failure::fault(format!(
+            "{order} has just been attached to {other}"
+        ))),
+        Some(_) => Ok(Vec::new()),
+    }
 }
 
 async fn check_order(cx: &Context<'_>, purchase: &Purchase, id: &Id) -> Result<Observation> {

@@ -1,10 +1,11 @@
 //! A draft beside the catalog, the inventory and the accounts as they are now. Its content comes
 //! from a function that an agent can reach, so it is built again and compared.
 
+use crate::draft::no_longer;
 use atf_domain::order::{Details, Line, Posting, Priced, Purchase};
 use atf_domain::price::Price;
 use atf_domain::states::ProductStatus;
-use atf_domain::{Category, Failure, Id, Result, dates};
+use atf_domain::{Id, Result, dates};
 use atf_engine::{Context, Recheck};
 use atf_ordering::{Facts, Item, Refusal};
 use atf_upstream::tmf::catalog::{Obstacle, Problem};
@@ -86,16 +87,6 @@ fn refused(refusal: Refusal) -> Result<Recheck> {
     })
 }
 
-/// What would now refuse the draft makes it stale. An outage does not.
-fn no_longer(failure: Failure) -> Result<Recheck> {
-    match failure.category {
-        Category::Conflict | Category::NotFound | Category::InvalidInput => {
-            Ok(Recheck::Changed(failure.message))
-        }
-        _ => Err(failure),
-    }
-}
-
 /// For a draft of format 1, which is sent without choices as long as its price holds.
 fn compare_plain_offer(facts: &Facts, then: &Priced) -> Recheck {
     let Some(now) = facts.offer(&then.id).map(|offer| offer.overview()) else {
@@ -157,6 +148,9 @@ fn compare_line(then: &Line, now: &Line) -> Recheck {
     };
     match (exit(then), exit(now)) {
         _ if cost(then) != cost(now) => repriced(id),
+        _ if then.moving != now.moving => Recheck::Changed(format!(
+            "The address or the minimum term of {id} has changed."
+        )),
         // A specification that cannot be read just now has not lost its choices.
         _ if chosen(then) != chosen(now) && now.choices_unchecked => Recheck::NotYet,
         _ if chosen(then) != chosen(now) => {

@@ -1,7 +1,8 @@
 //! An order, as its approver is shown it.
 
 use super::Order;
-use atf_domain::order::{Action, Line, Priced, Purchase, Window};
+use crate::draft;
+use atf_domain::order::{Action, Line, Priced, Purchase};
 use atf_domain::price::{Charge, Price, Span};
 use atf_domain::{UpstreamText, config::Config};
 use atf_engine::view::{Change, Fact, Figure, Quote, Thing, View};
@@ -42,7 +43,12 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
         title: Some(purchase.headline()),
         amounts: amounts(purchase, &totals, unknown.is_some()),
         costs: costs(purchase, &totals),
-        changes: purchase.lines.iter().map(change).collect(),
+        changes: (purchase
+            .lines
+            .iter()
+            .filter(|it| !keeps_product(it))
+            .map(change))
+        .collect(),
         figures_heading: Some("New charges, before discounts"),
         figures: totals.iter().chain(&purchase.usage()).map(total).collect(),
         facts: facts(purchase),
@@ -99,6 +105,9 @@ fn costs(purchase: &Purchase, totals: &[Price]) -> Vec<Fact> {
 }
 
 fn term_words(line: &Line) -> Option<String> {
+    if line.moving.is_some() {
+        return line.move_words();
+    }
     let offer = line.offer.as_ref().filter(|_| !line.keeps_offer)?;
     match offer.term {
         Some(term) => Some(format!("{} for {}.", term.length(), offer.label())),
@@ -117,15 +126,6 @@ fn leaving_words(line: &Line) -> Option<String> {
         .or(without_exit.filter(|_| !line.keeps_offer))
 }
 
-/// A window in UTC is shown in the page's zone. Any other is the customer's own local time.
-fn visit(window: Window) -> Fact {
-    let is_utc = window.start.offset().local_minus_utc() == 0;
-    Fact {
-        time: is_utc.then(|| (window.start.to_utc(), Some(window.end.to_utc()))),
-        ..Fact::new("Visit", window.to_string())
-    }
-}
-
 fn facts(purchase: &Purchase) -> Vec<Fact> {
     let details = purchase.details.clone().unwrap_or_default();
     let contact = details.contact.map(|it| {
@@ -141,13 +141,26 @@ fn facts(purchase: &Purchase) -> Vec<Fact> {
     });
     let facts = [
         (details.start).map(|day| Fact::new("Start", day.to_string())),
-        details.visit.map(visit),
+        details.visit.map(|window| draft::visit("Visit", window)),
         account.map(|it| Fact::foreign("Billing account", it)),
         contact.map(|it| Fact::foreign("Contact", it)),
     ];
     let elsewhere = purchase.other_accounts();
     let elsewhere = elsewhere.map(|it| Fact::new("Other account", it));
-    facts.into_iter().flatten().chain(elsewhere).collect()
+    let kept = purchase
+        .lines
+        .iter()
+        .filter(|it| keeps_product(it))
+        .map(|line| {
+            let known_as = line.known_as.as_ref().map(|it| format!(" ({it})"));
+            Fact::foreign(
+                verb(line),
+                format!("{}{}", line.label(), known_as.unwrap_or_default()),
+            )
+        });
+    kept.chain(facts.into_iter().flatten())
+        .chain(elsewhere)
+        .collect()
 }
 
 fn change(line: &Line) -> Change {
@@ -186,18 +199,30 @@ fn change(line: &Line) -> Change {
         gets
     });
     Change {
-        action: match line.action {
-            Action::Add if line.part_of.is_some() => "Part of the bundle",
-            Action::Add => "Add",
-            Action::Change if line.keeps_offer => "Change",
-            Action::Change => "Replace",
-            Action::Remove => "Remove",
-        },
+        action: verb(line),
         quantity: line.quantity,
         gets,
         loses: (line.product.as_ref().filter(|_| line.ends_prices()))
             .map(|it| thing(it, known_as())),
     }
+}
+
+fn verb(line: &Line) -> &'static str {
+    match line.action {
+        Action::Add if line.part_of.is_some() => "Part of the bundle",
+        Action::Add => "Add",
+        Action::Change if line.keeps_offer => "Change",
+        Action::Change => "Replace",
+        Action::Remove => "Remove",
+        Action::Suspend => "Suspend",
+        Action::Resume => "Resume",
+        Action::Move => "Move",
+    }
+}
+
+/// Nothing ends by it and nothing is new, so it is told as a fact.
+fn keeps_product(line: &Line) -> bool {
+    line.action.sets_status() || line.action == Action::Move
 }
 
 fn total(price: &Price) -> Figure {

@@ -25,10 +25,12 @@ impl Action for Refund {
     }
 
     fn search_terms(&self) -> Vec<&str> {
-        let paid = self
+        let by_hand = self.by_hand.iter().flat_map(|it| &it.payments);
+        let paid = (self
             .terms
             .iter()
-            .flat_map(|it| [&it.payment.id, &it.payment.order]);
+            .flat_map(|it| [&it.payment.id, &it.payment.order]))
+        .chain(by_hand.map(|it| &it.id));
         let made = self.settlement.refund.iter().map(|it| &it.id);
         let ids = paid.chain(made).map(|id| id.as_str());
         ids.chain([self.order()]).collect()

@@ -14,13 +14,14 @@ impl Tool for DraftOrder {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "draft_order",
-        version: 2,
+        version: 3,
         title: "Draft an order",
-        description: "Propose adding, changing or removing products. This orders NOTHING: a person \
-            must approve the draft at `approvalUrl`, and you cannot approve it. Show the summary \
-            and the link, then follow it with get_request_status. Repeating the call returns the \
-            same draft. On `in_progress` there is no draft yet: repeat the call after \
-            `retryAfterSeconds`. For money back, use request_refund.",
+        description: "Propose adding, changing, removing, suspending (a lost phone), resuming or \
+            moving products. This orders NOTHING: a person must approve the draft at \
+            `approvalUrl`, and you cannot. Show the summary and the link, then follow it with \
+            get_request_status. Repeating the call returns the same draft. On `in_progress` there \
+            is no draft yet: repeat the call after `retryAfterSeconds`. For money back, use \
+            request_refund.",
         tier: Tier::Draft,
         scopes: &["orders:draft"],
         for_prospects: false,
@@ -36,7 +37,7 @@ impl Tool for DraftOrder {
 pub struct Input {
     #[schemars(length(min = 1, max = 20))]
     pub items: Vec<Item>,
-    /// The `checkId` from check_availability, for an offer that needs a line.
+    /// The `checkId` from check_availability, for a new line or a move.
     pub availability_check_id: Option<Id>,
     /// From find_appointments.
     pub slot_id: Option<Id>,
@@ -53,7 +54,7 @@ pub struct Item {
     pub action: Action,
     /// The offer to get. Leave it out to change only `choices`.
     pub offer_id: Option<Id>,
-    /// The customer's product to give up, for change and remove.
+    /// The customer's product, for every action but add.
     pub product_id: Option<Id>,
     /// For add. 1 when left out.
     #[schemars(range(min = 1, max = 99))]

@@ -12,10 +12,11 @@ impl Tool for FindAppointments {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "find_appointments",
-        version: 1,
+        version: 2,
         title: "Find appointments",
-        description: "List free slots for a technician's visit, for a new line or an open order. \
-            Nothing is reserved: give the customer's `slotId` to draft_order.",
+        description: "List free slots for a technician's visit. Nothing is reserved: give the \
+            customer's `slotId` to draft_order for a new line, or to draft_order_change for an \
+            open order.",
         tier: Tier::Qualify,
         scopes: &["appointments:find"],
         for_prospects: true,

@@ -1,4 +1,4 @@
-use super::parts::{Finding, PageNumber, ProductState, Service};
+use super::parts::{Finding, PageNumber, ProductState, Service, Visit};
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::config::Tier;
 use atf_domain::price::Price;
@@ -15,13 +15,13 @@ impl Tool for GetOrderStatus {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "get_order_status",
-        version: 2,
+        version: 3,
         title: "Order status",
-        description: "Show where one order stands: its items, and the service orders, services and \
-            products behind it, with findings where it is stuck or the systems disagree. To find \
-            an order, use list_orders; for a draft or refund, get_request_status. `completed` \
-            does not prove that the service works. Pass on findings without guessing which \
-            system is right.",
+        description: "Show where one order stands: its items and visits, and the service orders, \
+            services and products behind it, with findings where it is stuck or the systems \
+            disagree. To find an order, use list_orders; for a draft or refund, \
+            get_request_status. `completed` does not prove that the service works. Pass on \
+            findings without guessing which system is right.",
         tier: Tier::Read,
         scopes: &["orders:read"],
         for_prospects: false,
@@ -32,6 +32,7 @@ impl Tool for GetOrderStatus {
             "/serviceOrders",
             "/services",
             "/products",
+            "/visits",
         ],
         input: schema::of::<Input>,
         output: schema::of::<Output>,
@@ -55,6 +56,9 @@ pub struct Output {
     pub services: Vec<Service>,
     pub products: Vec<ProductState>,
     pub findings: Vec<Finding>,
+    /// Absent when they were not read. One without `orderId` may be for other work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visits: Option<Vec<Visit>>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

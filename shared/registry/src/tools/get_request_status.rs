@@ -1,6 +1,7 @@
+use super::parts::Standing;
 use crate::{MAX_BUDGET, Spec, Tool, schema};
-use atf_domain::Id;
 use atf_domain::config::Tier;
+use atf_domain::{Id, Time, UpstreamText};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,12 +12,13 @@ impl Tool for GetRequestStatus {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "get_request_status",
-        version: 1,
-        title: "Draft or refund status",
-        description: "Show where an order draft or a refund request stands. `submitted` gives an \
-            `orderId` for get_order_status; `completed` gives a `refundId`. `approved` does not \
-            yet mean ordered. `outcome_unknown`, `needs_review` and `escalated` mean that it may \
-            have gone through: do not ask for it again.",
+        version: 2,
+        title: "Request status",
+        description: "Show where a draft, ticket or refund request stands, or without an id list \
+            the customer's recent ones. `submitted` gives an `orderId` for get_order_status, or a \
+            `ticketId`; `completed` gives a `refundId`. `approved` does not yet mean done. \
+            `outcome_unknown`, `needs_review` and `escalated` mean that it may have gone through: \
+            do not ask for it again.",
         tier: Tier::Read,
         scopes: &["requests:read"],
         for_prospects: false,
@@ -30,11 +32,42 @@ impl Tool for GetRequestStatus {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Input {
-    /// The `requestId` from draft_order or request_refund.
-    pub request_id: Id,
+    pub request_id: Option<Id>,
 }
 
-pub type Output = super::parts::Standing;
+#[derive(Debug, Default, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Output {
+    #[serde(flatten)]
+    pub request: Option<Standing>,
+    /// Without `requestId`: those that are open, and then the others, each newest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requests: Option<Vec<Request>>,
+    /// The customer has more requests than are listed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_older: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub request_id: String,
+    pub kind: String,
+    pub status: String,
+    /// It has not ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_open: bool,
+    pub created_at: Time,
+    /// The start of its summary. Ask by `requestId` for the rest.
+    pub summary: UpstreamText,
+}
+
+/// What one keeper of requests answers without an id.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Recent {
+    pub requests: Vec<Request>,
+    pub has_older: bool,
+}
 
 /// Draft intake and the connector both answer on this route.
 pub const STATUS_ROUTE: &str = "POST /internal/status";

@@ -1,7 +1,9 @@
 //! Types that more than one tool takes or gives.
 
-use atf_domain::states::{OperatingStatus, ProductStatus, ServiceState};
-use atf_domain::{Id, UpstreamText, dates};
+use atf_domain::states::{
+    AppointmentStatus, OperatingStatus, ProductStatus, ServiceState, TicketStatus,
+};
+use atf_domain::{Id, UpstreamText, dates, ticket};
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -92,7 +94,43 @@ pub struct Alternative {
     pub name: Option<UpstreamText>,
 }
 
-/// Where an order draft or a refund stands.
+/// One of the customer's trouble tickets.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Ticket {
+    pub id: Id,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<UpstreamText>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<ticket::Kind>,
+    /// `pending` waits for information, and `resolved` can be opened again.
+    pub status: TicketStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub product_id: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub opened: Option<NaiveDate>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_resolution: Option<NaiveDate>,
+}
+
+/// A technician's booked visit.
+#[derive(Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Visit {
+    /// Absent when the time cannot be told for certain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start: Option<dates::Stamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end: Option<dates::Stamp>,
+    pub state: AppointmentStatus,
+    /// Given if it is known to be for this order, or for that ticket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub order_id: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticket_id: Option<Id>,
+}
+
+/// Where a request stands.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Standing {
@@ -107,11 +145,13 @@ pub struct Standing {
     pub approval_url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<atf_domain::Time>,
-    /// The order that a submitted draft became.
+    /// The order that a submitted draft became, or that it was about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order_id: Option<Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refund_id: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticket_id: Option<Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amount: Option<atf_domain::Money>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -11,7 +11,7 @@ impl Tool for RequestRefund {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "request_refund",
-        version: 1,
+        version: 2,
         title: "Request a refund",
         description: "Ask for money back on one paid order. Small refunds may be paid at once; \
             others wait for a supervisor, and you cannot approve them. Money has moved only when \

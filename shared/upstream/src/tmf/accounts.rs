@@ -1,11 +1,12 @@
-//! TMF666: the customer's billing accounts, and whom each names as its contact.
+//! TMF666: the customer's billing accounts, their balances, and whom each names as its contact.
 
+use super::amounts::Amount;
 use crate::lenient::{Many, Period, Text};
 use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use crate::session::Session;
 use atf_domain::order::{Contact, Named};
-use atf_domain::{Api, Failure, Id};
+use atf_domain::{Api, Failure, Id, Money, UpstreamText, dates::Stamp};
 use atf_platform::clock;
 use serde::Deserialize;
 
@@ -24,6 +25,39 @@ pub struct Account {
     pub named: Named,
     pub is_closed: bool,
     pub contact: Option<Contact>,
+    pub payment_status: Option<UpstreamText>,
+    /// They include deposits and disputed sums, so their total means nothing.
+    pub balances: Vec<Balance>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Balance {
+    pub kind: Option<UpstreamText>,
+    pub amount: Option<Money>,
+    /// It is that of a period which has ended.
+    pub ended: Option<Stamp>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RawBalance {
+    balance_type: Text,
+    amount: Many<Amount>,
+    valid_for: Many<Period>,
+}
+
+impl RawBalance {
+    fn read(&self) -> Balance {
+        let end = self
+            .valid_for
+            .first()
+            .and_then(|it| it.end_date_time.stamp());
+        Balance {
+            kind: self.balance_type.text(),
+            amount: self.amount.money(),
+            ended: end.filter(|end| *end < clock::now()),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -34,10 +68,12 @@ struct RawAccount {
     state: Text,
     related_party: Many<Party>,
     contact: Many<RawContact>,
+    payment_status: Text,
+    account_balance: Many<RawBalance>,
 }
 
 impl Resource for RawAccount {
-    const FIELDS: &str = "id,name,state,relatedParty,contact";
+    const FIELDS: &str = "id,name,state,relatedParty,contact,paymentStatus,accountBalance";
 
     fn id(&self) -> &Text {
         &self.id
@@ -113,6 +149,8 @@ impl Session<'_> {
                 is_closed: (raw.state.read(Text::word).ok()?)
                     .is_some_and(|it| CLOSED.contains(&&*it)),
                 contact: contacts.into_iter().find_map(RawContact::read),
+                payment_status: raw.payment_status.text(),
+                balances: raw.account_balance.iter().map(RawBalance::read).collect(),
             })
         })
     }

@@ -8,7 +8,7 @@ use crate::lenient::{Many, Text};
 use crate::listing::Resource;
 use crate::session::Session;
 use atf_domain::order::Address;
-use atf_domain::{Api, Failure, UpstreamText};
+use atf_domain::{Api, Failure, Id, UpstreamText};
 use serde::Deserialize;
 
 #[derive(Debug, PartialEq)]
@@ -115,6 +115,10 @@ impl RawAddress {
             true => vec![building],
             false => self.geographic_sub_address.iter().map(unit).collect(),
         }
+    }
+
+    pub fn id(&self) -> Option<Id> {
+        self.place.first().unwrap_or(self).id.id()
     }
 
     /// On one line.

@@ -1,8 +1,12 @@
-//! TMF646: free slots for a technician's visit, booking one, and cancelling that.
+//! TMF646: a technician's visits, and booking, moving and cancelling one.
 
+mod slots;
+
+pub use slots::Work;
+
+use super::entities::{Entity, Related, Sort};
 use super::orders::{Approved, Order, carries, external_ids, names_another};
 use super::requests;
-use super::tasks::Task;
 use crate::body;
 use crate::delivery::{Delivery, Prepared};
 use crate::lenient::{Many, Period, Ref, Text};
@@ -10,26 +14,21 @@ use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use crate::session::Session;
 use crate::transport::Target;
-use atf_domain::order::{Address, Window};
+use atf_domain::order::Window;
 use atf_domain::states::AppointmentStatus;
-use atf_domain::{Api, Failure, Id, dates};
+use atf_domain::{Api, Failure, Id, Time, dates};
 use atf_platform::{control::Switch, secrets::Secret, store::Claimed};
 use serde::Deserialize;
+use std::collections::BTreeSet;
 
 const API: Api = Api::Appointments;
-
-/// What a visit is for.
-#[derive(Clone, Copy)]
-pub enum Work<'a> {
-    At(&'a Address),
-    Of(&'a Owned<Order>),
-}
 
 #[derive(Clone, Debug)]
 pub struct Appointment {
     pub id: Id,
     pub status: AppointmentStatus,
     pub window: Option<Window>,
+    pub related: Related,
     external_ids: Vec<String>,
 }
 
@@ -39,6 +38,28 @@ impl Appointment {
             self.status,
             AppointmentStatus::Cancelled | AppointmentStatus::Failed
         )
+    }
+
+    /// Not known to be off or done.
+    pub fn is_open(&self) -> bool {
+        !self.is_off() && self.status != AppointmentStatus::Completed
+    }
+
+    /// Whether a technician may still come for it.
+    fn is_ahead(&self, now: Time) -> bool {
+        self.is_open() && self.window.is_none_or(|it| now < it.end)
+    }
+
+    /// Whether either names the other.
+    pub fn is_for(&self, order: &Order) -> bool {
+        order.appointments.contains(&self.id) || self.related.names(Sort::Order, &order.id)
+    }
+
+    /// It names only the technician's own work order, which says nothing of what the work is.
+    fn is_untied(&self) -> bool {
+        let named = [Sort::Order, Sort::Ticket, Sort::Product, Sort::Service];
+        self.related.first(Sort::WorkOrder).is_some()
+            && named.iter().all(|sort| self.related.first(*sort).is_none())
     }
 
     pub fn carries(&self, draft: &str) -> bool {
@@ -55,90 +76,37 @@ impl Appointment {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct RawSearch {
-    id: Text,
-    status: Text,
-    available_time_slot: Many<RawSlot>,
-}
-
-impl Resource for RawSearch {
-    const FIELDS: &str = "";
-
-    fn id(&self) -> &Text {
-        &self.id
-    }
-}
-
-impl Task for RawSearch {
-    fn state(&self) -> &Text {
-        &self.status
-    }
-}
-
-/// Its party is a technician, and is not read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct RawSlot {
-    valid_for: Many<Period>,
-    available: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
 struct RawAppointment {
     id: Text,
     status: Text,
     external_id: Many<Ref>,
     valid_for: Many<Period>,
     related_party: Many<Party>,
+    related_entity: Many<Entity>,
+    /// ServiceNow's answer to a change.
+    success: Text,
 }
 
 impl Resource for RawAppointment {
-    const FIELDS: &str = "id,status,externalId,validFor,relatedParty";
+    const FIELDS: &str = "id,status,externalId,validFor,relatedParty,relatedEntity";
 
     fn id(&self) -> &Text {
         &self.id
     }
 }
 
-/// `None` for times without a zone: the technician would come at another hour.
-fn window(period: &Many<Period>) -> Option<Window> {
-    let period = period.only().ok()??;
-    let exact = |time: &Text| dates::parse_exact(time.get()?);
-    let (start, end) = (
-        exact(&period.start_date_time)?,
-        exact(&period.end_date_time)?,
-    );
+/// `None` for times without a zone, unless they are known to be UTC: the technician would come at
+/// another hour.
+fn window([start, end]: [&Text; 2], is_utc: bool) -> Option<Window> {
+    let exact = |time: &Text| {
+        let in_utc = || dates::parse_exact(&format!("{}Z", time.get()?)).filter(|_| is_utc);
+        dates::parse_exact(time.get()?).or_else(in_utc)
+    };
+    let (start, end) = (exact(start)?, exact(end)?);
     (start < end).then_some(Window { start, end })
 }
 
 impl Session<'_> {
-    /// The free slots that touch a period, earliest first. Nothing is reserved.
-    pub async fn slots(&self, work: Work<'_>, within: Window) -> Result<Listing<Window>, Failure> {
-        let settings = self.settings(API);
-        let body = requests::slot_search(settings, self.customer.as_ref(), work, within);
-        let target = Target {
-            path: &settings.search_path,
-            ..self.target(API)
-        };
-        let search: RawSearch = self.run_task(target, &body).await?;
-        let (slots, mut listing) = (&search.available_time_slot, Listing::default());
-        if slots.whole().is_err() || !(slots.is_given() || search.status.is_given()) {
-            listing.take(Read::BROKEN);
-        }
-        for slot in slots.iter() {
-            listing.take(Read::when(slot.available.flag() != Some(false), || {
-                window(&slot.valid_for)
-            }));
-        }
-        listing
-            .records
-            .retain(|it| it.end > within.start && it.start < within.end);
-        listing.records.sort();
-        listing.records.dedup();
-        Ok(listing)
-    }
-
     pub async fn appointments(&self) -> Result<Listing<Owned<Appointment>>, Failure> {
         self.list_own(API, |raw| self.read_appointment(&raw)).await
     }
@@ -156,13 +124,37 @@ impl Session<'_> {
         .await
     }
 
-    /// One that the facade has booked. `None` if its system no longer has it.
+    /// One that the facade has booked, or that an owned order names.
     pub async fn booked(&self, id: &Id) -> Result<Listing<Owned<Appointment>>, Failure> {
+        self.named(&[id.clone()].into()).await
+    }
+
+    async fn named(&self, ids: &BTreeSet<Id>) -> Result<Listing<Owned<Appointment>>, Failure> {
         let read = |raw: RawAppointment| {
             let read = self.if_not_foreign(&raw.related_party, || self.appointment(&raw));
             Read::when(true, || read.kept())
         };
-        self.by_ids(API, &[id.clone()].into(), read).await
+        self.by_ids(API, ids, read).await
+    }
+
+    /// Those that the order names, or else the customer's that name it. An open order that has none
+    /// of either gets those that are ahead and untied, which may be for other work.
+    pub async fn visits_of(
+        &self,
+        order: &Owned<Order>,
+        now: Time,
+    ) -> Result<Listing<Owned<Appointment>>, Failure> {
+        if !order.appointments.is_empty() {
+            return self.named(&order.appointments).await;
+        }
+        let mut listing = self.appointments().await?;
+        let may_be_any =
+            !order.state.is_final() && !listing.records.iter().any(|it| it.is_for(order));
+        let may_be_its = |it: &Appointment| may_be_any && it.is_untied() && it.is_ahead(now);
+        listing
+            .records
+            .retain(|it| it.is_for(order) || may_be_its(it));
+        Ok(listing)
     }
 
     pub async fn prepare_booking(&self) -> Result<Prepared, Failure> {
@@ -214,6 +206,37 @@ impl Session<'_> {
         })
     }
 
+    /// Only a reply that shows the new time counts as moved.
+    pub async fn move_booking(
+        &self,
+        prepared: Prepared,
+        claimed: Claimed,
+        id: &Id,
+        window: Window,
+    ) -> Delivery<Id> {
+        let target = Target {
+            id: Some(id),
+            ..self.target(API)
+        };
+        let body = requests::new_time(self.settings(API), window);
+        let posted = self.post_once(prepared, claimed, Switch::Submissions, target, &body);
+        let says_no = |body: &[u8]| {
+            body::receipt::<RawAppointment>(body).is_some_and(|it| it.success.flag() == Some(false))
+        };
+        posted.await.refused_if(says_no).read(|body| {
+            let shown = self.appointment(&body::receipt(body)?)?;
+            (shown.window == Some(window) && !shown.is_off() && shown.id == *id).then_some(shown.id)
+        })
+    }
+
+    fn window(&self, period: &Many<Period>) -> Option<Window> {
+        let (period, is_utc) = (
+            period.only().ok()??,
+            self.settings(API).visits.times_are_utc,
+        );
+        window([&period.start_date_time, &period.end_date_time], is_utc)
+    }
+
     fn read_appointment(&self, raw: &RawAppointment) -> Read<Owned<Appointment>> {
         self.if_owned(&raw.related_party, || self.appointment(raw))
     }
@@ -222,7 +245,8 @@ impl Session<'_> {
         Some(Appointment {
             id: raw.id.id()?,
             status: raw.status.term(&self.settings(API).states),
-            window: window(&raw.valid_for),
+            window: self.window(&raw.valid_for),
+            related: Related::read(&raw.related_entity),
             external_ids: external_ids(&raw.external_id),
         })
     }

@@ -42,6 +42,8 @@ pub struct Product {
     pub characteristics: Vec<Characteristic>,
     pub phone_number: Option<UpstreamText>,
     pub address: Option<UpstreamText>,
+    /// The ids of its places.
+    pub places: Vec<Id>,
     pub account: Option<Named>,
     /// The product that it is an add-on to.
     pub line: Option<Id>,
@@ -255,6 +257,9 @@ impl Session<'_> {
                 characteristics: raw.characteristics(),
                 phone_number: parts.iter().find_map(|it| it.phone_number()),
                 address: parts.iter().find_map(|it| it.place.first()?.words()),
+                places: (parts.iter().flat_map(|it| it.place.iter()))
+                    .filter_map(RawAddress::id)
+                    .collect(),
                 account: raw.account(),
                 line: raw.line(&self.settings(Api::Orders).body.relies_on),
                 started: raw.start_date.stamp(),

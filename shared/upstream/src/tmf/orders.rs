@@ -1,10 +1,12 @@
-//! TMF622: reading the customer's orders, placing one, and finding one whose reply was lost.
+//! TMF622: reading the customer's orders, placing or cancelling one, and finding one whose reply was lost.
 
 mod amounts;
+mod cancellation;
 mod order;
 mod resemblance;
 
 pub use super::requests::Approved;
+pub use cancellation::Cancellation;
 pub use order::{Item, Order};
 pub use resemblance::Resemblance;
 pub(super) use resemblance::{carries, names_another};
@@ -68,6 +70,7 @@ struct RawItem {
     item_total_price: Many<RawPrice>,
     product_order_item_relationship: Many<amounts::ItemLink>,
     payment: Links,
+    appointment: Links,
     product_order_item: Many<RawItem>,
     order_item: Many<RawItem>,
 }
@@ -129,6 +132,13 @@ impl Session<'_> {
     /// Another customer's order is as missing as one that does not exist.
     pub async fn order(&self, id: &Id) -> Result<Option<Owned<Order>>, Failure> {
         self.requested(Api::Orders, id, "orders", |raw| self.read_order(&raw))
+            .await
+    }
+
+    /// One that was the customer's when it was last read. A gap if that can no longer be told.
+    pub async fn known_order(&self, id: &Id) -> Result<Listing<Owned<Order>>, Failure> {
+        let ids = [id.clone()].into();
+        self.by_ids(Api::Orders, &ids, |raw| self.read_order(&raw))
             .await
     }
 
@@ -234,6 +244,12 @@ impl Session<'_> {
                     .flat_map(|links| links.iter())
                     .filter_map(Link::id)
                     .collect(),
+                appointments: (items
+                    .all
+                    .iter()
+                    .flat_map(|(item, _)| item.appointment.iter()))
+                .filter_map(Link::id)
+                .collect(),
                 external_ids: external_ids(&raw.external_id),
             })
         })

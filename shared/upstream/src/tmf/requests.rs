@@ -2,11 +2,13 @@
 //! allows, so the versions differ only where their structures do.
 
 mod order;
+mod ticket;
 mod visit;
 
 pub use order::Approved;
-pub(crate) use order::order;
-pub(crate) use visit::{booking, cancellation, slot_search};
+pub(crate) use order::{order, order_cancellation};
+pub(crate) use ticket::{subject_in, ticket};
+pub(crate) use visit::{booking, cancellation, new_time, slot_query, slot_search};
 
 use super::question::Question;
 use atf_domain::config::placeholders::{self, Placeholder};
@@ -115,6 +117,20 @@ pub(crate) fn validation(
         "submittedGeographicAddress": address(of),
     });
     question_body(body, settings, customer)
+}
+
+pub(crate) fn usage_query(settings: &ApiConfig, customer: &CustomerId, product: &Id) -> Value {
+    let criteria = match settings.version {
+        Version::V4 => "UsageConsumption",
+        Version::V5 => "UsageConsumptionReport",
+    };
+    let body = json!({
+        "@type": "QueryUsageConsumption",
+        "searchCriteria": {
+            "@type": criteria, "product": [{"@type": "UsageConsumptionProductRef", "id": product}],
+        },
+    });
+    question_body(body, settings, Some(customer))
 }
 
 /// The money goes back to the account and the method that it came from.

@@ -2,16 +2,13 @@
 
 use atf_domain::config::placeholders::Placeholder;
 use atf_domain::order::{Details, Installation, Line, Posting, Purchase, Unchecked, Window};
-use atf_domain::{Api, Failure, config::Apis};
+use atf_domain::{Api, Failure, config::Apis, text::fold};
 use atf_ordering::Facts;
-use atf_platform::clock;
 use atf_registry::tools::draft_order::Input;
-use atf_tools::slots::Subject;
+use atf_tools::slots::{SLOT_ID, Subject};
 use atf_tools::{Call, checks::CHECK_ID};
 use chrono::NaiveDate;
 use std::collections::BTreeSet;
-
-const SLOT_ID: &str = "slotId";
 
 /// The lines with their address, if one of them is installed there.
 pub fn purchase(
@@ -20,6 +17,7 @@ pub fn purchase(
     installation: Option<Installation>,
     apis: &Apis,
 ) -> Result<Purchase, Failure> {
+    check_moves(&lines, installation.as_ref(), apis)?;
     let checked = installation.as_ref().map(|line| line.service_type);
     let needs: Vec<_> = lines
         .iter()
@@ -38,9 +36,11 @@ pub fn purchase(
         }
     }
     // The caller may know of an installation that the configuration does not.
-    let is_callers = checked.is_some() && needs.iter().all(Option::is_none);
+    let moves = lines.iter().any(|line| line.moving.is_some());
+    let is_callers = checked.is_some() && !moves && needs.iter().all(Option::is_none);
     for (line, need) in lines.iter_mut().zip(needs) {
-        line.installed = need.is_some() || is_callers && line.offer.is_some() && !line.keeps_offer;
+        let is_new = line.offer.is_some() && !line.keeps_offer;
+        line.installed = need.is_some() || line.moving.is_some() || is_callers && is_new;
     }
     Ok(Purchase {
         installation: installation.filter(|_| lines.iter().any(|line| line.installed)),
@@ -48,6 +48,35 @@ pub fn purchase(
         unchecked,
         details: None,
     })
+}
+
+/// A move has nothing but its check to say where it goes.
+fn check_moves(lines: &[Line], to: Option<&Installation>, apis: &Apis) -> Result<(), Failure> {
+    for from in lines
+        .iter()
+        .filter_map(|line| line.moving.as_ref())
+        .map(|it| &it.from)
+    {
+        let is_there = |to: &Installation| {
+            from.as_ref()
+                .is_some_and(|it| fold(it.as_str()) == fold(&to.address.to_string()))
+        };
+        return Err(match to {
+            None if !apis.has(Api::Availability) => Failure::conflict(
+                "This operator checks no addresses here, so a line cannot be moved. Hand the \
+                 request to a person.",
+            ),
+            None => Failure::invalid(
+                CHECK_ID,
+                "is required to move a line. Call check_availability for the new address.",
+            ),
+            Some(to) if is_there(to) => {
+                Failure::conflict("The line is at that address already.").about(CHECK_ID)
+            }
+            Some(_) => continue,
+        });
+    }
+    Ok(())
 }
 
 pub async fn details(
@@ -100,17 +129,8 @@ async fn visit(
             return Err(Failure::invalid(SLOT_ID, problem));
         }
     };
-    let slot = call.own_slot(id).await?;
-    let (subject, window) = slot.ok_or_else(|| Failure::not_found("slot").about(SLOT_ID))?;
-    if subject != Subject::Address(installation.address.clone()) {
-        let problem = format!("is not for this address. Call find_appointments with `{CHECK_ID}`.");
-        return Err(Failure::invalid(SLOT_ID, problem));
-    }
-    if window.start <= clock::now() {
-        return Err(
-            Failure::conflict("That slot has passed. Call find_appointments again.").about(SLOT_ID),
-        );
-    }
+    let subject = Subject::Address(installation.address.clone());
+    let window = call.own_slot(id, subject, CHECK_ID).await?;
     match input.start_date {
         Some(day) if day.0 > window.start.date_naive() => Err(Failure::invalid(
             "startDate",

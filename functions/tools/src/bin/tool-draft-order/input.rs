@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 pub fn normalize(items: &mut [Item]) -> Result<(), Failure> {
     let mut given_up = BTreeSet::new();
     for (index, item) in items.iter_mut().enumerate() {
-        let (gets, gives_up) = (item.action != Action::Remove, item.action != Action::Add);
+        let (gets, gives_up) = (item.action.takes_offer(), item.action != Action::Add);
         let twice = item
             .product_id
             .clone()
@@ -26,12 +26,12 @@ pub fn normalize(items: &mut [Item]) -> Result<(), Failure> {
             (
                 !gets && !item.choices.is_empty(),
                 "choices",
-                "has no meaning for remove. Leave it out.",
+                "is for add and change only. Leave it out.",
             ),
             (
                 !gets && !item.parts.is_empty(),
                 "parts",
-                "has no meaning for remove. Leave it out.",
+                "is for add and change only. Leave it out.",
             ),
             (
                 item.for_product_id.is_some() && (!gets || item.for_product_id == item.product_id),
@@ -41,12 +41,12 @@ pub fn normalize(items: &mut [Item]) -> Result<(), Failure> {
             (
                 !gets && item.offer_id.is_some(),
                 "offerId",
-                "has no meaning for remove. Leave it out, or use change.",
+                "is for add and change only. Leave it out, or use change.",
             ),
             (
                 gives_up && item.product_id.is_none(),
                 "productId",
-                "is required to change or remove.",
+                "is required for every action but add.",
             ),
             (
                 !gives_up && item.product_id.is_some(),

@@ -51,7 +51,7 @@ pub(super) fn check(config: &Config) -> Checked {
             "sends each client's secret, which `private_key_jwt` makes a private key; give up one",
         )?;
         ensure(
-            settings.auth != Auth::Basic || !clients.all().iter().any(|id| id.contains(':')),
+            settings.auth != Auth::Basic || !clients.all().any(|id| id.contains(':')),
             &at("auth"),
             "cannot send a client id that has a colon; rename the client",
         )?;

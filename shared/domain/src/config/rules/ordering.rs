@@ -15,6 +15,11 @@ pub(super) fn check(config: &Config) -> Checked {
     let (slot, personal) = (config.orders.slot_required, config.catalog.personal_offers);
     needs(slot, Api::Appointments, &["orders", "slot_required"])?;
     needs(slot, Api::Availability, &["orders", "slot_required"])?;
+    ensure(
+        !(slot && config.apis.get(Api::Appointments).visits.moves_only),
+        &["orders", "slot_required"],
+        "needs a TMF646 that books visits, and this one has `visits.moves_only`",
+    )?;
     needs(personal, Api::Eligibility, &["catalog", "personal_offers"])
 }
 

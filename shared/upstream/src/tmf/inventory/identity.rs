@@ -105,6 +105,18 @@ impl Product {
         self.phone_number.as_ref().or(self.address.as_ref())
     }
 
+    /// Its name, with what tells it from another of that name.
+    pub fn named(&self) -> Named {
+        let label = self.priced.label();
+        let name = self
+            .known_as()
+            .map_or(label.into(), |it| format!("{label} ({it})"));
+        Named {
+            id: self.priced.id.clone(),
+            name: Some(name.into()),
+        }
+    }
+
     /// Whether it, or one of its parts, is on this offer.
     pub fn has_offer(&self, offer: &Id) -> bool {
         (self.parts.iter().chain([&self.offer])).any(|it| it.as_ref() == Some(offer))

@@ -5,6 +5,7 @@ use atf_domain::dates::{Moment, Stamp};
 use atf_domain::price::Price;
 use atf_domain::states::{ItemAction, OrderState};
 use atf_domain::{Id, Time, UpstreamText};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub struct Order {
@@ -23,6 +24,8 @@ pub struct Order {
     pub(super) hidden: Vec<Item>,
     /// The payments that the order itself names.
     pub payments: Vec<Id>,
+    /// The visits that its items name.
+    pub appointments: BTreeSet<Id>,
     /// The latest that it can have been completed.
     pub completed_by: Option<Time>,
     pub(super) made: Option<Moment>,

@@ -51,7 +51,7 @@ impl Item {
     fn is(&self, line: &Line) -> Match {
         // Order management may break a change into other actions.
         let action = match (line.action, self.action) {
-            (Action::Change, _)
+            (Action::Change | Action::Suspend | Action::Resume | Action::Move, _)
             | (Action::Add, ItemAction::Add)
             | (Action::Remove, ItemAction::Remove) => Match::Same,
             (_, ItemAction::Unknown) => Match::Unknown,
@@ -121,6 +121,7 @@ mod tests {
             items: vec![item],
             hidden: Vec::new(),
             is_whole: true,
+            appointments: Default::default(),
             payments: Vec::new(),
             amounts: None,
             completed_by: None,

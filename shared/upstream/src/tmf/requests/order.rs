@@ -5,7 +5,7 @@ use atf_domain::config::placeholders::Placeholder;
 use atf_domain::config::{ApiConfig, Config, Version};
 use atf_domain::order::{Action, Characteristic, Contact, Details, Line, Posting, Purchase};
 use atf_domain::price::{Charge, Price, Span, Tax};
-use atf_domain::{Api, Decimal, Id, Money, Origin, Time};
+use atf_domain::{Api, Decimal, Id, Money, Origin, Reason, Time};
 use chrono::{NaiveDate, SecondsFormat};
 use serde_json::{Value, json};
 
@@ -95,6 +95,16 @@ pub(crate) fn order(config: &Config, approved: Approved, appointment: Option<&Id
     body
 }
 
+/// A cancellation has no field for our id, so its reason ends with it.
+pub(crate) fn order_cancellation(draft: &str, order: &Id, reason: Option<&Reason>) -> Value {
+    let reason = reason.map_or("The customer asked for it.", Reason::as_str);
+    json!({
+        "@type": "CancelProductOrder",
+        "cancellationReason": format!("{reason} [{draft}]"),
+        "productOrder": {"@type": "ProductOrderRef", "id": order, "@referredType": "ProductOrder"},
+    })
+}
+
 /// Noon in UTC is on the same day in nearly every zone, which midnight is not.
 fn noon(day: NaiveDate) -> Option<Time> {
     Some(day.and_hms_opt(12, 0, 0)?.and_utc())
@@ -126,26 +136,39 @@ impl Body<'_> {
             .as_ref()
             .or(self.details.account.as_ref().map(|it| &it.id));
         let appointment = self.appointment.filter(|_| line.installed);
+        let term = offer.and_then(|offer| offer.term);
+        let term = term.or_else(|| line.moving.as_ref()?.new_term());
         let item = json!({
             "@type": "ProductOrderItem",
             "id": item_id(at),
-            "action": match line.action {
-                Action::Add => "add",
-                Action::Change => &self.settings.change_action,
-                Action::Remove => "delete",
-            },
+            "action": self.action(line.action),
             "quantity": line.quantity,
             "productOffering": offer.map(|it| &it.id).or(former).map(offering),
             "product": self.product(line),
             "billingAccount": billed.map(account),
             "appointment": appointment.map(|id| json!({"@type": "AppointmentRef", "id": id})),
             "itemPrice": line.prices().iter().map(|it| self.price(it)).collect::<Vec<_>>(),
-            "itemTerm": offer.and_then(|offer| offer.term).map(|term| [item_term(term)]),
+            "itemTerm": term.map(|term| [item_term(term)]),
             "productOrderItemRelationship": self.relationships(at, line),
         });
         finish(item, &self.details.posting.item_extra, &|it| {
             self.approved.value_of(it)
         })
+    }
+
+    fn action(&self, action: Action) -> &str {
+        let own = match action {
+            Action::Add => "add",
+            Action::Remove => "delete",
+            Action::Suspend => &self.settings.body.suspend_action,
+            Action::Resume => &self.settings.body.resume_action,
+            Action::Change | Action::Move => "",
+        };
+        if own.is_empty() {
+            &self.settings.change_action
+        } else {
+            own
+        }
     }
 
     fn relationships(&self, at: usize, line: &Line) -> Vec<Value> {
@@ -203,6 +226,11 @@ impl Body<'_> {
         let mut product = json!({
             "@type": "Product",
             "id": line.product.as_ref().map(|product| &product.id),
+            "status": match line.action {
+                Action::Suspend => Some("suspended"),
+                Action::Resume => Some("active"),
+                _ => None,
+            },
             "productSpecification": line.specification.as_ref().map(specification),
             "productCharacteristic": characteristics.collect::<Vec<_>>(),
             "place": place,

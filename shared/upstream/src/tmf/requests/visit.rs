@@ -4,7 +4,9 @@ use super::{Approved, finish, party, place, question_body};
 use crate::tmf::appointments::Work;
 use atf_domain::CustomerId;
 use atf_domain::config::{ApiConfig, Version::V4};
+use atf_domain::dates::Stamp;
 use atf_domain::order::Window;
+use chrono::TimeDelta;
 use serde_json::{Value, json};
 
 fn period(window: Window) -> Value {
@@ -32,6 +34,38 @@ pub(crate) fn slot_search(
         "requestedTimeSlot": [{"validFor": period(within)}],
     });
     question_body(body, settings, customer)
+}
+
+/// The same search for a system that takes it by GET. Its zone is not known, so it has a day more
+/// at each end.
+pub(crate) fn slot_query<'a>(
+    settings: &'a ApiConfig,
+    customer: Option<&CustomerId>,
+    within: Window,
+) -> Vec<(&'a str, String)> {
+    let (day, extra) = (
+        TimeDelta::days(1),
+        question_body(json!({}), settings, customer),
+    );
+    let extra = (settings.extra.keys())
+        .filter_map(|name| Some((name.as_str(), extra.get(name)?.as_str()?.to_owned())));
+    let period = [
+        ("start_date", plain(within.start - day)),
+        ("end_date", plain(within.end + day)),
+    ];
+    extra.chain(period).collect()
+}
+
+fn plain(time: Stamp) -> String {
+    time.to_utc().format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+pub(crate) fn new_time(settings: &ApiConfig, window: Window) -> Value {
+    let period = match settings.visits.plain_times {
+        true => json!({"startDateTime": plain(window.start), "endDateTime": plain(window.end)}),
+        false => period(window),
+    };
+    json!({"validFor": period})
 }
 
 pub(crate) fn booking(approved: Approved, window: Window) -> Value {

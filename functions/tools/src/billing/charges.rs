@@ -1,0 +1,196 @@
+//! One bill's lines with one amount each, and whether they come to its total.
+
+use atf_domain::order::Named;
+use atf_domain::states::LineKind::{self, CarriedForward, Credit, Discount};
+use atf_domain::{Api, Decimal, Money, UpstreamText};
+use atf_upstream::tmf::bills::{Bill, Days, Line};
+use atf_upstream::{Listing, Owned, Session};
+use chrono::NaiveDate;
+use std::fmt;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Amount {
+    pub money: Money,
+    pub before_tax: bool,
+}
+
+impl Amount {
+    /// With tax, unless it is stated only without or `before_tax` asks for that.
+    pub fn of(gross: Option<Money>, net: Option<Money>, before_tax: bool) -> Option<Self> {
+        let gross = gross
+            .filter(|_| !before_tax)
+            .map(|money| Self { money, before_tax });
+        gross.or(net.map(|money| Self {
+            money,
+            before_tax: true,
+        }))
+    }
+
+    /// `None` unless the other is in the same currency, and alike in tax.
+    pub fn minus(self, other: Self) -> Option<Self> {
+        let less = other.money.amount_in(self.money.currency())?;
+        (self.before_tax == other.before_tax).then(|| self.with(self.money.amount() - less))
+    }
+
+    pub fn with(self, amount: Decimal) -> Self {
+        Self {
+            money: self.money.with(amount),
+            ..self
+        }
+    }
+
+    pub fn abs(self) -> Self {
+        self.with(self.money.amount().abs())
+    }
+}
+
+impl fmt::Display for Amount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{}{}",
+            self.money,
+            if self.before_tax { " before tax" } else { "" }
+        )
+    }
+}
+
+/// `None` if there are none, or one of them is unknown or unlike the others.
+pub fn sum(amounts: impl IntoIterator<Item = Option<Amount>>) -> Option<Amount> {
+    let mut amounts = amounts.into_iter();
+    let first = amounts.next()??;
+    amounts.try_fold(first, |sum, next| {
+        sum.minus(next?.with(-next?.money.amount()))
+    })
+}
+
+#[derive(Clone, Debug)]
+pub struct Charge {
+    pub name: Option<UpstreamText>,
+    pub kind: LineKind,
+    pub product: Option<Named>,
+    pub period: Option<Days>,
+    pub date: Option<NaiveDate>,
+    pub amount: Option<Amount>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Agreement {
+    AddsUp,
+    Differs { lines: Amount, total: Amount },
+    Unchecked,
+}
+
+pub struct Charges {
+    pub bill: Bill,
+    /// The largest first.
+    pub lines: Vec<Charge>,
+    /// Only then does a line's absence mean anything.
+    pub is_whole: bool,
+    pub(super) agreement: Agreement,
+}
+
+/// A way in which a billing system may mean its lines.
+#[derive(Clone, Copy)]
+struct Reading {
+    before_tax: bool,
+    /// The standard does not give a credit's sign.
+    negates_credits: bool,
+}
+
+impl Reading {
+    fn amount(self, line: &Line) -> Option<Amount> {
+        let amount = Amount::of(line.gross, line.net, self.before_tax)?;
+        let negates = self.negates_credits && matches!(line.kind, Discount | Credit);
+        Some(if negates {
+            amount.with(-amount.money.amount().abs())
+        } else {
+            amount
+        })
+    }
+
+    fn agreement(self, bill: &Bill, lines: &[Line]) -> Agreement {
+        let total = Amount::of(bill.gross, bill.net, self.before_tax);
+        let compare = |counts: &dyn Fn(&&Line) -> bool| {
+            let lines = sum(lines.iter().filter(counts).map(|it| self.amount(it)))?;
+            let gap = lines.minus(total?)?.money;
+            Some((
+                lines,
+                total?,
+                gap.amount().round_dp(gap.currency().decimals()).is_zero(),
+            ))
+        };
+        // An earlier bill's balance may be listed, and be no part of this one's total.
+        match (compare(&|_| true), compare(&|it| it.kind != CarriedForward)) {
+            (Some((.., true)), _) | (_, Some((.., true))) => Agreement::AddsUp,
+            (Some((lines, total, _)), _) => Agreement::Differs { lines, total },
+            (None, _) => Agreement::Unchecked,
+        }
+    }
+}
+
+impl Charges {
+    pub async fn read(upstream: &Session<'_>, bill: &Owned<Bill>) -> Self {
+        let lines = upstream.tolerate(Api::Bills, upstream.bill_lines(bill).await);
+        Self::new(Bill::clone(bill), lines)
+    }
+
+    pub(super) fn new(bill: Bill, listing: Option<Listing<Line>>) -> Self {
+        let is_free = bill
+            .gross
+            .or(bill.net)
+            .is_some_and(|it| it.amount().is_zero());
+        let is_whole = (listing.as_ref())
+            .is_some_and(|it| it.gap.is_none() && (is_free || !it.records.is_empty()));
+        let lines = listing.map(|it| it.records).unwrap_or_default();
+        let has = |amount: fn(&Line) -> Option<Money>| lines.iter().all(|it| amount(it).is_some());
+        let before_tax = !has(|it| it.gross) && has(|it| it.net);
+
+        // Tax may be rounded once for the whole bill, so the net amounts count too.
+        let agreement = |negates_credits| {
+            let each = [false, true].map(|before_tax| {
+                Reading {
+                    before_tax,
+                    negates_credits,
+                }
+                .agreement(&bill, &lines)
+            });
+            match each {
+                _ if !is_whole => Agreement::Unchecked,
+                _ if lines.is_empty() => Agreement::AddsUp,
+                [Agreement::Unchecked, net] | [_, net @ Agreement::AddsUp] => net,
+                [gross, _] => gross,
+            }
+        };
+        let negates_credits =
+            agreement(false) != Agreement::AddsUp && agreement(true) == Agreement::AddsUp;
+        let (agreement, reading) = (
+            agreement(negates_credits),
+            Reading {
+                before_tax,
+                negates_credits,
+            },
+        );
+
+        let charge = |line: Line| Charge {
+            amount: reading.amount(&line),
+            name: line.name,
+            kind: line.kind,
+            product: line.product,
+            period: line.period,
+            date: line.date,
+        };
+        let mut lines: Vec<_> = lines.into_iter().map(charge).collect();
+        lines.sort_by_key(|it| std::cmp::Reverse(it.amount.map(|it| it.money.amount().abs())));
+        Self {
+            bill,
+            lines,
+            is_whole,
+            agreement,
+        }
+    }
+
+    pub fn of_kind(&self, kind: LineKind) -> impl Iterator<Item = &Charge> {
+        self.lines.iter().filter(move |it| it.kind == kind)
+    }
+}

@@ -1,0 +1,232 @@
+use super::{Charges, Statement};
+use atf_domain::Money;
+use atf_domain::order::Named;
+use atf_domain::states::{BillState, LineKind, LineKind::*};
+use atf_upstream::tmf::bills::{Bill, Days, Line};
+use atf_upstream::{Gap, Listing};
+
+fn euros(amount: &str) -> Option<Money> {
+    Some(Money::new(amount.parse().ok()?, "EUR".parse().unwrap()))
+}
+
+fn days(from: &str, to: &str) -> Option<Days> {
+    Some(Days {
+        from: from.parse().unwrap(),
+        to: to.parse().unwrap(),
+    })
+}
+
+fn line(kind: LineKind, product: &str, amount: &str) -> Line {
+    Line {
+        name: Some(format!("{product} {kind}").into()),
+        kind,
+        product: Some(Named {
+            id: product.parse().unwrap(),
+            name: None,
+        }),
+        period: None,
+        date: None,
+        gross: euros(amount),
+        net: None,
+    }
+}
+
+fn bill(total: &str) -> Bill {
+    Bill {
+        id: "b".parse().unwrap(),
+        account: "a".parse().unwrap(),
+        number: None,
+        date: None,
+        period: days("2030-03-01", "2030-03-31"),
+        due: "2030-04-14".parse().ok(),
+        state: BillState::Settled,
+        irregular: None,
+        gross: euros(total),
+        net: None,
+        amount_due: None,
+        remaining: None,
+        payments: Vec::new(),
+    }
+}
+
+fn charges(total: &str, records: Vec<Line>) -> Charges {
+    Charges::new(bill(total), Some(Listing { records, gap: None }))
+}
+
+fn partly(total: &str, records: Vec<Line>) -> Charges {
+    Charges::new(
+        bill(total),
+        Some(Listing {
+            records,
+            gap: Some(Gap::Interrupted),
+        }),
+    )
+}
+
+fn findings(current: Charges, previous: Charges) -> Vec<String> {
+    let statement = Statement {
+        earlier: vec![previous.bill.clone()],
+        current,
+        previous: Some(previous),
+        may_lack_bills: false,
+        today: "2030-04-20".parse().unwrap(),
+    };
+    statement
+        .findings()
+        .iter()
+        .map(|it| format!("{}: {}", it.code, it.detail))
+        .collect()
+}
+
+fn usual() -> Vec<Line> {
+    vec![
+        line(Recurring, "fibre", "30"),
+        line(Discount, "fibre", "-5"),
+        line(Recurring, "tv", "10"),
+    ]
+}
+
+#[test]
+fn a_bill_like_the_one_before_has_no_finding() {
+    assert_eq!(
+        findings(charges("35", usual()), charges("35", usual())),
+        [""; 0]
+    );
+}
+
+#[test]
+fn each_cause_of_a_difference_is_named_with_its_amount() {
+    let lines = vec![
+        line(Recurring, "fibre", "32"),
+        Line {
+            period: days("2030-03-20", "2030-03-31"),
+            ..line(Recurring, "mobile", "6")
+        },
+        line(Usage, "mobile", "7.50"),
+        line(Usage, "fibre", "0"),
+        line(OneOff, "kit", "40"),
+    ];
+    assert_eq!(
+        findings(charges("85.50", lines), charges("35", usual())),
+        [
+            "TOTAL_CHANGED: The total of EUR 85.50 is EUR 50.50 higher than the EUR 35.00 of the \
+             bill before.",
+            "NEW_PRODUCT: mobile recurring is new on this bill, at EUR 6.00.",
+            "PRODUCT_ENDED: tv recurring is no longer billed, and was EUR 10.00.",
+            "PRICE_CHANGED: fibre recurring is EUR 32.00, and was EUR 30.00.",
+            "DISCOUNT_ENDED: fibre discount took off EUR 5.00, and is gone.",
+            "PART_PERIOD: mobile recurring is billed from 2030-03-20 to 2030-03-31, which is no \
+             whole period, at EUR 6.00.",
+            "USAGE_OUTSIDE_ALLOWANCE: Usage is charged at EUR 7.50, against none on the bill \
+             before; the largest line is mobile usage, at EUR 7.50.",
+            "ONE_OFF_CHARGE: kit one_off is charged once, at EUR 40.00.",
+        ]
+    );
+}
+
+#[test]
+fn what_could_not_be_read_has_neither_ended_nor_begun() {
+    let half = || partly("35", vec![line(Recurring, "fibre", "15")]);
+    let unread = |lines| format!("INCOMPLETE_VIEW: Not all {lines} could be read.");
+    assert_eq!(
+        findings(half(), charges("35", usual())),
+        [unread("of this bill's lines")]
+    );
+    assert_eq!(
+        findings(charges("35", usual()), half()),
+        [unread("lines of the bill before")]
+    );
+    let without_lines = charges("35", Vec::new());
+    assert_eq!(
+        findings(without_lines, charges("35", usual())),
+        [unread("of this bill's lines")]
+    );
+
+    let unknown = usual()
+        .into_iter()
+        .map(|it| Line {
+            kind: Unknown,
+            ..it
+        })
+        .collect();
+    assert_eq!(
+        findings(charges("35", unknown), charges("35", usual())),
+        ["INCOMPLETE_VIEW: Some lines are of an unknown kind."]
+    );
+}
+
+#[test]
+fn lines_add_up_with_either_sign_of_a_credit_and_with_tax_rounded_once() {
+    let positive = charges(
+        "25",
+        vec![line(Recurring, "fibre", "30"), line(Discount, "fibre", "5")],
+    );
+    assert_eq!(
+        positive.lines[1].amount.unwrap().money,
+        euros("-5").unwrap()
+    );
+    let taxed = |amount| Line {
+        net: euros("0.04"),
+        ..line(Recurring, "fibre", amount)
+    };
+    let records = vec![taxed("0.05"); 10];
+    let rounded = Bill {
+        net: euros("0.40"),
+        ..bill("0.48")
+    };
+    let rounded = Charges::new(rounded, Some(Listing { records, gap: None }));
+    for agreeing in [positive, rounded] {
+        assert_eq!(agreeing.agreement, super::charges::Agreement::AddsUp);
+    }
+    assert_eq!(
+        findings(charges("36", usual()), charges("36", usual())),
+        ["LINES_DO_NOT_ADD_UP: The lines come to EUR 35.00, and the bill states EUR 36.00."]
+    );
+    let unreadable = || {
+        charges(
+            "35",
+            vec![line(Recurring, "fibre", "35"), line(Recurring, "tv", "?")],
+        )
+    };
+    assert_eq!(
+        findings(unreadable(), unreadable()),
+        ["INCOMPLETE_VIEW: Its lines could not be added up."]
+    );
+}
+
+#[test]
+fn a_month_billed_ahead_or_a_short_month_is_no_part_period() {
+    for (from, to, is_part) in [
+        ("2030-04-01", "2030-04-30", false),
+        ("2030-02-01", "2030-03-01", false),
+        ("2030-01-31", "2030-02-27", false),
+        ("2030-02-28", "2030-03-30", false),
+        ("2030-04-01", "2030-06-30", false),
+        ("2030-03-04", "2030-03-31", true),
+        ("2030-03-20", "2030-04-30", true),
+    ] {
+        let lines = || {
+            vec![Line {
+                period: days(from, to),
+                ..line(Recurring, "tv", "10")
+            }]
+        };
+        let found = findings(charges("10", lines()), charges("10", lines()));
+        assert_eq!(!found.is_empty(), is_part, "{from} to {to}: {found:?}");
+    }
+}
+
+#[test]
+fn what_is_unpaid_is_told_as_billing_states_it() {
+    let (mut now, mut before) = (charges("35", usual()), charges("35", usual()));
+    (before.bill.state, before.bill.remaining) = (BillState::PartiallyPaid, euros("12"));
+    (now.bill.state, now.bill.amount_due) = (BillState::Sent, euros("47"));
+    assert_eq!(
+        findings(now, before),
+        [
+            "UNPAID_BALANCE: The amount due, EUR 47.00, is more than this bill's EUR 35.00; Bill b \
+             is partially_paid, with EUR 12.00 remaining.",
+            "PAYMENT_OVERDUE: It was due on 2030-04-14, and is sent, and not settled.",
+        ]
+    );
+}

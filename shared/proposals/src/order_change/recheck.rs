@@ -1,0 +1,65 @@
+//! Whether an order can still be changed as drafted, and by this draft alone.
+
+use crate::draft;
+use crate::hold::{self, Hold};
+use atf_domain::order::ChangeRequest::{Cancel, Reschedule};
+use atf_domain::order::{Change, Window};
+use atf_domain::{Api, Result};
+use atf_engine::{Context, Phase, Recheck, State, Status};
+use atf_ordering::placed;
+use atf_platform::clock::seconds;
+use atf_upstream::tmf::appointments::Work;
+use atf_upstream::{Owned, tmf::orders::Order};
+
+/// An order's state may lag behind a cancellation. A visit that was moved shows it at once.
+pub(super) async fn hold(cx: &Context<'_>, change: &Change) -> Result<Recheck> {
+    let (thing, lag) = match &change.request {
+        Cancel => (
+            ("cancellation", &change.order),
+            cx.config().orders.grace_seconds,
+        ),
+        Reschedule { appointment, .. } => (("visit", appointment), 0),
+    };
+    let objection = async |rival: &State| {
+        let is_recent = rival.status() == Status::Done && cx.now() < rival.moved_at + seconds(lag);
+        let holds = is_recent || rival.phase() != Phase::Ended;
+        Ok(holds.then(|| format!("Request {} has already asked for such a change.", rival.id)))
+    };
+    hold::commit(cx, async || Hold::take(cx, thing, objection).await).await
+}
+
+/// The content comes from a function that an agent can reach, so it is built again and compared.
+pub(super) async fn recheck(cx: &Context<'_>, then: &Change) -> Result<Recheck> {
+    let slot = match then.request {
+        Cancel => None,
+        Reschedule { to, .. } => Some(to),
+    };
+    let needed = [(Api::Orders, true), (Api::Appointments, slot.is_some())];
+    if let Some(changed) = draft::disconnected(&cx.config().apis, &needed) {
+        return Ok(changed);
+    }
+    let Some(order) = cx.upstream.order(&then.order).await? else {
+        return Ok(Recheck::Changed(format!("Order {} is gone.", then.order)));
+    };
+    let asked = (slot, then.reason.clone());
+    match (
+        placed::change(cx.upstream, &order, asked, cx.now()).await,
+        slot,
+    ) {
+        (Err(failure), _) => draft::no_longer(failure),
+        (Ok(now), _) if now != *then => Ok(Recheck::Changed(
+            "The order or its visit has changed.".into(),
+        )),
+        (Ok(_), None) => Ok(Recheck::Same),
+        (Ok(_), Some(slot)) => is_free(cx, &order, slot).await,
+    }
+}
+
+async fn is_free(cx: &Context<'_>, order: &Owned<Order>, slot: Window) -> Result<Recheck> {
+    let free = cx.upstream.slots(Work::Of(order), slot).await?;
+    Ok(match free.complete() {
+        _ if free.records.contains(&slot) => Recheck::Same,
+        Some(_) => Recheck::Changed("The slot is no longer free.".into()),
+        None => Recheck::NotYet,
+    })
+}
