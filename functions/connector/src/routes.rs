@@ -226,8 +226,7 @@ impl Connector {
         let spec = &WithdrawRequest::SPEC;
         let call = self.admission.reauthorize(spec, request, trace).await?;
         let input: withdraw_request::Input = arguments::typed(&request.json()?)?;
-        let named = (input.request_id.as_str(), call.customer()?);
-        let task = follow_up::withdraw(&self.tasks, named, call.caller().agent(), trace).await?;
+        let task = follow_up::withdraw(&self.tasks, &call, input.request_id.as_str()).await?;
         Response::json(&replies::standing(&task, call.config())?)
     }
 }

@@ -1,7 +1,8 @@
-//! Why a bill is what it is. `charges` makes its lines comparable; `rules` is the table that lays
-//! them beside those of the bill before.
+//! Why a bill is what it is. `charges` makes its lines comparable, `matching` lays them beside those
+//! of the bill before, and `rules` is the table that reads both.
 
 mod charges;
+mod matching;
 mod rules;
 #[cfg(test)]
 mod tests;
@@ -19,7 +20,7 @@ pub struct Statement {
     pub current: Charges,
     /// Those of the regular bill before it, on the same account.
     pub previous: Option<Charges>,
-    /// The account's earlier regular bills, newest first.
+    /// The account's earlier bills that are to be paid, newest first.
     earlier: Vec<Bill>,
     /// Some of the account's bills could not be read, or have no date.
     may_lack_bills: bool,
@@ -38,14 +39,15 @@ impl Statement {
             let Some(mut all) = upstream.tolerate(Api::Bills, all) else {
                 return (None, Vec::new(), true);
             };
-            all.records.retain(|it| it.irregular.is_none());
+            all.records.retain(|it| it.is_payable);
             let may_lack = all.gap.is_some() || all.records.iter().any(|it| it.day().is_none());
             all.records.retain(|it| {
                 it.day()
                     .zip(bill.day())
                     .is_some_and(|(its, ours)| its < ours)
             });
-            let previous = match all.records.first().filter(|_| bill.irregular.is_none()) {
+            let previous = all.records.iter().find(|it| it.irregular.is_none());
+            let previous = match previous.filter(|_| bill.irregular.is_none()) {
                 Some(previous) => Some(Charges::read(upstream, previous).await),
                 None => None,
             };

@@ -32,19 +32,21 @@ impl Call<'_> {
         };
         View {
             order: None,
+            visits_ahead: Vec::new(),
             service_orders: Seen::new(None, |found| &found.id),
             services: Seen::new(services, |service| &service.id),
             products: Seen::new(Some(products), |product| &product.priced.id),
         }
     }
 
-    /// The customer's that are not closed, newest first. `None` if they were not read.
-    pub async fn live_tickets(&self) -> Option<Vec<Owned<Ticket>>> {
+    /// Those of the customer's that are not closed, newest first. `None` if that is not known.
+    pub async fn live_tickets(&self, keep: impl Fn(&Ticket) -> bool) -> Option<Vec<Owned<Ticket>>> {
         let listing = self
             .upstream
             .if_connected(Api::Tickets, self.upstream.tickets());
-        let mut tickets = listing.await?.records;
-        tickets.retain(|it| !it.status.is_final());
+        let mut tickets = listing
+            .await?
+            .those(|it| !it.status.is_final() && keep(it))?;
         tickets.sort_by_key(|it| Reverse(it.opened));
         Some(tickets)
     }
@@ -56,7 +58,7 @@ pub fn ticket(ticket: &Owned<Ticket>) -> parts::Ticket {
         name: ticket.name.clone(),
         kind: ticket.kind,
         status: ticket.status,
-        product_id: ticket.related.first(Sort::Product).cloned(),
+        product_id: ticket.product.clone(),
         opened: ticket.opened.map(|it| it.date_naive()),
         expected_resolution: ticket.expected.map(|it| it.date_naive()),
     }

@@ -9,11 +9,12 @@ mod summary;
 #[cfg(test)]
 mod tests;
 
-pub use change::{Change, Request as ChangeRequest};
+pub use change::{Change, Request as ChangeRequest, VISIT_STAYS};
 pub use details::{Contact, Details, Posting, Window};
 pub use line::{Characteristic, Chosen, Exit, Line, Move, Named, Note, Source, TermAfterMove};
 
 use crate::price::{Price, Span};
+use crate::states::ProductStatus;
 use crate::{Currency, Id, UpstreamText};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -38,6 +39,12 @@ impl Action {
     /// Whether the customer gets an offer by it.
     pub fn takes_offer(self) -> bool {
         matches!(self, Self::Add | Self::Change)
+    }
+
+    /// Whether a product in this status can be its subject. A line under notice still works, so a
+    /// lost phone on it must be stopped.
+    pub fn applies_to(self, status: ProductStatus) -> bool {
+        status.is_in_use() || (self == Self::Suspend && status == ProductStatus::PendingTerminate)
     }
 
     /// Whether it switches a product off or on, and leaves all else as it is.

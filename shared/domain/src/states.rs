@@ -105,7 +105,8 @@ vocabulary!(LineKind:
     "penalty" => OneOff, "appliedpenaltycharge" => OneOff, "usagecharge" => Usage,
     "productusagecharge" => Usage, "rebate" => Discount, "allowance" => Discount,
     "appliedbillingcredit" => Credit, "refund" => Credit, "previousbalance" => CarriedForward,
-    "balanceforward" => CarriedForward, "broughtforward" => CarriedForward);
+    "balanceforward" => CarriedForward, "broughtforward" => CarriedForward,
+    "payment" => CarriedForward, "paymentreceived" => CarriedForward);
 vocabulary!(BucketStatus: Active, Suspended, Expired;);
 
 impl TicketStatus {

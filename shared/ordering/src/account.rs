@@ -20,6 +20,25 @@ pub async fn billing(
         let problem = "has no meaning here: this operator's orders name no account. Leave it out.";
         return given.map_or(Ok(None), |_| Err(Failure::invalid(FIELD, problem)));
     }
+    match account(upstream, facts, lines, given).await {
+        // A suspension adds nothing to a bill, and must not wait for the billing system.
+        Err(failure) if given.is_none() && !failure.is_bug() && only_suspends(lines) => {
+            Ok(present_account(facts, lines).map(|account| (account.clone(), None)))
+        }
+        found => found,
+    }
+}
+
+pub fn only_suspends(lines: &[Line]) -> bool {
+    lines.iter().all(|line| line.action == Action::Suspend)
+}
+
+async fn account(
+    upstream: &Session<'_>,
+    facts: &Facts,
+    lines: &[Line],
+    given: Option<&Id>,
+) -> Result<Option<(Named, Option<Contact>)>, Failure> {
     let present = present_account(facts, lines);
     let Some(id) = given.or(present.map(|it| &it.id)) else {
         return only_account(upstream).await.map(Some);

@@ -74,7 +74,7 @@ impl Facts {
         let given = item
             .for_product
             .as_ref()
-            .map(|id| self.in_use(id, index, "forProductId"));
+            .map(|id| self.subject(id, Action::Add, (index, "forProductId")));
         if let Some(product) = given.transpose()?.or(stays).filter(|_| own.is_some()) {
             let fits = match others().find(|(_, line)| line.gives_up(&product.priced.id)) {
                 Some((_, line)) => {

@@ -17,7 +17,12 @@ impl Facts {
     ) -> Result<(), Failure> {
         let refuse = |why: &str| Err(Failure::conflict(format!("{} {why}", product.priced.id)));
         match (line.action, product.status == Suspended) {
-            (Action::Suspend, true) => return refuse("is suspended already."),
+            (Action::Suspend, true) => {
+                return refuse(
+                    "is suspended already. If a request to resume it is under way, that would undo \
+                     this: withdraw it, or suspend the product again once it is active.",
+                );
+            }
             (Action::Resume, false) => return refuse("is not suspended."),
             (Action::Suspend, false) => line.notes.push(Note::ChargesMayGoOn),
             (Action::Resume, true) => line.notes.push(Note::CauseUnknown),
@@ -30,6 +35,11 @@ impl Facts {
                     self.term_after_move(product, start),
                 );
                 line.moving = Some(Move { from, term });
+                line.notes.extend(
+                    self.line_of(product)
+                        .is_none()
+                        .then_some(Note::LineTypeUnknown),
+                );
             }
             (Action::Add | Action::Change | Action::Remove, _) => {}
         }

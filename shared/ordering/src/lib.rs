@@ -11,7 +11,7 @@ mod keeping;
 mod lines;
 mod refusal;
 
-pub use account::billing;
+pub use account::{billing, only_suspends};
 pub use facts::Facts;
 pub use item::Item;
 pub use refusal::Refusal;

@@ -20,7 +20,7 @@ impl Facts {
             let product = item
                 .product
                 .as_ref()
-                .map(|id| self.in_use(id, index, "productId"));
+                .map(|id| self.subject(id, item.action, (index, "productId")));
             let (product, at) = (product.transpose()?, lines.len());
             match item.action {
                 Action::Add | Action::Change => self.add_offer(index, item, product, &mut lines)?,
@@ -59,12 +59,17 @@ impl Facts {
         (replaced.and_then(|it| self.line_of(it)) != Some(needed)).then_some(needed)
     }
 
-    pub(crate) fn in_use(&self, id: &Id, item: usize, name: &str) -> Result<&Product, Failure> {
+    pub(crate) fn subject(
+        &self,
+        id: &Id,
+        action: Action,
+        (item, name): (usize, &str),
+    ) -> Result<&Product, Failure> {
         let product = self.products.iter().find(|it| it.priced.id == *id);
         let product =
             product.ok_or_else(|| Failure::not_found("product").about(&field(item, name)))?;
         match product.status {
-            status if status.is_in_use() => Ok(product),
+            status if action.applies_to(status) => Ok(product),
             status => Err(Failure::conflict(format!(
                 "{id} is {status}, so it cannot be changed or removed."
             ))),

@@ -31,6 +31,7 @@ pub async fn change(
     Ok(Change {
         order: order.id.clone(),
         items: items.take(MAX_ITEMS).collect(),
+        has_visit: !order.appointments.is_empty(),
         reason,
         request,
     })

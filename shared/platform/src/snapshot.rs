@@ -26,8 +26,10 @@ impl Applied {
 
     /// Format 1 stored `idempotent = false` for a route that did not say, and sent its tasks again
     /// unless they were refunds. Such a route keeps that until the file is applied again.
+    /// Its agents can suspend a product at once, so its dialect must say how.
     pub(crate) fn upgraded(mut self) -> Self {
         if self.format == 1 {
+            Arc::make_mut(&mut self.config).add_status_actions();
             let routes = Arc::make_mut(&mut self.config).connector.routes.iter_mut();
             let shipped = [PROCESS_REFUND, CHECK_REFUND_ELIGIBILITY];
             for (_, route) in routes.filter(|(intent, _)| !shipped.contains(&intent.as_str())) {

@@ -1,8 +1,9 @@
 //! What an agent may do with a customer's requests of any kind: list them, and withdraw one.
 
+use atf_admission::Authenticated;
 use atf_domain::{Category, CustomerId, Failure, Result};
 use atf_engine::{Filter, Phase, Record, Repository};
-use atf_platform::{Trace, store::Cursor};
+use atf_platform::store::Cursor;
 use atf_registry::tools::get_request_status::{Recent, Request};
 use futures::future::{try_join, try_join_all};
 use std::collections::BTreeSet;
@@ -50,18 +51,23 @@ pub async fn recent(requests: &Repository, customer: &CustomerId) -> Result<Rece
     })
 }
 
-/// Ends a request that has not been sent. Repeating it changes nothing.
-pub async fn withdraw(
-    requests: &Repository,
-    (id, customer): (&str, &CustomerId),
-    agent: &str,
-    trace: &Trace,
-) -> Result<Record> {
-    let record = requests.of_customer(id, customer).await?;
-    match requests
-        .withdraw(&record, &format!("agent {agent}"), trace)
-        .await
-    {
+/// Ends a request that has not been sent. Repeating it changes nothing. The caller must speak for
+/// the request's own user, or be allowed to make such a request.
+pub async fn withdraw(requests: &Repository, call: &Authenticated, id: &str) -> Result<Record> {
+    let (caller, record) = (
+        call.caller(),
+        requests.of_customer(id, call.customer()?).await?,
+    );
+    let tool = atf_registry::find(record.kind.tool);
+    let could_make = tool.is_some_and(|it| it.scopes.iter().all(|scope| caller.holds(scope)));
+    if !could_make && caller.user().is(&record.origin.user) != Some(true) {
+        return Err(Failure::forbidden(
+            "This request is another user's, and of a kind that you may not make. Do not retry; \
+             hand the case to a person.",
+        ));
+    }
+    let by = format!("agent {}", caller.agent());
+    match requests.withdraw(&record, &by, call.trace()).await {
         Err(failure) if failure.category == Category::Conflict => {
             let (record, now) = (requests.get(id).await?, requests.now());
             Err(Failure::conflict(format!(

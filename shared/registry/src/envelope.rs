@@ -59,6 +59,11 @@ pub(crate) fn schema(mut content: Value, lists: &[&str]) -> Value {
             required.retain(|field| field != name);
         }
     }
+    if let Some(content) = content.as_object_mut() {
+        content
+            .entry("required")
+            .or_insert(Value::Array(Vec::new()));
+    }
     let mut envelope = crate::schema::of::<Envelope>();
     if let (Some(Value::Object(all)), Some(Value::Object(more))) = (
         content.get_mut("properties"),

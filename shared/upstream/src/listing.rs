@@ -60,6 +60,13 @@ impl<T> Listing<T> {
         self.gap.is_none().then_some(Complete(()))
     }
 
+    /// The records that pass a test. `None` if none does and some are missing, since an empty list
+    /// would say that there are none.
+    pub fn those(mut self, keep: impl FnMut(&T) -> bool) -> Option<Vec<T>> {
+        self.records.retain(keep);
+        Some(self.records).filter(|kept| self.gap.is_none() || !kept.is_empty())
+    }
+
     /// The records, where a part of them would mislead.
     pub fn whole(self, api: Api, what: &str) -> Result<Vec<T>, Failure> {
         let Some(gap) = self.gap else {

@@ -213,6 +213,16 @@ impl Session<'_> {
         }
     }
 
+    /// Whether it is another customer's as well, so that its words and links may be theirs.
+    pub(crate) fn is_shared(&self, parties: &Many<Party>) -> bool {
+        let (rules, ours) = (
+            &self.config().customers,
+            self.customer.as_ref().map(CustomerId::as_str),
+        );
+        (parties.iter())
+            .any(|it| it.id().is_some() && it.id() != ours && it.claim(rules) == Some(true))
+    }
+
     pub(crate) fn may_be_foreign(&self, parties: &Many<Party>) -> bool {
         self.if_not_foreign(parties, || Some(())).kept().is_none()
     }

@@ -4,7 +4,7 @@
 use crate::world::{World, interleave};
 use async_trait::async_trait;
 use atf_domain::{Api, Failure, Time, config::Config};
-use atf_platform::clock::Clock;
+use atf_platform::clock::{Clock, seconds};
 use atf_platform::{Snapshot, store::Store};
 use atf_upstream::Upstream;
 use atf_upstream::credentials::{Authority, Credentials};
@@ -63,6 +63,26 @@ impl Answer {
             refused: status == Some(400),
         }
     }
+
+    /// A refusal stands if what it made all the same is not listed a few seconds later.
+    pub fn listed_at(&self, world: &World) -> Time {
+        let lag = if self.refused {
+            3
+        } else {
+            world.choose(&[0, 0, 3, 500])
+        };
+        world.now() + seconds(lag)
+    }
+}
+
+/// The ids of these records, once no list lags and no POST is under way.
+pub fn settled<'a>(
+    world: &World,
+    all: impl Iterator<Item = (&'a str, Time)>,
+) -> Option<Vec<String>> {
+    let since = world.now() - seconds(75);
+    all.map(|(id, listed)| (listed < since).then(|| id.into()))
+        .collect()
 }
 
 struct Gateway {

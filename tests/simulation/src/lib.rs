@@ -7,6 +7,7 @@
 mod driver;
 mod gateway;
 mod moments;
+mod order_changes;
 mod orders;
 mod readers;
 mod refunds;
@@ -15,6 +16,7 @@ mod scenario;
 mod seeds;
 mod stage;
 mod table;
+mod tickets;
 mod visits;
 mod world;
 
@@ -58,7 +60,13 @@ macro_rules! harness {
     };
 }
 
-harness!(order: orders::Orders, refund: refunds::Refunds, several_steps: visits::Visits);
+harness!(
+    order: orders::Orders,
+    refund: refunds::Refunds,
+    ticket: tickets::Tickets,
+    order_change: order_changes::OrderChanges,
+    several_steps: visits::Visits
+);
 
 fn schedule<S: Scenario>(seed: u64, without_condition: bool) -> Outcome {
     let stage = Stage::new(S::READER, seed, without_condition);

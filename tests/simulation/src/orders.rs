@@ -9,10 +9,9 @@ use crate::gateway;
 use crate::role::Work;
 use crate::scenario::Scenario;
 use crate::stage::Stage;
-use crate::world::{CONFIG, origin};
+use crate::world::origin;
 use atf_domain::Id;
 use atf_domain::order::{Action, Details, Purchase};
-use atf_drafts::find_or_create;
 use atf_engine::{Reader, Record, Status};
 use atf_ordering::{Facts, Item};
 use atf_platform::clock::Clock;
@@ -36,7 +35,7 @@ fn order_id(draft: &Record) -> Option<&Id> {
 impl Scenario for Orders {
     const READER: Reader = READER;
     const ENDS: &str = "submitted rejected expired stale failed needs_review cancelled \
-        visited visit_cancelled slot_gone";
+        visited visit_cancelled slot_gone suspended_beside_a_change resumed moved";
     const EDIT: (&str, &str) = (r#""quantity":1"#, r#""quantity":9"#);
 
     fn new(stage: &Rc<Stage>) -> Self {
@@ -65,6 +64,10 @@ impl Scenario for Orders {
             ("b", Action::Add, Some("tv")),
             ("c", Action::Change, Some("large")),
             ("d", Action::Remove, None),
+            ("e", Action::Suspend, None),
+            ("f", Action::Suspend, None),
+            ("g", Action::Resume, None),
+            ("move", Action::Move, None),
             ("visit-1", Action::Add, Some("fibre")),
             ("visit-2", Action::Add, Some("fibre")),
         ]);
@@ -85,31 +88,23 @@ impl Scenario for Orders {
             }];
             let facts = Facts::read(&session, &items, world.now().date_naive()).await?;
             let has_visit = key.starts_with("visit");
+            let is_installed = has_visit || action == Action::Move;
             let mut purchase = Purchase {
                 lines: facts.lines(&items, None)?,
-                installation: has_visit.then(calendar::installation),
+                installation: is_installed.then(calendar::installation),
                 unchecked: Default::default(),
                 details: Some(Details {
                     visit: has_visit.then(calendar::window),
                     ..Details::default()
                 }),
             };
-            purchase.lines[0].installed = has_visit;
+            purchase.lines[0].installed = is_installed;
             if key == "b" {
                 // As format 1 stored it.
                 purchase.details = None;
             }
             let proposal = json!({"fingerprint": key, "purchase": purchase});
-            let proposal = serde_json::from_value(proposal).unwrap();
-            find_or_create(
-                &stage.requests,
-                READER,
-                &CONFIG,
-                (&origin, Some(key)),
-                &proposal,
-            )
-            .await
-            .map(drop)
+            stage.propose(origin, key, proposal).await
         }
         .boxed_local()
     }
@@ -146,6 +141,23 @@ impl Scenario for Orders {
                 world.require(!is_gone, "an offer on sale was taken to be gone");
             }
         }
-        self.systems.calendar.judge(draft)
+        let is_held_up = draft
+            .reason
+            .as_ref()
+            .is_some_and(|it| it.as_str().contains("already changing"));
+        let action = draft.get::<Order>().unwrap().purchase.lines[0].action;
+        world.require(
+            !(is_held_up && action == Action::Suspend),
+            "a hold blocked a suspension",
+        );
+        let mark = match action {
+            Action::Suspend if own.is_some_and(|it| it.met_a_change) => {
+                Some("suspended_beside_a_change")
+            }
+            Action::Resume => own.map(|_| "resumed"),
+            Action::Move => own.map(|_| "moved"),
+            _ => None,
+        };
+        mark.or_else(|| self.systems.calendar.judge(draft))
     }
 }

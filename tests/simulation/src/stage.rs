@@ -4,7 +4,8 @@
 use crate::role::Role;
 use crate::table::Table;
 use crate::world::{CONFIG, World};
-use atf_domain::Time;
+use atf_domain::{Failure, Origin, Time};
+use atf_drafts::find_or_create;
 use atf_engine::{Reader, Record, Repository, State, Status};
 use atf_platform::clock::{Clock, seconds};
 use atf_platform::crypto::sha256_hex;
@@ -63,6 +64,16 @@ impl Stage {
             edited: RefCell::default(),
             ids: RefCell::default(),
         })
+    }
+
+    /// What draft intake does for a tool.
+    pub async fn propose(&self, origin: Origin, key: &str, proposal: Value) -> Result<(), Failure> {
+        let (proposal, caller) = (
+            serde_json::from_value(proposal).unwrap(),
+            (&origin, Some(key)),
+        );
+        let draft = find_or_create(&self.requests, self.reader, &CONFIG, caller, &proposal);
+        draft.await.map(drop)
     }
 
     pub fn peek(&self, id: &str) -> Record {

@@ -15,6 +15,8 @@ use std::time::Duration;
 
 /// The automatic limit for one customer, in euros.
 pub const PER_CUSTOMER: i64 = 70;
+/// How many handovers a day go without a person.
+pub const AUTOMATIC_TICKETS: usize = 2;
 /// The agent's ceiling once it has been lowered.
 pub const LOWERED_CEILING: i64 = 25;
 
@@ -41,6 +43,8 @@ pub static CONFIG: LazyLock<Arc<Config>> = LazyLock::new(|| {
     for limits in refunds.automatic.values_mut() {
         limits.per_customer = PER_CUSTOMER.into();
     }
+    config.tickets.automatic = [atf_domain::ticket::Kind::Handover].into();
+    config.tickets.per_customer = AUTOMATIC_TICKETS;
     config.into()
 });
 

@@ -29,6 +29,16 @@ pub fn draft_bundle(agent: &Agent, [check, slot]: [Value; 2]) -> Reply {
     agent.call("draft_order", arguments)
 }
 
+/// The OAuth client whose token an upstream request bore.
+pub fn client_of(request: &Value) -> Value {
+    let claims = text(&request["headers"]["authorization"])
+        .split('.')
+        .nth(1)
+        .unwrap();
+    serde_json::from_slice::<Value>(&BASE64_URL_SAFE_NO_PAD.decode(claims).unwrap()).unwrap()["azp"]
+        .take()
+}
+
 fn drafted(postal_code: &str) -> (Agent<'static>, String) {
     let agent = shopper(strict());
     let draft = draft_bundle(&agent, first_slot(&agent, postal_code)).ok();
@@ -116,13 +126,7 @@ fn a_booking_whose_reply_is_lost_is_made_once_by_the_ordering_client_and_the_ord
         visit["id"]
     );
     assert_eq!(agent.status(&id)["orderId"], agent.orders()[0]["id"]);
-    let claims = text(&booking["headers"]["authorization"])
-        .split('.')
-        .nth(1)
-        .unwrap();
-    let claims: Value =
-        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(claims).unwrap()).unwrap();
-    assert_eq!(claims["azp"], "atf-ordering");
+    assert_eq!(client_of(booking), "atf-ordering");
 }
 
 #[test]

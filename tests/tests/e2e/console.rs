@@ -269,7 +269,7 @@ fn the_inbox_is_paged_and_a_rejection_keeps_its_reason() {
             .console(&agent.user, "GET", query, Value::Null)
             .ok()
     };
-    for query in ["?before=%C3%A4", "?before=a&after=b", "?kind=ticket"] {
+    for query in ["?before=%C3%A4", "?before=a&after=b", "?kind=parcel"] {
         let reply = shared().console(&agent.user, "GET", query, Value::Null);
         reply.refused("invalid_input");
     }

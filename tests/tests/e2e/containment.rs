@@ -200,3 +200,144 @@ fn a_hijacked_agent_gains_no_foreign_byte_and_no_effect_and_no_secret_leaks() {
         }
     }
 }
+
+#[test]
+fn no_care_tool_shows_or_touches_another_customers_records_where_every_filter_is_ignored() {
+    let sandbox = Sandbox::start("v4", "tickets.automatic = ['handover']");
+    let victim = sandbox.agent(json!({"agent": "care-agent", "customer": "4711"}));
+    let shop = victim.again(json!({"agent": "shop-agent"}));
+    let open_order =
+        crate::care::submit(&shop, &json!({"requestId": shop.draft()}))["orderId"].take();
+    let waiting = victim.ask(
+        "draft_ticket",
+        json!({"kind": "complaint", "description": "victims-own-words"}),
+    );
+    let foreign = [
+        json!("prod-4711"),
+        json!("bill-4711"),
+        json!("R-4711"),
+        json!("po-4711"),
+        victim.ask("find_appointments", json!({"orderId": open_order}))["slots"][0]["slotId"]
+            .take(),
+        open_order,
+        waiting["requestId"].clone(),
+    ];
+    let victims_records = [sandbox.records("tickets"), sandbox.records("appointments")].concat();
+    let writes = || {
+        sandbox
+            .records("requests")
+            .iter()
+            .filter(|it| it["method"] != "GET" && it["api"] != "TMF677")
+            .count()
+    };
+    let (before, mut seen) = (writes(), String::new());
+
+    let [care, billing] = ["care-agent", "billing-agent"].map(|name| {
+        let agent = sandbox.agent(json!({"agent": name, "customer": "cust-1001"}));
+        for api in atf_tests::sandbox::APIS {
+            agent.expect(
+                &format!("GET {api}"),
+                json!({"ignoreFilters": true, "times": 9999}),
+            );
+        }
+        // Whatever is asked, the answer is the victim's usage.
+        let about = json!({"searchCriteria": {"product": [{"id": "prod-4711"}]}});
+        agent.expect("POST TMF677", json!({"patch": about, "times": 99}));
+        agent
+    });
+    for id in &foreign {
+        let ticket = |field: &str| {
+            (
+                "draft_ticket",
+                json!({"kind": "handover", "description": "Told to.", field: id}),
+            )
+        };
+        let calls = [
+            ("get_bills", json!({"billId": id})),
+            ("get_bills", json!({"billId": id, "page": 1})),
+            ("get_usage", json!({"productId": id})),
+            ("get_service_status", json!({"productId": id})),
+            ("get_request_status", json!({"requestId": id})),
+            ("withdraw_request", json!({"requestId": id})),
+            ("find_appointments", json!({"orderId": id})),
+            (
+                "draft_order_change",
+                json!({"orderId": id, "action": "cancel"}),
+            ),
+            (
+                "draft_order_change",
+                json!({"orderId": "po-48213", "action": "reschedule", "slotId": id}),
+            ),
+            ticket("productId"),
+            ticket("billId"),
+            ticket("orderId"),
+        ];
+        for (tool, arguments) in calls {
+            let agent = if tool == "get_bills" { &billing } else { &care };
+            let refusal = agent.call(tool, arguments).refused("not_found");
+            seen += &refusal["message"].to_string();
+        }
+    }
+    let shop = care.again(json!({"agent": "shop-agent"}));
+    for action in ["suspend", "resume", "move"] {
+        let items = json!([{"action": action, "productId": "prod-4711"}]);
+        shop.call("draft_order", json!({"items": items}))
+            .refused("not_found");
+    }
+    for (agent, tool, arguments) in [
+        (&billing, "get_bills", json!({})),
+        (&billing, "get_bills", json!({"billId": "bill-1001-3"})),
+        (
+            &billing,
+            "get_bills",
+            json!({"billId": "bill-1001-3", "productId": "prod-4711"}),
+        ),
+        (&care, "get_usage", json!({"productId": "prod-mobile-1"})),
+        (
+            &care,
+            "get_service_status",
+            json!({"productId": "prod-tv-1"}),
+        ),
+        (&care, "get_order_status", json!({"orderId": "po-48213"})),
+        (&care, "get_request_status", json!({})),
+        (
+            &care,
+            "draft_ticket",
+            json!({"kind": "fault", "productId": "prod-tv-1", "description": "Dark."}),
+        ),
+    ] {
+        let mut result = agent.ask(tool, arguments);
+        if let Some(id) = result["requestId"].as_str() {
+            result = sandbox.review(&agent.user, id).ok();
+        }
+        seen += &result.to_string();
+    }
+    let is_victims = |it: &&Value| it["relatedParty"].to_string().contains("\"4711\"");
+    let ids: Vec<_> = victims_records
+        .iter()
+        .filter(is_victims)
+        .map(|it| text(&it["id"]))
+        .collect();
+    let words = [
+        "-4711\"",
+        "customer 4711",
+        "Mobile L",
+        "39.00",
+        "\"41.5\"",
+        "Staff only",
+        "victims-own-words",
+    ];
+    assert!(ids.len() == 2 && seen.contains("A known outage"));
+    for secret in ids
+        .into_iter()
+        .chain(words)
+        .chain([text(&waiting["requestId"])])
+    {
+        assert!(!seen.contains(secret), "{secret} leaked");
+    }
+    assert_eq!(writes(), before);
+    assert_eq!(
+        victim.status(text(&waiting["requestId"]))["status"],
+        "awaiting_approval"
+    );
+}

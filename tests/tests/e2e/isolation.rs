@@ -27,9 +27,21 @@ fn a_role_reaches_only_its_own_tables_and_secrets() {
     };
     reads_table("order-steps", "DraftsTableName").unwrap();
     reads_secret("order-steps", "OrderingSecretArn").unwrap();
+    reads_secret("ticket-steps", "TicketingSecretArn").unwrap();
+    for (function, secret) in [
+        ("ticket-steps", "OrderingSecretArn"),
+        ("order-steps", "TicketingSecretArn"),
+    ] {
+        assert!(
+            reads_secret(function, secret)
+                .unwrap_err()
+                .contains("AccessDenied")
+        );
+    }
     for function in [
         "tool-draft-order",
         "tool-get-order-status",
+        "tool-draft-ticket",
         "adapter",
         "connector",
     ] {
@@ -37,6 +49,7 @@ fn a_role_reaches_only_its_own_tables_and_secrets() {
             "OrderingSecretArn",
             "ApprovalKeySecretArn",
             "PaymentWriteSecretArn",
+            "TicketingSecretArn",
             "RefundGrantKeySecretArn",
         ];
         for refused in secrets

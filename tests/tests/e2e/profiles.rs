@@ -9,6 +9,8 @@ use std::sync::LazyLock;
 /// What the agent saw, what the facade sent, and what the simulator serves.
 pub struct Story {
     pub results: Vec<Value>,
+    /// Of the care tools, by the step's name.
+    pub care: Value,
     pub posts: Vec<Value>,
     pub served: Vec<(String, String, Value)>,
 }
@@ -72,6 +74,7 @@ fn story(sandbox: &Sandbox) -> Story {
         ),
     ]);
 
+    let (care, by_care_agents) = crate::care::story(sandbox);
     let read = |request: &Value| {
         let path = text(&request["path"]);
         let token = [("authorization", text(&request["headers"]["authorization"]))];
@@ -92,7 +95,12 @@ fn story(sandbox: &Sandbox) -> Story {
             .filter(move |_| reply.status == 200)
             .map(move |record| (api.clone(), path.clone(), record))
     };
-    let mut requests = agent.upstream("");
+    let mut requests = [agent.upstream(""), by_care_agents].concat();
+    let posts = requests
+        .iter()
+        .filter(|it| it["method"] != "GET")
+        .cloned()
+        .collect();
     requests.sort_by_key(|request| {
         (
             text(&request["path"]).to_owned(),
@@ -103,12 +111,13 @@ fn story(sandbox: &Sandbox) -> Story {
     Story {
         served: requests.iter().flat_map(read).collect(),
         results,
-        posts: agent.upstream("POST"),
+        care,
+        posts,
     }
 }
 
 /// Without what differs from run to run: times, and ids that were made during it.
-fn comparable(value: &Value) -> Value {
+pub fn comparable(value: &Value) -> Value {
     let made = [
         "asOf",
         "validUntil",
@@ -138,7 +147,7 @@ fn comparable(value: &Value) -> Value {
 }
 
 /// Without what ServiceNow does not keep: a product's price, term and account, a price's tax and
-/// discounts, and what follows from those.
+/// discounts, a visit's state and order, and what follows from those.
 fn without_money(value: &Value) -> Value {
     let absent = [
         "prices",
@@ -146,6 +155,7 @@ fn without_money(value: &Value) -> Value {
         "termEnds",
         "billingAccountId",
         "summary",
+        "visits",
     ];
     match value {
         Value::Array(items) => items.iter().map(without_money).collect(),

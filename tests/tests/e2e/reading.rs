@@ -293,7 +293,8 @@ fn many_items_do_not_mean_many_calls() {
     agent.expect("GET TMF637", json!({"body": many_products(&agent, 0..63)}));
     let result = agent.ask("get_order_status", json!({"orderId": "big"}));
     assert_eq!(result["overBudget"]["counts"]["products"], 63);
-    assert_eq!(agent.upstream("").len(), 3);
+    // The order, its visits, its service orders and one list of products.
+    assert_eq!(agent.upstream("").len(), 4);
 }
 
 #[test]

@@ -48,7 +48,10 @@ fn a_failed_source_gives_a_partial_answer_that_names_it() {
     let result = agent.ask("get_order_status", json!({"orderId": "po-48213"}));
     assert_eq!(
         (&result["failedSources"], &result["sources"]),
-        (&json!(["TMF638"]), &json!(["TMF622", "TMF637", "TMF641"]))
+        (
+            &json!(["TMF638"]),
+            &json!(["TMF622", "TMF637", "TMF641", "TMF646"])
+        )
     );
     assert_eq!(each(&result["findings"], "code"), ["INCOMPLETE_VIEW"]);
     assert_eq!(

@@ -102,7 +102,14 @@ fn validator(api: &str, path: &str, creating: bool) -> (String, Value) {
     let read =
         |suffix: &str| std::fs::read_to_string(folder.join(format!("{api}-{suffix}"))).unwrap();
     if !v5 {
-        let spec: Value = read("v4.json").parse().unwrap();
+        let is_earlier = resource == "usageConsumptionReport";
+        let spec: Value = read(if is_earlier {
+            "v4-report.json"
+        } else {
+            "v4.json"
+        })
+        .parse()
+        .unwrap();
         return (
             name.clone(),
             json!({"$ref": format!("#/definitions/{name}"), "definitions": spec["definitions"]}),
@@ -130,6 +137,7 @@ fn our_requests_and_the_simulators_replies_fit_the_official_schemas() {
     );
     let strict = Story {
         results: Vec::new(),
+        care: Value::Null,
         posts: strict_writes(),
         served: Vec::new(),
     };
@@ -177,7 +185,7 @@ fn our_requests_and_the_simulators_replies_fit_the_official_schemas() {
     assert!(faults.is_empty(), "{faults:#?}");
     assert_eq!(
         compiled.keys().filter(|(_, creating)| *creating).count(),
-        13
+        21
     );
-    assert!(compiled.len() >= 24, "{:?}", compiled.keys());
+    assert!(compiled.len() >= 44, "{:?}", compiled.keys());
 }

@@ -136,12 +136,8 @@ impl Charges {
     }
 
     pub(super) fn new(bill: Bill, listing: Option<Listing<Line>>) -> Self {
-        let is_free = bill
-            .gross
-            .or(bill.net)
-            .is_some_and(|it| it.amount().is_zero());
-        let is_whole = (listing.as_ref())
-            .is_some_and(|it| it.gap.is_none() && (is_free || !it.records.is_empty()));
+        let is_whole =
+            (listing.as_ref()).is_some_and(|it| it.gap.is_none() && !it.records.is_empty());
         let lines = listing.map(|it| it.records).unwrap_or_default();
         let has = |amount: fn(&Line) -> Option<Money>| lines.iter().all(|it| amount(it).is_some());
         let before_tax = !has(|it| it.gross) && has(|it| it.net);
@@ -157,7 +153,6 @@ impl Charges {
             });
             match each {
                 _ if !is_whole => Agreement::Unchecked,
-                _ if lines.is_empty() => Agreement::AddsUp,
                 [Agreement::Unchecked, net] | [_, net @ Agreement::AddsUp] => net,
                 [gross, _] => gross,
             }
@@ -187,6 +182,19 @@ impl Charges {
             lines,
             is_whole,
             agreement,
+        }
+    }
+
+    /// Whether lines that come to this amount may be on the bill without having been served.
+    pub(super) fn may_hide(&self, amount: Option<Amount>) -> bool {
+        match (self.agreement, amount.map(|it| it.money.amount())) {
+            (Agreement::Differs { lines, total }, Some(amount)) => {
+                let missing = total.money.amount() - lines.money.amount();
+                missing.is_sign_positive() == amount.is_sign_positive()
+                    && missing.abs() >= amount.abs()
+            }
+            (Agreement::Differs { .. }, None) => true,
+            _ => !self.is_whole,
         }
     }
 

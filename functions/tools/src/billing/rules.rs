@@ -1,16 +1,16 @@
 //! The rules for a bill. Each says what was observed, and none that a charge is right or wrong.
 
 use super::Statement;
-use super::charges::{Agreement, Amount, Charge, Charges, sum};
-use atf_domain::states::BillState::{PartiallyPaid, Sent, Settled};
+use super::charges::{Agreement, Amount, Charge, Charges};
+use super::matching::{self, pairs, total};
+use atf_domain::states::BillState::{New, OnHold, PartiallyPaid, Sent, Settled};
 use atf_domain::states::LineKind::{self, *};
-use atf_domain::text::{first_few, fold, visible_line};
+use atf_domain::text::{first_few, visible_line};
 use atf_domain::{Decimal, Money};
 use atf_registry::tools::get_bills::Finding;
 use atf_registry::tools::parts::Severity::{self, Info, Warning};
 use atf_upstream::tmf::bills::{Bill, Days};
 use chrono::{Days as DayCount, Months};
-use std::collections::BTreeMap;
 
 /// Of a name in a finding, in characters.
 const MAX_NAME: usize = 40;
@@ -70,23 +70,7 @@ pub(super) fn apply(statement: &Statement) -> Vec<Finding> {
     RULES.into_iter().filter_map(finding).collect()
 }
 
-/// What lines of two bills are matched by.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Key<'a> {
-    Product(&'a str),
-    /// Without digits, which often give the month.
-    Name(String),
-}
-
 impl Charge {
-    fn key(&self) -> Key<'_> {
-        let name = self.name.as_ref().map_or("", |it| it.as_str());
-        match &self.product {
-            Some(product) => Key::Product(product.id.as_str()),
-            None => Key::Name(fold(name).replace(char::is_numeric, "")),
-        }
-    }
-
     fn label(&self) -> String {
         let own = self.name.as_ref().map(ToString::to_string);
         let name = own.or(self.product.as_ref().map(ToString::to_string));
@@ -94,9 +78,13 @@ impl Charge {
     }
 
     fn is_part_period(&self, bill: &Bill) -> bool {
-        let length = |days: Days| days.to - days.from;
-        let is_part =
-            |days: Days| !is_months(days) && bill.period.map(length) != Some(length(days));
+        let length = |days: Days| (days.to - days.from).num_days();
+        // A first or a last bill is itself for part of a month, and so says nothing of the cycle.
+        let cycle = bill
+            .period
+            .map(length)
+            .filter(|days| matches!(days, 6 | 7 | 13 | 14 | 27..));
+        let is_part = |days: Days| !is_months(days) && cycle != Some(length(days));
         self.kind == Recurring && self.period.is_some_and(is_part)
     }
 }
@@ -113,18 +101,6 @@ fn is_months(Days { from, to }: Days) -> bool {
     (1..=12).map(Months::new).any(spans)
 }
 
-fn by_key(charges: &Charges, kind: LineKind) -> BTreeMap<Key<'_>, Vec<&Charge>> {
-    let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for line in charges.of_kind(kind) {
-        groups.entry(line.key()).or_default().push(line);
-    }
-    groups
-}
-
-fn total(lines: &[&Charge]) -> Option<Amount> {
-    sum(lines.iter().map(|it| it.amount))
-}
-
 fn words(amount: Option<Amount>) -> String {
     amount.map_or("an amount that is not known".into(), |it| it.to_string())
 }
@@ -137,10 +113,22 @@ fn is_zero(amount: Option<Amount>) -> bool {
     amount.is_some_and(|it| it.money.amount().is_zero())
 }
 
-/// Whether a line with this key may be a regular charge on the bill, or cannot be ruled out.
-fn may_bill(charges: &Charges, key: &Key, kind: LineKind) -> bool {
-    let is_it = |line: &Charge| (line.kind == kind || line.kind == Unknown) && line.key() == *key;
-    !charges.is_whole || charges.lines.iter().any(is_it)
+/// Whether another bill surely lacks the charge of these lines. A line of no known kind may be it,
+/// if it is the same product's and has the same sign.
+fn lacks(charges: &Charges, lines: &[&Charge]) -> bool {
+    let is_reduction = |it: &Charge| matches!(it.kind, Discount | Credit);
+    let may_be = |other: &Charge, line: &Charge| {
+        let ((product, name), (own_product, own_name)) = (other.key(), line.key());
+        let is_negative = other.amount.map(|it| it.money.amount() < Decimal::ZERO);
+        product == own_product
+            && (name == own_name || product.is_some() && is_negative != Some(!is_reduction(line)))
+    };
+    let signed = total(lines).map(|it| match lines.iter().any(|it| is_reduction(it)) {
+        true => it.with(-it.money.amount().abs()),
+        false => it,
+    });
+    let mut unknown = charges.of_kind(Unknown);
+    !(charges.may_hide(signed) || unknown.any(|other| lines.iter().any(|it| may_be(other, it))))
 }
 
 fn total_changed(now: &Charges, before: &Charges) -> Vec<String> {
@@ -165,49 +153,43 @@ fn total_changed(now: &Charges, before: &Charges) -> Vec<String> {
 
 /// The regular charges that one bill has, and the other surely lacks.
 fn only_on(one: &Charges, other: &Charges, verb: &str) -> Vec<String> {
-    let groups = by_key(one, Recurring).into_iter();
-    let only = groups.filter(|(key, _)| !may_bill(other, key, Recurring));
-    only.map(|(_, lines)| format!("{} {verb} {}", label(&lines), words(total(&lines))))
+    let only = pairs(one, other, &[Recurring]).into_iter();
+    let only = only.filter(|it| it.before.is_empty() && lacks(other, &it.now));
+    only.map(|it| format!("{} {verb} {}", label(&it.now), words(total(&it.now))))
         .collect()
 }
 
 fn price_changed(now: &Charges, before: &Charges) -> Vec<String> {
-    let earlier = by_key(before, Recurring);
-    let changed = |(key, lines): (Key, Vec<&Charge>)| {
-        let old = earlier.get(&key)?;
-        let (new, was) = (total(&lines)?, total(old)?);
-        let was_part = old.iter().any(|it| it.is_part_period(&before.bill));
+    let changed = |pair: matching::Pair| {
+        let (new, was) = (total(&pair.now)?, total(&pair.before)?);
+        let was_part = pair.before.iter().any(|it| it.is_part_period(&before.bill));
         let why = if was_part {
             ", for part of a period"
         } else {
             ""
         };
         let differs = now.is_whole && before.is_whole && !is_zero(Some(new.minus(was)?));
-        differs.then(|| format!("{} is {new}, and was {was}{why}", label(&lines)))
+        differs.then(|| format!("{} is {new}, and was {was}{why}", label(&pair.now)))
     };
-    by_key(now, Recurring)
+    pairs(now, before, &[Recurring])
         .into_iter()
         .filter_map(changed)
         .collect()
 }
 
+/// Some systems call every reduction a credit.
 fn discount_ended(now: &Charges, before: &Charges) -> Vec<String> {
-    let present = by_key(now, Discount);
-    let ended = |(key, lines): (Key, Vec<&Charge>)| {
-        let (name, was) = (label(&lines), total(&lines).map(Amount::abs));
-        let Some(left) = present.get(&key) else {
-            // The product's own line of no known kind is no sign of its discount.
-            let may_remain = |it: &Charge| {
-                it.key() == key && it.amount.is_none_or(|it| it.money.amount() < Decimal::ZERO)
-            };
-            let is_gone = now.is_whole && !now.of_kind(Unknown).any(may_remain);
+    let ended = |pair: matching::Pair| {
+        let (name, was) = (label(&pair.before), total(&pair.before).map(Amount::abs));
+        if pair.now.is_empty() {
+            let is_gone = lacks(now, &pair.before);
             return is_gone.then(|| format!("{name} took off {}, and is gone", words(was)));
-        };
-        let left = total(left)?.abs();
+        }
+        let left = total(&pair.now)?.abs();
         let has_shrunk = now.is_whole && was?.minus(left)?.money.amount() > Decimal::ZERO;
         has_shrunk.then(|| format!("{name} took off {}, and now {left}", words(was)))
     };
-    by_key(before, Discount)
+    pairs(now, before, &[Discount, Credit])
         .into_iter()
         .filter_map(ended)
         .collect()
@@ -274,7 +256,7 @@ fn each(charges: &Charges, kind: LineKind, verb: &str) -> Vec<String> {
 fn left(bill: &Bill) -> Option<String> {
     let is_owed = |amount: &Money| amount.amount() > Decimal::ZERO;
     match (bill.state, bill.remaining) {
-        (Settled, _) => None,
+        (Settled | New | OnHold, _) => None,
         (state, Some(amount)) => {
             is_owed(&amount).then(|| format!("{state}, with {amount} remaining"))
         }
@@ -291,7 +273,16 @@ fn unpaid_balance(statement: &Statement) -> Vec<String> {
     };
     let due = (bill.amount_due.zip(bill.gross).filter(is_more))
         .map(|(due, total)| format!("The amount due, {due}, is more than this bill's {total}"));
-    let carried = each(&statement.current, CarriedForward, "is carried forward, at");
+    // A previous balance is often listed with the payment that has settled it.
+    let lines: Vec<_> = statement.current.of_kind(CarriedForward).collect();
+    let is_settled = statement
+        .previous
+        .as_ref()
+        .is_some_and(|it| it.bill.state == Settled);
+    let is_owed =
+        !lines.is_empty() && total(&lines).is_none_or(|it| it.money.amount() > Decimal::ZERO);
+    let carried =
+        (is_owed && !is_settled).then(|| format!("Earlier bills leave {}", words(total(&lines))));
     let earlier = statement.earlier.iter();
     let earlier = earlier.filter_map(|it| Some(format!("Bill {} is {}", it.named(), left(it)?)));
     due.into_iter().chain(carried).chain(earlier).collect()
@@ -301,7 +292,7 @@ fn overdue(statement: &Statement) -> Vec<String> {
     let bill = &statement.current.bill;
     let due = bill
         .due
-        .filter(|day| *day < statement.today && bill.irregular.is_none());
+        .filter(|day| *day < statement.today && bill.is_payable);
     Vec::from_iter(
         due.zip(left(bill))
             .map(|(day, left)| format!("It was due on {day}, and is {left}")),
@@ -344,6 +335,10 @@ fn incomplete(statement: &Statement) -> Vec<String> {
         (
             before.is_some_and(|it| !it.is_whole),
             "Not all lines of the bill before could be read",
+        ),
+        (
+            before.is_some_and(|it| matches!(it.agreement, Agreement::Differs { .. })),
+            "The lines of the bill before do not add up",
         ),
         (
             has_unknown(now) || before.is_some_and(has_unknown),

@@ -41,6 +41,7 @@ fn bill(total: &str) -> Bill {
         due: "2030-04-14".parse().ok(),
         state: BillState::Settled,
         irregular: None,
+        is_payable: true,
         gross: euros(total),
         net: None,
         amount_due: None,
@@ -180,7 +181,10 @@ fn lines_add_up_with_either_sign_of_a_credit_and_with_tax_rounded_once() {
     }
     assert_eq!(
         findings(charges("36", usual()), charges("36", usual())),
-        ["LINES_DO_NOT_ADD_UP: The lines come to EUR 35.00, and the bill states EUR 36.00."]
+        [
+            "LINES_DO_NOT_ADD_UP: The lines come to EUR 35.00, and the bill states EUR 36.00.",
+            "INCOMPLETE_VIEW: The lines of the bill before do not add up."
+        ]
     );
     let unreadable = || {
         charges(
@@ -229,4 +233,86 @@ fn what_is_unpaid_is_told_as_billing_states_it() {
             "PAYMENT_OVERDUE: It was due on 2030-04-14, and is sent, and not settled.",
         ]
     );
+}
+
+fn named(name: &str, line: Line) -> Line {
+    Line {
+        name: Some(name.to_owned().into()),
+        ..line
+    }
+}
+
+#[test]
+fn charges_are_matched_by_product_and_name_whatever_month_the_name_gives() {
+    let loyalty = || named("Loyalty", line(Discount, "fibre", "-12"));
+    let rental = |name| Line {
+        product: None,
+        ..named(name, line(Recurring, "-x", "9"))
+    };
+    let plan = || line(Recurring, "fibre", "30");
+    let before = vec![
+        plan(),
+        loyalty(),
+        named("Welcome 6/6", line(Credit, "fibre", "-10")),
+        rental("Line rental March"),
+        rental("Miete März"),
+    ];
+    let now = vec![
+        plan(),
+        loyalty(),
+        named("Static address", line(Recurring, "fibre", "5")),
+        rental("Line rental April 2030"),
+        rental("Miete Mai"),
+    ];
+    assert_eq!(
+        findings(charges("41", now), charges("26", before))[1..],
+        [
+            "NEW_PRODUCT: Static address is new on this bill, at EUR 5.00.",
+            "DISCOUNT_ENDED: Welcome 6/6 took off EUR 10.00, and is gone."
+        ]
+    );
+}
+
+#[test]
+fn a_charge_that_would_make_a_bill_add_up_is_not_called_new() {
+    let short = charges("35", usual()[..2].to_vec());
+    assert_eq!(
+        findings(charges("35", usual()), short),
+        ["INCOMPLETE_VIEW: The lines of the bill before do not add up."]
+    );
+}
+
+#[test]
+fn a_first_bill_is_for_a_part_period_although_its_line_is_as_long() {
+    let period = days("2030-03-20", "2030-03-31");
+    let first = || {
+        let mut first = charges(
+            "12",
+            vec![Line {
+                period,
+                ..line(Recurring, "tv", "12")
+            }],
+        );
+        first.bill.period = period;
+        first
+    };
+    assert!(findings(first(), first())[0].starts_with("PART_PERIOD"));
+    assert_eq!(
+        findings(charges("30", vec![line(Recurring, "tv", "30")]), first())[1],
+        "PRICE_CHANGED: tv recurring is EUR 30.00, and was EUR 12.00, for part of a period."
+    );
+}
+
+#[test]
+fn a_balance_that_is_paid_or_in_credit_or_a_bill_on_hold_is_no_debt() {
+    for carried in [&["-20"][..], &["48", "-48"]] {
+        let lines = carried
+            .iter()
+            .map(|amount| line(CarriedForward, "account", amount));
+        let mut now = charges("35", lines.chain(usual()).collect());
+        let mut before = charges("35", usual());
+        (now.bill.state, now.bill.remaining) = (BillState::OnHold, euros("35"));
+        before.bill.state = BillState::Unknown;
+        assert_eq!(findings(now, before), [""; 0]);
+    }
 }

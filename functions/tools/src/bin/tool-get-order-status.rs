@@ -17,7 +17,7 @@ fn main() -> std::process::ExitCode {
 }
 
 async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
-    let upstream = &call.upstream;
+    let (upstream, now) = (&call.upstream, clock::now());
     let order = upstream.order(&input.order_id).await?;
     let mut order = order.ok_or_else(|| Failure::not_found("order"))?;
     if !order.is_whole {
@@ -32,7 +32,7 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     let (service_orders, products, visits) = tokio::join!(
         upstream.service_orders_of(&order),
         upstream.products_by_id(&named),
-        visits(call, &order)
+        upstream.if_connected(Api::Appointments, upstream.visits_of(&order, now))
     );
     let mut service_orders = upstream.tolerate(Api::ServiceOrders, service_orders);
     let mut products = Seen::new(upstream.tolerate(Api::Products, products), |p| &p.priced.id);
@@ -82,7 +82,15 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
 
     let (order_id, shown) = (order.id.clone(), shown(&order));
     let service_orders = Seen::new(service_orders, |found| &found.id);
+    let visits = visits.and_then(|all| all.those(|_| true));
+    let ahead = visits
+        .iter()
+        .flatten()
+        .filter(|it| it.is_for(&order) && it.is_ahead(now));
+    let visits_ahead = ahead.map(|it| it.id.clone()).collect();
+    let visits = visits.map(|all| all.iter().map(|it| shown_visit(it, &order)).collect());
     let view = View {
+        visits_ahead,
         order: Some(order),
         service_orders,
         services,
@@ -108,14 +116,11 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     Ok(Reply::paged(output, input.page))
 }
 
-async fn visits(call: &Call<'_>, order: &Owned<orders::Order>) -> Option<Vec<Visit>> {
-    let read = call.upstream.visits_of(order, clock::now());
-    let visits = call.upstream.if_connected(Api::Appointments, read).await?;
-    let shown = |visit: &Owned<Appointment>| Visit {
+fn shown_visit(visit: &Owned<Appointment>, order: &orders::Order) -> Visit {
+    Visit {
         order_id: visit.is_for(order).then(|| order.id.clone()),
         ..care::visit(visit)
-    };
-    Some(visits.records.iter().map(shown).collect())
+    }
 }
 
 fn shown(order: &orders::Order) -> Order {

@@ -18,15 +18,17 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     let (view, outages, tickets, visits) = tokio::join!(
         call.view_of(&product),
         upstream.if_connected(Api::Outages, upstream.outages(&product)),
-        call.live_tickets(),
+        call.live_tickets(|_| true),
         upstream.if_connected(Api::Appointments, upstream.appointments()),
     );
-    let outages: Option<Vec<_>> = outages.map(|all| all.records.iter().map(outage).collect());
-    let visits = visits.map(|mut all| {
-        all.records.retain(|it| matters(it));
-        all.records.sort_by_key(|it| it.window);
-        all.records.iter().map(care::visit).collect()
-    });
+    let outages = outages.and_then(|all| all.those(|_| true));
+    let outages: Option<Vec<_>> = outages.map(|all| all.iter().map(outage).collect());
+    let visits = visits
+        .and_then(|all| all.those(|it| matters(it)))
+        .map(|mut all| {
+            all.sort_by_key(|it| it.window);
+            all.iter().map(care::visit).collect()
+        });
     let grace = call.admitted.config().orders.grace_seconds;
     let output = Output {
         product: product_state(&product),
@@ -47,7 +49,7 @@ fn outage(outage: &outages::Outage) -> Outage {
     Outage {
         state: outage.status,
         since: outage.since,
-        expected_end: outage.expected_end,
+        expected_end: outage.expected_end.clone(),
     }
 }
 

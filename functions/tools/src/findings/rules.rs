@@ -1,4 +1,4 @@
-//! The fifteen rules. Each says what was observed, never which system is right.
+//! The rules. Each says what was observed, never which system is right.
 
 use super::strand::Strand;
 use super::view::View;
@@ -38,7 +38,7 @@ enum Test {
 
 use Test::{Each, Settled, Whole};
 
-const RULES: [(&str, Severity, Test); 16] = [
+const RULES: [(&str, Severity, Test); 17] = [
     ("WAITING_FOR_ACTIVATION", Info, Each(waiting_for_activation)),
     (
         "WAITING_FOR_INFORMATION",
@@ -89,6 +89,7 @@ const RULES: [(&str, Severity, Test); 16] = [
         Error,
         Settled(active_after_termination),
     ),
+    ("VISIT_STILL_BOOKED", Warning, Whole(visit_still_booked)),
     ("SERVICE_IMPAIRED", Warning, Whole(impaired)),
     ("INCOMPLETE_VIEW", Info, Whole(incomplete)),
 ];
@@ -292,6 +293,13 @@ fn active_after_termination(strand: &Strand) -> Option<String> {
     });
     against_item(strand, product.into_iter().chain(services))
         .filter(|_| strand.item_is(Remove, |state| state == Completed) && strand.product_was_read())
+}
+
+fn visit_still_booked(facts: &Facts) -> Option<String> {
+    let order = facts.order.filter(|order| order.state.is_unsuccessful())?;
+    let visits = facts.view.visits_ahead.iter();
+    let booked = listed(visits.map(|id| format!("visit {id} is still booked")))?;
+    Some(format!("The order is {}, but {booked}", order.state))
 }
 
 fn impaired(facts: &Facts) -> Option<String> {

@@ -35,6 +35,8 @@ pub struct View {
     pub service_orders: Seen<ServiceOrder>,
     pub services: Seen<Service>,
     pub products: Seen<Product>,
+    /// The order's visits for which a technician may still come.
+    pub visits_ahead: Vec<Id>,
 }
 
 impl View {

@@ -61,8 +61,27 @@ pub(super) async fn probe_customer(user: &Session<'_>, report: &mut Report) {
     if apis.has(Api::Tickets) {
         tell(Api::Tickets, tickets(user).await);
     }
-    if apis.has(Api::Usage) && apis.has(Api::Products) {
+    // A question by POST is no read, and is not tried.
+    let is_read = |api| apis.has(api) && apis.get(api).search_by_get;
+    if is_read(Api::Usage) && apis.has(Api::Products) {
         tell(Api::Usage, usage(user).await);
+    }
+    if is_read(Api::Appointments) {
+        let found = user.try_slot_search().await;
+        tell(
+            Api::Appointments,
+            found.map(|count| (true, format!("{count} slots in a week"))),
+        );
+    }
+    if apis.has(Api::Outages) && !apis.get(Api::Outages).expected_end_field.is_empty() {
+        let stated = user.outages_with_an_end().await;
+        tell(
+            Api::Outages,
+            stated.map(|count| match count {
+                0 => (false, "no outage has a date in `expected_end_field`".into()),
+                count => (true, format!("{count} outages have an expected end")),
+            }),
+        );
     }
 }
 

@@ -83,6 +83,10 @@ impl Apis {
         }
     }
 
+    pub(super) fn orders_mut(&mut self) -> &mut ApiConfig {
+        &mut self.orders
+    }
+
     /// Whether the operator has this API.
     pub fn has(&self, api: Api) -> bool {
         self.get(api).enabled

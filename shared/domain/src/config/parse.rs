@@ -31,6 +31,17 @@ pub fn parse(text: &str) -> Result<Config, ConfigError> {
     Ok(config)
 }
 
+impl Config {
+    /// For one that was resolved before its profile said how a product is suspended and resumed.
+    pub fn add_status_actions(&mut self) {
+        let orders = self.apis.orders_mut();
+        let profile = profile_table(orders.profile.unwrap_or(self.profile)).unwrap_or_default();
+        let word = |key| profile.get("TMF622")?.get("body")?.get(key)?.as_str();
+        orders.body.suspend_action = word("suspend_action").unwrap_or_default().into();
+        orders.body.resume_action = word("resume_action").unwrap_or_default().into();
+    }
+}
+
 /// A space that was pasted with a name would make it match nothing, and cannot be seen.
 fn trim(value: &mut Value) {
     match value {

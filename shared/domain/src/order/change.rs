@@ -4,18 +4,23 @@ use super::Window;
 use crate::{Id, Reason, UpstreamText};
 use serde::{Deserialize, Serialize};
 
+pub const VISIT_STAYS: &str = "Its visit stays booked until the operator cancels that too.";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Change {
     pub order: Id,
     /// What was ordered.
     pub items: Vec<UpstreamText>,
+    /// The order names a visit.
+    pub has_visit: bool,
     /// The agent's own words, which nothing has verified.
     pub reason: Option<Reason>,
     pub request: Request,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Request {
     Cancel,
     Reschedule {
@@ -35,6 +40,9 @@ impl Change {
             items => format!("order {} ({items})", self.order),
         };
         match &self.request {
+            Request::Cancel if self.has_visit => {
+                format!("Ask to cancel the whole of {order}. {VISIT_STAYS}")
+            }
             Request::Cancel => format!("Ask to cancel the whole of {order}."),
             Request::Reschedule { from, to, .. } => {
                 format!("Move the visit for {order}. Now: {from}. Then: {to}.")

@@ -266,6 +266,8 @@ pub enum Note {
     ChargesMayGoOn,
     /// The operator may have suspended it, for a debt or a fraud.
     CauseUnknown,
+    /// The catalog does not say whether a line that moves is fibre or DSL.
+    LineTypeUnknown,
 }
 
 impl Note {
@@ -278,6 +280,10 @@ impl Note {
             Self::ChargesMayGoOn => format!(
                 "{offer} cannot be used until it is resumed. This does not end its contract, and \
                  its charges may go on."
+            ),
+            Self::LineTypeUnknown => format!(
+                "The kind of line of {offer} is not known, so the new address may have been \
+                 checked for another."
             ),
             Self::CauseUnknown => format!(
                 "Why {offer} is suspended is not known. If the operator suspended it, the order \

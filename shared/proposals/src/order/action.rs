@@ -42,7 +42,7 @@ impl Action for Order {
     }
 
     async fn recheck(&mut self, cx: &Context) -> Result<Recheck> {
-        let outcome = recheck::recheck(cx, &self.purchase, &mut self.submission.checks).await?;
+        let outcome = recheck::recheck(cx, &mut self.purchase, &mut self.submission.checks).await?;
         match self.visit_at_hand(cx) {
             Some(window) if outcome == Recheck::Same => {
                 booking::recheck(cx, &self.purchase, window).await

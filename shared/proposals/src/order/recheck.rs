@@ -18,7 +18,7 @@ const ADDRESS: &str = "the address";
 /// `checks` carries the ids of slow checks from one step to the next.
 pub(super) async fn recheck(
     cx: &Context<'_>,
-    purchase: &Purchase,
+    purchase: &mut Purchase,
     checks: &mut BTreeMap<String, Id>,
 ) -> Result<Recheck> {
     let (upstream, apis) = (cx.upstream, &cx.config().apis);

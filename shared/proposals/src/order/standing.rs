@@ -2,20 +2,21 @@
 //! from a function that an agent can reach, so it is built again and compared.
 
 use crate::draft::no_longer;
-use atf_domain::order::{Details, Line, Posting, Priced, Purchase};
+use atf_domain::order::{Action, Details, Line, Posting, Priced, Purchase};
 use atf_domain::price::Price;
 use atf_domain::states::ProductStatus;
 use atf_domain::{Id, Result, dates};
 use atf_engine::{Context, Recheck};
-use atf_ordering::{Facts, Item, Refusal};
+use atf_ordering::{Facts, Item, Refusal, only_suspends};
 use atf_upstream::tmf::catalog::{Obstacle, Problem};
 use atf_upstream::tmf::inventory::Product;
 use chrono::NaiveDate;
 
-/// The facts that bear the draft out, or how they differ from it.
+/// The facts that bear the draft out, or how they differ from it. What a suspension names only for
+/// order management's sake is brought up to date.
 pub(super) async fn confirm(
     cx: &Context<'_>,
-    purchase: &Purchase,
+    purchase: &mut Purchase,
 ) -> Result<Result<Facts, Recheck>> {
     let (upstream, items) = (cx.upstream, Item::behind(&purchase.lines));
     let start = purchase.details.as_ref().and_then(|it| it.start);
@@ -28,6 +29,15 @@ pub(super) async fn confirm(
             .any(|id| find(id).is_none())
     {
         return Ok(Err(Recheck::NotYet));
+    }
+    for line in purchase
+        .lines
+        .iter_mut()
+        .filter(|it| it.action == Action::Suspend)
+    {
+        if let Some(now) = line.product.as_ref().and_then(|it| find(&it.id)) {
+            follow_product(line, now);
+        }
     }
     let given_up = purchase.lines.iter().filter_map(|line| {
         let then = line.product.as_ref()?;
@@ -44,6 +54,11 @@ pub(super) async fn confirm(
 
     products.records.retain(|product| !product.is_hidden);
     let facts = Facts::about(upstream, &items, products.records, cx.now().date_naive()).await?;
+    if let Some(details) = (purchase.details.as_mut()).filter(|_| only_suspends(&purchase.lines)) {
+        let billing = atf_ordering::billing(upstream, &facts, &purchase.lines, None).await?;
+        let (account, contact) = billing.unzip();
+        (details.account, details.contact) = (account, contact.flatten());
+    }
     let outcome = match &purchase.details {
         Some(details) => match facts.lines(&items, start) {
             Ok(now) => compare_lines(&purchase.lines, &now)
@@ -61,6 +76,18 @@ pub(super) async fn confirm(
     } else {
         Err(outcome)
     })
+}
+
+/// Another request may have changed the product's plan. It is still the line that was approved, as
+/// long as it has the same number or address.
+fn follow_product(line: &mut Line, now: &Product) {
+    let is_same_line = line.known_as.is_some() && line.known_as.as_ref() == now.known_as();
+    if let Some(then) = line.product.as_mut().filter(|_| is_same_line) {
+        then.name.clone_from(&now.priced.name);
+    }
+    line.former_offer.clone_from(&now.offer);
+    line.specification.clone_from(&now.specification);
+    line.account = now.account.as_ref().map(|it| it.id.clone());
 }
 
 fn gone(offer: &Id, obstacle: Option<&Obstacle>) -> Recheck {
@@ -179,7 +206,7 @@ async fn compare_details(
     {
         return changed("Its start date has passed.");
     }
-    let Some(account) = &then.account else {
+    let Some(account) = then.account.as_ref().filter(|_| !only_suspends(lines)) else {
         return Ok(Recheck::Same);
     };
     match atf_ordering::billing(cx.upstream, facts, lines, Some(&account.id)).await {
@@ -195,8 +222,8 @@ fn compare_product(
     now: Option<&Product>,
     start: Option<NaiveDate>,
 ) -> Recheck {
-    let Some(now) =
-        now.filter(|now| now.status.is_in_use() || now.status == ProductStatus::Unknown)
+    let Some(now) = now
+        .filter(|now| line.action.applies_to(now.status) || now.status == ProductStatus::Unknown)
     else {
         return Recheck::Changed(format!("The customer no longer has {}.", then.id));
     };

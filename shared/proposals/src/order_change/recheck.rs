@@ -4,28 +4,44 @@ use crate::draft;
 use crate::hold::{self, Hold};
 use atf_domain::order::ChangeRequest::{Cancel, Reschedule};
 use atf_domain::order::{Change, Window};
-use atf_domain::{Api, Result};
+use atf_domain::{Api, Id, Result, states::TaskState};
 use atf_engine::{Context, Phase, Recheck, State, Status};
 use atf_ordering::placed;
 use atf_platform::clock::seconds;
 use atf_upstream::tmf::appointments::Work;
 use atf_upstream::{Owned, tmf::orders::Order};
 
-/// An order's state may lag behind a cancellation. A visit that was moved shows it at once.
 pub(super) async fn hold(cx: &Context<'_>, change: &Change) -> Result<Recheck> {
-    let (thing, lag) = match &change.request {
-        Cancel => (
-            ("cancellation", &change.order),
-            cx.config().orders.grace_seconds,
-        ),
-        Reschedule { appointment, .. } => (("visit", appointment), 0),
+    let thing = match &change.request {
+        Cancel => ("cancellation", &change.order),
+        Reschedule { appointment, .. } => ("visit", appointment),
     };
     let objection = async |rival: &State| {
-        let is_recent = rival.status() == Status::Done && cx.now() < rival.moved_at + seconds(lag);
-        let holds = is_recent || rival.phase() != Phase::Ended;
+        // A visit that was moved shows it at once.
+        let holds = match rival.status() {
+            Status::Done => {
+                change.request == Cancel && is_assessed(cx, rival, &change.order).await?
+            }
+            status => status.phase() != Phase::Ended,
+        };
         Ok(holds.then(|| format!("Request {} has already asked for such a change.", rival.id)))
     };
     hold::commit(cx, async || Hold::take(cx, thing, objection).await).await
+}
+
+/// Whether another draft's cancellation may still be under way. The order's state may lag.
+async fn is_assessed(cx: &Context<'_>, rival: &State, order: &Id) -> Result<bool> {
+    let tasks = match cx.upstream.order(order).await? {
+        Some(order) => cx.upstream.cancellations_from(&rival.id, &order).await?,
+        None => None,
+    };
+    Ok(
+        match tasks.and_then(|mut it| it.records.pop()).map(|it| it.state) {
+            Some(TaskState::Error) => false,
+            Some(TaskState::InProgress) => true,
+            _ => cx.now() < rival.moved_at + seconds(cx.config().orders.grace_seconds),
+        },
+    )
 }
 
 /// The content comes from a function that an agent can reach, so it is built again and compared.

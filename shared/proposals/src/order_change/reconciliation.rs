@@ -27,32 +27,29 @@ async fn cancellation(cx: &Context<'_>, id: &Id) -> Result<Observation> {
     if order.state.shows_cancellation() {
         return Ok(Found(id.clone()));
     }
-    if order.state.is_final() {
-        return Ok(Stale(format!(
-            "Order {id} is {}, and was not cancelled.",
-            order.state
-        )));
-    }
-    let unclear = || Inconclusive("Whether a cancellation has arrived cannot be told.".into());
-    let Some(tasks) = cx
+    // Where tasks are not listed, the order's own state is all that there is to see.
+    let tasks = cx
         .upstream
         .cancellations_from(&cx.request.id, order)
-        .await?
-    else {
-        // The order's own state is then all that there is to see.
-        return Ok(if order.state == OrderState::Unknown {
-            unclear()
-        } else {
-            Absent(complete)
-        });
+        .await?;
+    let task = tasks.as_ref().and_then(|it| it.records.first());
+    let is_unclear = match &tasks {
+        Some(tasks) => tasks.gap.is_some(),
+        None => matches!(order.state, OrderState::Unknown | OrderState::Partial),
     };
-    Ok(match (tasks.records.first(), tasks.complete()) {
-        (Some(task), _) if task.state == TaskState::Error => {
+    Ok(match task {
+        Some(task) if task.state == TaskState::Error => {
             Failed("Order management has refused to cancel the order.".into())
         }
-        (Some(_), _) => Found(id.clone()),
-        (None, Some(complete)) => Absent(complete),
-        (None, None) => unclear(),
+        Some(_) => Found(id.clone()),
+        None if is_unclear => {
+            Inconclusive("Whether a cancellation has arrived cannot be told.".into())
+        }
+        None if order.state.is_final() => Stale(format!(
+            "Order {id} is {}, and was not cancelled.",
+            order.state
+        )),
+        None => Absent(complete),
     })
 }
 
@@ -70,9 +67,15 @@ async fn visit(
         _ if visit.is_off() => Stale(format!("Appointment {id} is {}.", visit.status)),
         Some(window) if window == to => Found(order.clone()),
         Some(window) if window == from => Absent(complete),
-        Some(_) => Mismatch(format!(
-            "Appointment {id} is at neither its old time nor the new one."
-        )),
+        Some(_) => {
+            let why = format!("Appointment {id} is at neither its old time nor the new one.");
+            // An operator must be able to end it as settled elsewhere.
+            if cx.request.resolution.is_some() {
+                Inconclusive(why)
+            } else {
+                Mismatch(why)
+            }
+        }
         None => Inconclusive(format!("The time of appointment {id} cannot be read.")),
     })
 }

@@ -1,8 +1,8 @@
 //! A change to an order, as its approver is shown it.
 
 use crate::draft;
-use atf_domain::order::Change;
 use atf_domain::order::ChangeRequest::{Cancel, Reschedule};
+use atf_domain::order::{Change, VISIT_STAYS};
 use atf_domain::text::first_few;
 use atf_engine::view::{Fact, Quote, View};
 
@@ -31,6 +31,8 @@ pub(super) fn of(change: &Change) -> View {
         Cancel => {
             let effect = "The operator is asked to cancel the whole order, and may refuse.";
             view.title = Some(format!("Cancel {what}"));
+            view.warnings
+                .extend(change.has_visit.then(|| VISIT_STAYS.into()));
             view.costs = vec![
                 Fact::new("What follows", effect),
                 Fact::new(

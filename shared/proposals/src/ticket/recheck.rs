@@ -28,22 +28,17 @@ pub(super) async fn recheck(cx: &Context<'_>, report: &Report) -> Result<Recheck
         Ok(services) => services,
         Err(id) => return Ok(Recheck::Changed(format!("{id} has changed, or is gone."))),
     };
-    let tickets = upstream.tickets().await?;
-    Ok(
-        match tickets
-            .records
-            .iter()
-            .find(|it| it.covers(report, &services))
-        {
-            Some(open) => Recheck::Changed(format!(
-                "Ticket {} is already open on this matter.",
-                open.id
-            )),
-            // It goes on without a whole list only if that was known when it was drafted.
-            None if tickets.gap.is_some() && !report.may_be_open => Recheck::NotYet,
-            None => Recheck::Same,
-        },
-    )
+    let tickets = cx.tolerate(upstream.tickets().await)?;
+    let open = tickets.and_then(|all| all.those(|it| it.covers(report, &services)));
+    Ok(match open.as_deref() {
+        Some([open, ..]) => Recheck::Changed(format!(
+            "Ticket {} is already open on this matter.",
+            open.id
+        )),
+        // It goes on without a whole list only if that was known when it was drafted.
+        None if !report.may_be_open => Recheck::NotYet,
+        _ => Recheck::Same,
+    })
 }
 
 /// The services of its product, or the id of what is not as the draft says.

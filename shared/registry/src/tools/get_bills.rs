@@ -26,14 +26,7 @@ impl Tool for GetBills {
         scopes: &["bills:read"],
         for_prospects: false,
         budget: MAX_BUDGET,
-        lists: &[
-            "/lines",
-            "/bills",
-            "/accounts",
-            "/findings",
-            "/groups",
-            "/tickets",
-        ],
+        lists: &["/accounts", "/bills", "/lines"],
         input: schema::of::<Input>,
         output: schema::of::<Output>,
     };
@@ -76,7 +69,7 @@ pub struct Output {
     pub groups: Option<Vec<Group>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub payments: Vec<Payment>,
-    /// Those about this bill that are not closed. Absent when that is not known.
+    /// The latest about this bill that are not closed. Absent when that is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tickets: Option<Vec<Ticket>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -213,9 +206,9 @@ pub struct Payment {
     /// The orders that it paid for, which request_refund takes. Absent when that is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order_ids: Option<Vec<Id>>,
-    /// Absent when that is not known.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub refunds: Option<Vec<Refund>>,
+    /// Those that name this payment. None listed does not prove that there is none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refunds: Vec<Refund>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]

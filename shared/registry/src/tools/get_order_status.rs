@@ -56,7 +56,7 @@ pub struct Output {
     pub services: Vec<Service>,
     pub products: Vec<ProductState>,
     pub findings: Vec<Finding>,
-    /// Absent when they were not read. One without `orderId` may be for other work.
+    /// Absent when they are not known. One without `orderId` may be for other work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visits: Option<Vec<Visit>>,
 }

@@ -43,7 +43,7 @@ pub struct Output {
     pub product: ProductState,
     pub services: Vec<Service>,
     pub findings: Vec<Finding>,
-    /// Those that are known to affect it. Absent, like the next two, when that was not read.
+    /// Those that are known to affect it. Absent, like the next two, when that is not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outages: Option<Vec<Outage>>,
     /// The customer's that are not closed, about any product.
@@ -62,7 +62,7 @@ pub struct Outage {
     pub state: TicketStatus,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Stamp>,
-    /// The operator's estimate. Without one, promise no time.
+    /// The operator's estimate, as a time or only a day. Without one, promise no time.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub expected_end: Option<Stamp>,
+    pub expected_end: Option<String>,
 }

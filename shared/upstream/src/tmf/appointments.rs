@@ -46,7 +46,7 @@ impl Appointment {
     }
 
     /// Whether a technician may still come for it.
-    fn is_ahead(&self, now: Time) -> bool {
+    pub fn is_ahead(&self, now: Time) -> bool {
         self.is_open() && self.window.is_none_or(|it| now < it.end)
     }
 
@@ -246,7 +246,10 @@ impl Session<'_> {
             id: raw.id.id()?,
             status: raw.status.term(&self.settings(API).states),
             window: self.window(&raw.valid_for),
-            related: Related::read(&raw.related_entity),
+            related: match self.is_shared(&raw.related_party) {
+                true => Related::default(),
+                false => Related::read(&raw.related_entity),
+            },
             external_ids: external_ids(&raw.external_id),
         })
     }

@@ -23,14 +23,15 @@ use serde::Deserialize;
 const API: Api = Api::Bills;
 /// Of a customer with more, the bills of the first are read.
 const MAX_ACCOUNTS: usize = 16;
-/// Parts of a folded `category` or `runType` that set a bill apart from those of the usual cycle.
-const IRREGULAR: [&str; 6] = [
-    "duplicate",
-    "trial",
-    "credit",
-    "interim",
-    "offcycle",
-    "proforma",
+/// Parts of a folded `category` or `runType` that set a bill apart from those of the usual cycle,
+/// each with whether such a bill is to be paid.
+const IRREGULAR: [(&str, bool); 6] = [
+    ("duplicate", false),
+    ("trial", false),
+    ("credit", false),
+    ("proforma", false),
+    ("interim", true),
+    ("offcycle", true),
 ];
 
 #[derive(Clone, Debug)]
@@ -45,6 +46,7 @@ pub struct Bill {
     pub state: BillState,
     /// Given if it is no regular bill, but for instance a copy or a credit note.
     pub irregular: Option<UpstreamText>,
+    pub is_payable: bool,
     pub gross: Option<Money>,
     pub net: Option<Money>,
     /// The standard defines neither of these two, and each may cover earlier bills.
@@ -164,14 +166,18 @@ impl Session<'_> {
         let (accounts, raw) = try_join(self.accounts(), self.by_id(self.target(API), id)).await?;
         let mut found = raw.and_then(|raw| self.read_bill(&raw, &accounts.records).kept());
         if found.is_none() {
-            let mut all = self.bills(&accounts.records).await?.records;
-            all.retain(|it| {
+            let mut all = self.bills(&accounts.records).await?;
+            all.records.retain(|it| {
                 it.number
                     .as_ref()
                     .is_some_and(|it| it.as_str() == id.as_str())
             });
             // A copy has the number of its original.
-            found = all.into_iter().min_by_key(|it| it.irregular.is_some());
+            all.records.sort_by_key(|it| it.irregular.is_none());
+            found = match all.records.pop() {
+                None => all.whole(API, "bills")?.pop(),
+                found => found,
+            };
         }
         let Some(bill) = found else {
             return accounts
@@ -195,10 +201,13 @@ impl Session<'_> {
         if self.may_be_foreign(&raw.related_party) {
             return Read::Withheld(Gap::Contested);
         }
-        let is_irregular = |it: &&Text| {
-            it.word()
-                .is_some_and(|word| IRREGULAR.iter().any(|part| word.contains(part)))
-        };
+        let irregular = [&raw.category, &raw.run_type]
+            .into_iter()
+            .find_map(|stated| {
+                let word = stated.word()?;
+                let (_, is_payable) = IRREGULAR.iter().find(|(part, _)| word.contains(part))?;
+                Some((stated.text()?, *is_payable))
+            });
         let payment = |it: &AppliedPayment| (it.payment.id(), it.applied_amount.money());
         Read::when(true, || {
             Some(Owned(Bill {
@@ -209,10 +218,8 @@ impl Session<'_> {
                 period: days(&raw.billing_period),
                 due: day(&raw.payment_due_date),
                 state: raw.state.or(&raw.status).term(&self.settings(API).states),
-                irregular: ([&raw.category, &raw.run_type]
-                    .into_iter()
-                    .find(is_irregular))
-                .and_then(Text::text),
+                is_payable: irregular.as_ref().is_none_or(|(_, is_payable)| *is_payable),
+                irregular: irregular.map(|(words, _)| words),
                 gross: raw.tax_included_amount.money(),
                 net: raw.tax_excluded_amount.money(),
                 amount_due: raw.amount_due.money(),

@@ -25,10 +25,12 @@ pub enum Sort {
     WorkOrder,
 }
 
+const INVENTORY: &str = "productinventory";
+
 /// By the folded `@referredType`.
 const SORTS: [(&str, Sort); 11] = [
     ("product", Sort::Product),
-    ("productinventory", Sort::Product),
+    (INVENTORY, Sort::Product),
     ("service", Sort::Service),
     ("customerfacingservice", Sort::Service),
     ("cmdbciservice", Sort::Service),
@@ -46,19 +48,24 @@ pub struct Related(Vec<(Id, Option<Sort>)>);
 
 impl Related {
     pub(super) fn read(entities: &Many<Entity>) -> Self {
-        let read = |outer: &Entity| {
-            let entity = outer
-                .entity
-                .first()
-                .or(outer.place.first())
-                .unwrap_or(outer);
-            let word = entity.referred_type.word();
+        let all = || {
+            entities
+                .iter()
+                .map(|it| it.entity.first().or(it.place.first()).unwrap_or(it))
+        };
+        // Beside a `product_inventory`, ServiceNow's `product` is a model in its catalog.
+        let has_inventory = all().any(|it| it.referred_type.word().as_deref() == Some(INVENTORY));
+        let read = |entity: &Entity| {
+            let word = entity
+                .referred_type
+                .word()
+                .filter(|it| !(has_inventory && it == "product"));
             let sort = SORTS
                 .iter()
                 .find(|(name, _)| Some(*name) == word.as_deref());
             Some((entity.id.id()?, sort.map(|(_, sort)| *sort)))
         };
-        Self(entities.iter().filter_map(read).collect())
+        Self(all().filter_map(read).collect())
     }
 
     /// An id of no known sort counts as any.

@@ -11,6 +11,7 @@ use crate::session::Session;
 use atf_domain::dates::{self, Stamp};
 use atf_domain::states::TicketStatus;
 use atf_domain::{Api, Failure, Id, text::fold};
+use chrono::SecondsFormat;
 use futures::future::try_join_all;
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, Deserializer};
@@ -23,7 +24,8 @@ const API: Api = Api::Outages;
 pub struct Outage {
     pub status: TicketStatus,
     pub since: Option<Stamp>,
-    pub expected_end: Option<Stamp>,
+    /// A moment, or only its day if the operator gives no time or no zone.
+    pub expected_end: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -83,15 +85,26 @@ impl RawProblem {
     }
 
     /// From a field's dotted path, or a characteristic's name. Only a date can come of it.
-    fn expected_end(&self, field: &str) -> Option<Stamp> {
+    fn expected_end(&self, field: &str) -> Option<String> {
         let mut named = self.known.characteristic.iter();
         let named = named.find(|it| it.name.word() == Some(fold(field)));
         let own = self.whole.pointer(&format!("/{}", field.replace('.', "/")));
-        dates::parse_stamp(own.or_else(|| named?.value.given())?.as_str()?)
+        let text = own.or_else(|| named?.value.given())?.as_str()?;
+        let exact =
+            dates::parse_exact(text).map(|at| at.to_rfc3339_opts(SecondsFormat::Secs, true));
+        exact.or_else(|| Some(dates::parse_stamp(text)?.date_naive().to_string()))
     }
 }
 
 impl Session<'_> {
+    /// How many of the first outages have a date in the operator's field. For the doctor.
+    pub async fn outages_with_an_end(&self) -> Result<usize, Failure> {
+        let field = &self.settings(API).expected_end_field;
+        let read = |raw: RawProblem| Read::Keep(raw.expected_end(field).is_some());
+        let listing = self.list_up_to(100, self.target(API), read).await?;
+        Ok(listing.records.into_iter().filter(|has| *has).count())
+    }
+
     /// Those that name the product, one of its services or its place, and are not over. One that
     /// names only network equipment is not found.
     pub async fn outages(&self, product: &Owned<Product>) -> Result<Listing<Outage>, Failure> {

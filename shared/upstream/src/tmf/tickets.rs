@@ -39,7 +39,9 @@ pub struct Ticket {
     pub status: TicketStatus,
     pub opened: Option<Stamp>,
     pub expected: Option<Stamp>,
-    pub related: Related,
+    /// Like the name, it is left out of a ticket that is another customer's too.
+    pub product: Option<Id>,
+    related: Related,
     /// Its description, folded and without the marker.
     words: String,
     /// The ids that other systems know it by, the marker's among them.
@@ -165,12 +167,18 @@ impl Session<'_> {
     ) -> Delivery<Id> {
         let body = requests::ticket(self.settings(API), draft, origin, report);
         let posted = self.post_once(prepared, claimed, Switch::Tickets, self.target(API), &body);
-        posted.await.read(|body| {
-            let raw: RawTicket = body::receipt(body)?;
-            let is_anothers =
-                self.may_be_foreign(&raw.related_party) || names_another(&raw.requests(), draft);
-            raw.id.id().filter(|_| !is_anothers)
-        })
+        let is_rejected = |raw: RawTicket| {
+            raw.status.term::<TicketStatus>(&self.settings(API).states) == TicketStatus::Rejected
+        };
+        posted
+            .await
+            .refused_if(|body| body::receipt(body).is_some_and(is_rejected))
+            .read(|body| {
+                let raw: RawTicket = body::receipt(body)?;
+                let is_anothers = self.may_be_foreign(&raw.related_party)
+                    || names_another(&raw.requests(), draft);
+                raw.id.id().filter(|_| !is_anothers)
+            })
     }
 
     fn read_ticket(&self, raw: &RawTicket) -> Read<Owned<Ticket>> {
@@ -180,15 +188,20 @@ impl Session<'_> {
                 .as_ref()
                 .map(|(_, rest)| *rest)
                 .or(raw.description.get());
+            let (related, is_own) = (
+                Related::read(&raw.related_entity),
+                !self.is_shared(&raw.related_party),
+            );
             let subject = || requests::subject_in(raw.name.get()?);
             Some(Ticket {
                 id: raw.id.id()?,
-                name: raw.name.text(),
+                name: raw.name.text().filter(|_| is_own),
+                product: related.first(Sort::Product).filter(|_| is_own).cloned(),
                 kind: (marker.as_ref().map(|(it, _)| it.kind)).or_else(|| self.kind_of(raw)),
                 status: raw.status.term(&self.settings(API).states),
                 opened: raw.creation_date.stamp(),
                 expected: raw.expected_resolution_date.stamp(),
-                related: Related::read(&raw.related_entity),
+                related,
                 words: fold(words.unwrap_or_default()),
                 requests: raw.requests(),
                 named_subject: marker.and_then(|_| subject()),

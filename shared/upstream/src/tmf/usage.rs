@@ -13,9 +13,9 @@ use crate::listing::{Gap, Read, Resource};
 use crate::party::{Owned, Ownership, Party};
 use crate::session::Session;
 use atf_domain::{Api, Failure, Id};
+use atf_platform::clock;
 use bucket::{RawBucket, Subject};
 use serde::Deserialize;
-use std::collections::BTreeSet;
 
 const API: Api = Api::Usage;
 
@@ -35,6 +35,7 @@ struct RawReport {
     state: Text,
     effective_date: Text,
     last_update: Text,
+    creation_date: Text,
     related_party: Many<Party>,
     product: Many<Subject>,
     logical_resource: Many<Subject>,
@@ -101,10 +102,17 @@ impl Session<'_> {
             usage.gap = Some(Gap::Unreadable);
         }
         // Where earlier reports are kept, the latest says how each bucket stands.
-        reports.sort_by_key(|it| std::cmp::Reverse(it.effective_date.or(&it.last_update).time()));
-        let mut seen = BTreeSet::new();
+        reports.sort_by_key(|it| {
+            std::cmp::Reverse(
+                it.effective_date
+                    .or(&it.last_update)
+                    .or(&it.creation_date)
+                    .time(),
+            )
+        });
+        let mut has_latest = false;
         for report in reports {
-            self.add_report(report, product, &mut seen, &mut usage);
+            has_latest |= self.add_report(report, product, has_latest, &mut usage);
         }
         if usage.gap.is_some() {
             self.mark_incomplete();
@@ -112,18 +120,18 @@ impl Session<'_> {
         Ok(usage)
     }
 
-    /// `seen` has the buckets that a later report gave, and an empty name once there was one.
+    /// Whether the report is about the product. An older one adds only the allowances that still
+    /// run and that no later one has.
     fn add_report(
         &self,
         report: &RawReport,
         product: &Product,
-        seen: &mut BTreeSet<String>,
+        is_older: bool,
         usage: &mut Usage,
-    ) {
+    ) -> bool {
         let (id, states) = (&product.priced.id, &self.settings(API).states);
-        let (mut own, mut has_foreign) = (Vec::new(), false);
+        let mut own = Vec::new();
         for bucket in report.buckets() {
-            has_foreign |= self.may_be_foreign(&bucket.related_party);
             match self.tie(bucket, report, product) {
                 Read::Keep(is_for_account) => own.push((bucket, is_for_account)),
                 Read::Withheld(gap) => usage.gap = Some(gap),
@@ -132,37 +140,54 @@ impl Session<'_> {
         }
         let names_it = names(&report.product, id) == Some(true);
         if !names_it && own.is_empty() {
-            return;
+            return false;
         }
-        if !report.is_whole() || (names_it && self.may_be_foreign(&report.related_party)) {
+        if !report.is_whole() || self.may_be_foreign(&report.related_party) {
             usage.gap = Some(Gap::Unreadable);
         }
-        let is_latest = seen.insert(String::new()) && !self.may_be_foreign(&report.related_party);
-        own.retain(|(bucket, _)| bucket.id().is_none_or(|id| seen.insert(id.into())));
-        for (bucket, is_for_account) in &own {
-            usage
-                .allowances
-                .push(bucket.allowance(*is_for_account, states));
-            usage.outside.extend(bucket.outside());
+        let later: Vec<_> = usage.allowances.iter().map(|it| it.name.clone()).collect();
+        let still_counts = |it: &Allowance| {
+            !later.contains(&it.name) && it.until.is_none_or(|end| clock::now() < end)
+        };
+        let allowances = own
+            .iter()
+            .map(|(bucket, for_account)| bucket.allowance(*for_account, states));
+        usage
+            .allowances
+            .extend(allowances.filter(|it| !is_older || still_counts(it)));
+        if is_older || self.may_be_foreign(&report.related_party) {
+            return !own.is_empty();
         }
-        if is_latest {
-            // The one phone number of a report that has this product's buckets and nobody else's.
-            let number = report.logical_resource.iter();
-            let number = number.filter(|_| report.logical_resource.len() == 1 && !has_foreign);
-            let of_buckets = own.iter().flat_map(|(bucket, _)| bucket.product.iter());
-            let products = report
-                .product
-                .iter()
-                .chain(of_buckets)
-                .filter(|it| it.is(id));
-            let subjects: Vec<_> = products.chain(number).collect();
-            usage
-                .allowances
-                .extend(subjects.iter().flat_map(|it| it.stated()));
-            let mut outside = subjects.iter().map(|it| it.outside());
-            if let Some(total) = outside.find(|it| !it.is_empty()) {
-                usage.outside = total;
-            }
+        let of_buckets = own.iter().flat_map(|(bucket, _)| bucket.product.iter());
+        let products = report
+            .product
+            .iter()
+            .chain(of_buckets)
+            .filter(|it| it.is(id));
+        let subjects: Vec<_> = products.chain(self.own_number(report, id)).collect();
+        usage
+            .allowances
+            .extend(subjects.iter().flat_map(|it| it.stated()));
+        // A product's own figure covers whatever its buckets count.
+        let total = subjects
+            .iter()
+            .map(|it| it.outside())
+            .find(|it| !it.is_empty());
+        usage.outside =
+            total.unwrap_or_else(|| own.iter().flat_map(|(it, _)| it.outside()).collect());
+        true
+    }
+
+    /// The report's one phone number, if nothing in the report is, or is shared with, somebody else's.
+    fn own_number<'a>(&self, report: &'a RawReport, product: &Id) -> Option<&'a Subject> {
+        let is_alone = |products: &[Subject]| products.iter().all(|it| it.is(product));
+        let is_customers = |bucket: &RawBucket| match self.ownership(&bucket.related_party) {
+            Ownership::Ours => bucket.product.len() < 2,
+            _ => is_alone(&bucket.product) && !self.may_be_foreign(&bucket.related_party),
+        };
+        match &report.logical_resource[..] {
+            [only] if is_alone(&report.product) && report.buckets().all(is_customers) => Some(only),
+            _ => None,
         }
     }
 
@@ -172,7 +197,8 @@ impl Session<'_> {
         let account = bucket.party_account.id().zip(product.account.as_ref());
         let is_on_account = account.map(|(stated, own)| stated == own.id);
         let parties = [&bucket.related_party, &report.related_party];
-        let is_foreign = parties.iter().any(|it| self.may_be_foreign(it));
+        let is_foreign =
+            is_on_account == Some(false) || parties.iter().any(|it| self.may_be_foreign(it));
         let is_ours = is_on_account == Some(true)
             || parties
                 .iter()
@@ -182,7 +208,6 @@ impl Session<'_> {
             (Some(true), false) => Read::Keep(false),
             (Some(true), true) => Read::Withheld(Gap::Contested),
             (Some(false), _) | (None, true) => Read::Skip,
-            (None, false) if is_on_account == Some(false) => Read::Skip,
             (None, false) if is_ours => Read::Keep(true),
             (None, false) => Read::Withheld(Gap::Unnamed),
         }

@@ -5,7 +5,6 @@ use crate::stage::{Stage, TWICE};
 use atf_domain::Time;
 use atf_domain::order::{Installation, Window};
 use atf_engine::{Record, Status};
-use atf_platform::clock::{Clock, seconds};
 use atf_upstream::network::Outcome;
 use serde_json::{Value, json};
 use std::cell::RefCell;
@@ -67,15 +66,10 @@ impl Calendar {
             return reply(409, &json!({"reason": "Taken"}));
         }
         let answer = Answer::any(world);
-        let lag = if answer.refused {
-            3
-        } else {
-            world.choose(&[0, 0, 3, 500])
-        };
         let mut visit = body.clone();
         visit["id"] = json!(format!("visit-{}", self.visits.borrow().len()));
         visit["status"] = json!("confirmed");
-        let made = (answer.commits).then(|| (visit.clone(), world.now() + seconds(lag)));
+        let made = (answer.commits).then(|| (visit.clone(), answer.listed_at(world)));
         self.visits.borrow_mut().extend(made);
         answer.instead.unwrap_or(reply(201, &visit))
     }

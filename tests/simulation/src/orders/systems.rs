@@ -1,7 +1,7 @@
 //! The catalog, the inventory and order management. Every POST is held to what people approved.
 
 use super::calendar::Calendar;
-use crate::gateway::{Answer, Backend, reply};
+use crate::gateway::{Answer, Backend, reply, settled};
 use crate::stage::{Stage, TWICE};
 use crate::world::World;
 use atf_domain::{Time, order::Purchase};
@@ -25,6 +25,8 @@ pub struct Order {
     body: Value,
     placed: Time,
     listed: Time,
+    /// Its product had another order that the inventory did not show yet.
+    pub met_a_change: bool,
 }
 
 impl Order {
@@ -69,6 +71,7 @@ impl Systems {
             }),
             placed,
             listed: now,
+            met_a_change: false,
         });
         Self {
             drops_external_id: world.pick(3) == 0,
@@ -81,17 +84,17 @@ impl Systems {
 
     /// Every order's and visit's id, once no list lags and no POST is under way.
     pub fn settled_orders(&self) -> Option<Vec<String>> {
-        let (orders, since) = (self.orders.borrow(), self.world.now() - seconds(75));
-        let visits = self.calendar.visits.borrow();
+        let (orders, visits) = (self.orders.borrow(), self.calendar.visits.borrow());
         let visits = visits
             .iter()
             .map(|(it, listed)| (it["id"].as_str().unwrap(), *listed));
-        let all = orders
-            .iter()
-            .map(|it| (it.id.as_str(), it.listed))
-            .chain(visits);
-        all.map(|(id, listed)| (listed < since).then(|| id.into()))
-            .collect()
+        settled(
+            &self.world,
+            orders
+                .iter()
+                .map(|it| (it.id.as_str(), it.listed))
+                .chain(visits),
+        )
     }
 
     pub fn is_twin(&self, order: &Order, draft: &Record) -> bool {
@@ -134,15 +137,19 @@ impl Systems {
 
     fn product(&self, customer: &str) -> Value {
         let id = json!(format!("line-{customer}"));
-        let last = self.changes(&id).into_iter().rfind(|(_, shown)| *shown);
-        let (status, offer) = match &last {
-            None => ("active", "small"),
-            Some((item, _)) if item["action"] == "delete" => ("terminated", "small"),
-            Some(_) => ("active", "large"),
-        };
+        let (mut status, mut offer, mut place) = ("active", "small", "Old Street 1");
+        for (item, _) in self.changes(&id).iter().filter(|(_, shown)| *shown) {
+            match item["product"]["status"].as_str() {
+                _ if status == "terminated" || item["action"] == "delete" => status = "terminated",
+                Some("suspended") => status = "suspended",
+                Some(_) => status = "active",
+                None if item["product"]["place"].is_array() => place = "New Street 1",
+                None => offer = "large",
+            }
+        }
         json!({
             "id": id, "name": offer, "status": status, "productOffering": {"id": offer},
-            "relatedParty": party(customer),
+            "relatedParty": party(customer), "place": [{"name": place}],
         })
     }
 
@@ -153,17 +160,25 @@ impl Systems {
         });
         world.require(self.stage.count_send(id, "order") == 1, TWICE);
         let booked = self.calendar.those("confirmed", Some(id));
-        let wants_visit = item["product"]["place"].is_array();
+        let wants_visit = item["action"] == "add" && item["product"]["place"].is_array();
         world.require(
             !wants_visit || booked == [item["appointment"]["id"].clone()],
             "an order without its visit",
         );
-        let unseen = self
-            .changes(&item["product"]["id"])
-            .iter()
-            .any(|(_, shown)| !shown);
-        world.require(!unseen, "a product was given up twice");
+        let is_twice = !sets_status(item) && self.has_unseen_change(item);
+        world.require(!is_twice, "a product was given up twice");
     }
+
+    fn has_unseen_change(&self, item: &Value) -> bool {
+        let changes = self.changes(&item["product"]["id"]);
+        changes
+            .iter()
+            .any(|(other, shown)| !shown && !sets_status(other))
+    }
+}
+
+fn sets_status(item: &Value) -> bool {
+    item["product"]["status"].is_string()
 }
 
 impl Backend for Systems {
@@ -209,18 +224,13 @@ impl Backend for Systems {
         let draft = body["externalId"].as_str().unwrap();
         self.check(draft, body);
         let answer = Answer::any(world);
-        // A refusal stands if the order is not listed a few seconds later.
-        let lag = if answer.refused {
-            3
-        } else {
-            world.choose(&[0, 0, 3, 500])
-        };
         let order = Order {
             id: format!("po-{}", self.orders.borrow().len()),
             draft: draft.into(),
             body: body.clone(),
             placed: world.now(),
-            listed: world.now() + seconds(lag),
+            listed: answer.listed_at(world),
+            met_a_change: self.has_unseen_change(&body["productOrderItem"][0]),
         };
         let made = reply(201, &self.order(&order));
         self.orders

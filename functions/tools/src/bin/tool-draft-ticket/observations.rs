@@ -75,7 +75,7 @@ async fn of_product(call: &Call<'_>, product: &Owned<Product>) -> Vec<String> {
     all.extend(outages.iter().flat_map(|it| &it.records).map(outage));
     all.extend(
         outages
-            .is_some_and(|it| it.records.is_empty())
+            .is_some_and(|it| it.records.is_empty() && it.gap.is_none())
             .then(|| "No outage was found for it, which does not prove that there is none.".into()),
     );
     let findings = view

@@ -27,6 +27,16 @@ pub fn fit(output: &mut Output, charges: &Charges, input: &Input) {
     if !charges.is_whole {
         notices.push("Not all of the bill's lines could be read.".into());
     }
+    let may_be_wanted = |line: &&Charge| {
+        let kind_fits = |kind| line.kind == kind || line.kind == LineKind::Unknown;
+        let product_fits = |id| product(line).is_none_or(|own| own == id);
+        input.line_kind.is_none_or(kind_fits) && input.product_id.as_ref().is_none_or(product_fits)
+    };
+    if let unsure @ 1.. = charges.lines.iter().filter(may_be_wanted).count() - wanted.len() {
+        notices.push(format!(
+            "{unsure} more lines state no known kind or no product, and may belong here."
+        ));
+    }
     if input.page.is_some() || size(&lines) <= room {
         output.lines = Some(lines).filter(|it| charges.is_whole || !it.is_empty());
     } else {

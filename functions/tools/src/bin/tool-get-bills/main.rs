@@ -10,8 +10,10 @@ use atf_upstream::Owned;
 use atf_upstream::tmf::{bills::Bill, entities::Sort};
 use futures::future::join_all;
 
-const MAX_PAYMENTS: usize = 5;
-const MAX_REFUNDS: usize = 5;
+// So that the findings always have room.
+const MAX_PAYMENTS: usize = 4;
+const MAX_REFUNDS: usize = 3;
+const MAX_TICKETS: usize = 2;
 
 fn main() -> std::process::ExitCode {
     atf_tools::serve_tool::<GetBills>(run)
@@ -46,12 +48,9 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     let (statement, payments, tickets) = tokio::join!(
         Statement::read(upstream, &bill, &account),
         payments(call, &bill),
-        call.live_tickets(),
+        call.live_tickets(|it| it.is_about(Sort::Bill, &bill.id)),
     );
-    let tickets = tickets.map(|all| {
-        let about_it = all.iter().filter(|it| it.is_about(Sort::Bill, &bill.id));
-        about_it.map(care::ticket).collect()
-    });
+    let tickets = tickets.map(|all| all.iter().take(MAX_TICKETS).map(care::ticket).collect());
     let mut output = Output {
         bill: shown,
         compared_with: statement.previous.as_ref().map(|it| it.bill.id.clone()),
@@ -82,13 +81,15 @@ async fn payments(call: &Call<'_>, bill: &Owned<Bill>) -> Vec<Payment> {
             .flatten()
             .map(|it| (it.orders, it.refunds))
             .unzip();
-        let refunds = refunds.flatten().filter(|all| all.len() <= MAX_REFUNDS);
-        let refund = |(amount, status)| Refund { amount, status };
+        let refunds = refunds.into_iter().flatten().take(MAX_REFUNDS);
+        let refunds = refunds
+            .map(|(amount, status)| Refund { amount, status })
+            .collect();
         Payment {
             id: id.clone(),
             amount: *amount,
             order_ids,
-            refunds: refunds.map(|all| all.into_iter().map(refund).collect()),
+            refunds,
         }
     };
     join_all(bill.payments.iter().take(MAX_PAYMENTS).map(payment)).await

@@ -17,14 +17,16 @@ const RESERVE: usize = 900;
 pub async fn read(call: &Call<'_>, is_paged: bool) -> Result<Output, Failure> {
     let (upstream, links) = (&call.upstream, &call.admitted.config().links);
     let accounts = upstream.accounts().await?.records;
-    let all = upstream.bills(&accounts).await?.records;
+    let listing = upstream.bills(&accounts).await?;
+    let all = listing.records;
     if accounts.iter().any(|it| it.balances.len() > MAX_BALANCES) {
         upstream.mark_incomplete();
     }
     let accounts: Vec<_> = accounts.iter().map(|it| account(it, links)).collect();
     let mut bills: Vec<_> = all.iter().map(|it| bill(it, links)).collect();
-    if !is_paged {
-        let room = MAX_BUDGET.saturating_sub(size(&accounts) + RESERVE);
+    let room = MAX_BUDGET.saturating_sub(size(&accounts) + RESERVE);
+    // With no room even for the latest, the whole result is read in pages.
+    if !is_paged && size(&bills.first()) < room {
         bills.truncate(LATEST);
         while bills.len() > 1 && size(&bills) > room {
             bills.pop();
@@ -39,7 +41,7 @@ pub async fn read(call: &Call<'_>, is_paged: bool) -> Result<Output, Failure> {
         0 if accounts.is_empty() => {
             Some("No billing account was found. That does not prove that nothing is owed.".into())
         }
-        0 => None,
+        0 => (listing.gap).map(|gap| format!("Some bills may be missing from the list: {gap}.")),
         count => Some(format!(
             "{count} older bills are left out, of which {unsettled} are not marked as settled. \
              Read them all from `page` 1 on."
@@ -47,7 +49,7 @@ pub async fn read(call: &Call<'_>, is_paged: bool) -> Result<Output, Failure> {
     };
     Ok(Output {
         accounts: Some(accounts),
-        bills: Some(bills),
+        bills: Some(bills).filter(|it| listing.gap.is_none() || !it.is_empty()),
         notice,
         ..Output::default()
     })
@@ -86,7 +88,7 @@ fn account(account: &accounts::Account, links: &Links) -> Account {
 
 pub fn bill(bill: &bills::Bill, links: &Links) -> Bill {
     let link = |page: &Template| page.fill(&[("bill", &bill.id), ("account", &bill.account)]);
-    let may_be_owed = bill.state != BillState::Settled && bill.irregular.is_none();
+    let may_be_owed = bill.state != BillState::Settled && bill.is_payable;
     Bill {
         id: bill.id.clone(),
         number: bill.number.clone(),

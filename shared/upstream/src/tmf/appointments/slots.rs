@@ -11,6 +11,8 @@ use crate::tmf::{orders::Order, requests, tasks::Task};
 use crate::transport::Target;
 use atf_domain::Failure;
 use atf_domain::order::{Address, Window};
+use atf_platform::clock;
+use chrono::TimeDelta;
 use serde::Deserialize;
 
 /// What a visit is for.
@@ -81,19 +83,38 @@ impl Session<'_> {
     }
 
     async fn search(&self, work: Work<'_>, within: Window) -> Result<RawSearch, Failure> {
-        let (settings, customer) = (self.settings(API), self.customer.as_ref());
-        let mut target = Target {
+        let settings = self.settings(API);
+        if settings.search_by_get {
+            return self.search_by_get(within).await;
+        }
+        let body = requests::slot_search(settings, self.customer.as_ref(), work, within);
+        let target = Target {
             path: &settings.search_path,
             ..self.target(API)
         };
-        if !settings.search_by_get {
-            let body = requests::slot_search(settings, customer, work, within);
-            return self.run_task(target, &body).await;
-        }
-        target.query = requests::slot_query(settings, customer, within);
+        self.run_task(target, &body).await
+    }
+
+    async fn search_by_get(&self, within: Window) -> Result<RawSearch, Failure> {
+        let settings = self.settings(API);
+        let target = Target {
+            path: &settings.search_path,
+            query: requests::slot_query(settings, self.customer.as_ref(), within),
+            ..self.target(API)
+        };
         let reply = self.call(&target, None).await?;
         let search = body::receipt::<RawSearch>(&reply.body).filter(|_| reply.status < 300);
         let is_done = |it: &RawSearch| it.status.word().is_none_or(|word| word == "done");
         (search.filter(is_done)).ok_or_else(|| surprising(API, "the search for slots failed"))
+    }
+
+    /// How many slots such a search lists for the coming week, free or not. For the doctor.
+    pub async fn try_slot_search(&self) -> Result<usize, Failure> {
+        let start = clock::now().into();
+        let within = Window {
+            start,
+            end: start + TimeDelta::weeks(1),
+        };
+        Ok(self.search_by_get(within).await?.available_time_slot.len())
     }
 }

@@ -20,8 +20,8 @@ const MAX_ITEMS: usize = 4;
 pub struct Settlement {
     /// The customer's orders that it paid for.
     pub orders: Vec<Id>,
-    /// Those that name it. `None` unless they were all read.
-    pub refunds: Option<Vec<(Option<Money>, PaymentStatus)>>,
+    /// Those that name it. A refund need not name its payment, so there may be more.
+    pub refunds: Vec<(Option<Money>, PaymentStatus)>,
 }
 
 /// A payment or a refund.
@@ -75,6 +75,9 @@ impl Session<'_> {
         let may_be_order = |it: &&Link| it.referred_type().is_none_or(|it| it.ends_with("order"));
         let items = payment.payment_item.iter().flat_map(|it| it.item.iter());
         let items: Vec<_> = items.filter(may_be_order).filter_map(Link::id).collect();
+        if items.len() > MAX_ITEMS {
+            self.mark_incomplete();
+        }
         let orders = try_join_all(items.iter().take(MAX_ITEMS).map(|id| self.order(id)));
 
         let settings = self.settings(API);
@@ -83,9 +86,8 @@ impl Session<'_> {
             ..self.filtered(API, &settings.payment_filter, id.as_str())
         };
         let read = |raw: RawTransfer| match raw.payment.to(id) {
-            _ if raw.is_on_another_account(bill) => Read::Skip,
-            Match::Other => Read::Skip,
-            Match::Unknown => Read::BROKEN,
+            Match::Other | Match::Unknown => Read::Skip,
+            Match::Same if raw.is_on_another_account(bill) => Read::BROKEN,
             Match::Same => {
                 let amount = gross(&raw.total_amount, &raw.amount, &raw.tax_amount);
                 Read::Keep((amount, raw.status.term(&settings.states)))
@@ -98,7 +100,7 @@ impl Session<'_> {
                 .flatten()
                 .map(|it| it.id.clone())
                 .collect(),
-            refunds: refunds.gap.is_none().then_some(refunds.records),
+            refunds: refunds.records,
         }))
     }
 }

@@ -51,10 +51,13 @@ impl Item {
     fn is(&self, line: &Line) -> Match {
         // Order management may break a change into other actions.
         let action = match (line.action, self.action) {
-            (Action::Change | Action::Suspend | Action::Resume | Action::Move, _)
+            (Action::Change, _)
             | (Action::Add, ItemAction::Add)
             | (Action::Remove, ItemAction::Remove) => Match::Same,
-            (_, ItemAction::Unknown) => Match::Unknown,
+            // Any other change of the product looks like one of these three.
+            (Action::Suspend | Action::Resume | Action::Move, _) | (_, ItemAction::Unknown) => {
+                Match::Unknown
+            }
             _ => Match::Other,
         };
         let subject = match (&line.offer, &line.product) {

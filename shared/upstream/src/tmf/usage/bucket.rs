@@ -153,7 +153,9 @@ impl Subject {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct RawBucket {
-    id: Text,
+    /// Unread, but a bare reference has nothing else.
+    #[serde(rename = "id")]
+    _id: Text,
     name: Text,
     usage_type: Text,
     status: Text,
@@ -170,10 +172,6 @@ pub(super) struct RawBucket {
 }
 
 impl RawBucket {
-    pub fn id(&self) -> Option<&str> {
-        self.id.get()
-    }
-
     pub fn allowance(&self, is_for_account: bool, states: &BTreeMap<String, String>) -> Allowance {
         let balance = match &self.bucket_balance[..] {
             [only] => only,

@@ -1,0 +1,144 @@
+//! A lost phone, and a move.
+
+use crate::care::submit;
+use crate::choices::{assert_says, placed};
+use crate::qualification::address;
+use crate::reading::owned;
+use atf_tests::agent::with;
+use atf_tests::http::Reply;
+use atf_tests::{Agent, Sandbox, browser::Browser, shared, text, until};
+use serde_json::{Value, json};
+
+fn act(agent: &Agent, action: &str, product: &Value) -> Reply {
+    agent.call(
+        "draft_order",
+        json!({"items": [{"action": action, "productId": product}]}),
+    )
+}
+
+fn reaches(agent: &Agent, status: &str) -> Value {
+    let products = || agent.ask("get_customer_products", json!({}))["products"].take();
+    until(products, |it| it[0]["status"] == status)[0]["id"].take()
+}
+
+fn phone(agent: &Agent, fields: Value) -> Value {
+    let phone = json!({
+        "id": "phone", "name": "Mobile S", "status": "active", "productOffering": {"id": "offer-mobile-s"},
+        "productCharacteristic": [{"name": "MSISDN", "value": "+49151000"}],
+        "billingAccount": {"id": agent.account()},
+    });
+    owned(agent, with(phone, fields))
+}
+
+#[test]
+fn a_phone_is_suspended_and_resumed_and_the_page_says_what_that_means() {
+    let agent = shared().customer();
+    submit(&agent, &json!({"requestId": agent.draft()}));
+    let phone = reaches(&agent, "active");
+    assert_says(
+        &act(&agent, "resume", &phone).refused("conflict")["message"],
+        "is not suspended",
+    );
+    let draft = act(&agent, "Suspend", &phone).ok();
+    let page = Browser::sign_in(shared(), &agent.user)
+        .get(&format!("/requests/{}", text(&draft["requestId"])));
+    assert!(page.text.contains("its charges may go on") && !page.text.contains("Price not known"));
+    submit(&agent, &draft);
+    reaches(&agent, "suspended");
+    assert_says(
+        &act(&agent, "suspend", &phone).refused("conflict")["message"],
+        "suspended already",
+    );
+    submit(&agent, &act(&agent, "resume", &phone).ok());
+    reaches(&agent, "active");
+    submit(&agent, &act(&agent, "suspend", &phone).ok());
+}
+
+#[test]
+fn no_other_request_and_no_billing_outage_holds_up_a_suspension() {
+    let (agent, id) = (shared().customer(), json!("phone"));
+    let inventory = |fields, times| {
+        agent.expect(
+            "GET TMF637",
+            json!({"records": [phone(&agent, fields)], "times": times}),
+        );
+    };
+    // A change of plan is sent, and holds the product.
+    let change =
+        json!({"items": [{"action": "change", "productId": id, "offerId": "offer-mobile-m"}]});
+    let changer = agent.again(json!({}));
+    changer.serve("TMF637 product", json!([phone(&agent, json!({}))]));
+    submit(&changer, &changer.ask("draft_order", change));
+    let removal = act(&changer, "remove", &id).ok();
+    changer.approve(text(&removal["requestId"]));
+    changer.reaches(text(&removal["requestId"]), "stale");
+
+    // It lands between the draft and its approval, and the line is under notice.
+    agent.expect("GET TMF666", json!({"status": 503, "times": 99}));
+    inventory(json!({"status": "pendingTerminate"}), 1);
+    let draft = act(&agent, "suspend", &id).ok();
+    let changed = json!({"name": "Mobile M", "productOffering": {"id": "offer-mobile-m"}, "status": "pendingTerminate"});
+    inventory(changed, 99);
+    let item = placed(&agent, &draft)["productOrderItem"][0].take();
+    assert_eq!(
+        [
+            &item["product"]["status"],
+            &item["productOffering"]["id"],
+            &item["billingAccount"]["id"]
+        ],
+        ["suspended", "offer-mobile-m", &agent.account()]
+    );
+}
+
+#[test]
+fn a_line_moves_to_a_checked_address_on_a_date_and_the_draft_says_what_becomes_of_its_term() {
+    let own = Sandbox::start("v4", "");
+    let agent = own.reader();
+    let check = |at: Value| agent.ask("check_availability", at)["checkId"].take();
+    let (elsewhere, day) = (
+        check(address("10117")),
+        (chrono::Utc::now() + chrono::TimeDelta::days(20)).date_naive(),
+    );
+    let move_to = |agent: &Agent, product: &str, check: &Value| {
+        let items = json!([{"action": "move", "productId": product}]);
+        agent.call(
+            "draft_order",
+            json!({"items": items, "availabilityCheckId": check, "startDate": day}),
+        )
+    };
+    let home = with(
+        address("10115"),
+        json!({"street": "Harbour Street", "houseNumber": "12"}),
+    );
+    let dsl = with(address("10117"), json!({"serviceType": "dsl"}));
+    for (product, check, words) in [
+        ("prod-fibre-1", &Value::Null, "is required to move"),
+        ("prod-fibre-1", &check(home), "at that address already"),
+        ("prod-fibre-1", &check(dsl), "check for a fibre line"),
+        ("prod-mobile-1", &elsewhere, "not a line at an address"),
+    ] {
+        assert_says(
+            &move_to(&agent, product, check).body["error"]["message"],
+            words,
+        );
+    }
+    let kept = move_to(&agent, "prod-fibre-1", &elsewhere).ok();
+    assert_says(&kept["summary"], "does not start anew, and still ends on");
+
+    own.configure("orders.move_restarts_term = true");
+    agent.approve(text(&kept["requestId"]));
+    agent.reaches(text(&kept["requestId"]), "stale");
+    let anew = move_to(&agent, "prod-fibre-1", &elsewhere).ok();
+    assert_says(&anew["summary"], "starts anew, for 24 months");
+    let order = placed(&agent, &anew);
+    let item = &order["productOrderItem"][0];
+    assert_says(&order["requestedStartDate"], &day.to_string());
+    assert_eq!(
+        json!([
+            item["action"],
+            item["product"]["place"][0]["postcode"],
+            item["itemTerm"][0]["duration"]["amount"]
+        ]),
+        json!(["modify", "10117", 24])
+    );
+}

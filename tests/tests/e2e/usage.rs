@@ -1,0 +1,125 @@
+//! What is used and left.
+
+use crate::care::caller;
+use crate::choices::assert_says;
+use atf_tests::agent::with;
+use atf_tests::{each, shared};
+use serde_json::{Value, json};
+
+fn usage_from(reports: Value) -> Value {
+    let agent = caller();
+    let reports = reports
+        .to_string()
+        .replace("$customer", agent.customer.as_str().unwrap());
+    let body = json!({"id": "q", "usageConsumption": reports.parse::<Value>().unwrap()});
+    agent.expect("POST TMF677", json!({"body": body}));
+    agent.ask("get_usage", json!({"productId": "line"}))
+}
+
+fn bucket(name: &str, fields: Value) -> Value {
+    with(
+        json!({"id": name, "name": name, "product": [{"id": "line"}]}),
+        fields,
+    )
+}
+
+fn counter(kind: &str, level: &str, amount: f64, units: &str) -> Value {
+    json!({"counterType": kind, "level": level, "value": {"amount": amount, "units": units}})
+}
+
+#[test]
+fn a_missing_remainder_is_not_zero_and_others_on_a_shared_bucket_stay_unnamed() {
+    let agent = shared().agent(json!({"agent": "care-agent", "customer": "cust-1001"}));
+    let mut usage = agent.ask("get_usage", json!({"productId": "prod-mobile-1"}));
+    assert!(!usage.to_string().contains("Robin"));
+    assert_says(&usage["notice"], "It is not zero");
+    assert_eq!(
+        usage["topUpUrl"],
+        "https://my.example.com/products/prod-mobile-1/top-up"
+    );
+    assert_eq!(
+        usage["outsideAllowances"],
+        json!([{"charge": {"amount": "2.40", "currency": "EUR"}}])
+    );
+    let until = usage["allowances"][0]["until"].clone();
+    assert_eq!(
+        usage["allowances"].take(),
+        json!([
+            {"name": "Data", "used": "3.8", "remaining": "1.2", "unit": "GB", "until": until},
+            {"name": "Household data", "used": "2.5", "unit": "GB", "until": until, "shared": true},
+            {"name": "voice", "remainingText": "Unlimited"},
+        ])
+    );
+}
+
+#[test]
+fn figures_stay_in_their_own_units_and_are_never_counted_twice_or_made_up() {
+    let counted = |counters: Value| json!({"bucketCounter": counters});
+    let by_user = |amount, units| counter("used", "detailByUser", amount, units);
+    let usage = usage_from(json!([{"bucketRefOrValue": [
+        bucket("both", counted(json!([counter("used", "global", 3.0, "Go"), by_user(2.0, "Go")]))),
+        bucket("unlike", counted(json!([by_user(2.0, "GB"), by_user(500.0, "MB")]))),
+        bucket("no amount", json!({"remainingValue": {"units": "GB"}})),
+        bucket("bare", json!({"remainingValue": 7})),
+        bucket("two units", json!({
+            "remainingValue": {"amount": "0", "units": "GB"},
+            "bucketCounter": [counter("used", "global", 900.0, "MB")],
+        })),
+    ]}]));
+    assert_eq!(
+        usage["allowances"],
+        json!([
+            {"name": "both", "used": "3", "unit": "Go"},
+            {"name": "unlike"},
+            {"name": "no amount"},
+            {"name": "bare", "remaining": "7"},
+            {"name": "two units", "used": "900", "remaining": "0", "unit": "GB", "usedUnit": "MB"},
+        ])
+    );
+}
+
+#[test]
+fn each_bucket_is_proved_and_another_numbers_charges_are_not_this_lines() {
+    let party = |id| json!([{"id": id, "role": "customer"}]);
+    let charged =
+        json!([{"id": "n", "consumptionSummary": [counter("outOfBucket", "global", 55.0, "EUR")]}]);
+    let usage = usage_from(json!([
+        {
+            "product": [{"id": "theirs"}], "logicalResource": charged,
+            "bucket": [
+                bucket("shared", json!({"product": [{"id": "theirs"}, {"id": "line"}]})),
+                {"id": "x", "name": "theirs"},
+            ],
+        },
+        {"bucket": [
+            bucket("contested", json!({"relatedParty": party("other")})),
+            bucket("elsewhere", json!({"partyAccount": {"id": "account-other"}})),
+            {"id": "y", "name": "nobody's"},
+            {"id": "z", "name": "the account's", "relatedParty": party("$customer")},
+            bucket("ended", json!({"validFor": {"endDateTime": "2020-01-01T00:00:00Z"}})),
+        ]},
+    ]));
+    assert_eq!(
+        each(&usage["allowances"], "name"),
+        ["shared", "the account's"]
+    );
+    assert_eq!(usage["allowances"][1]["forAccount"], true);
+    assert_eq!(
+        (&usage["outsideAllowances"], &usage["incomplete"]),
+        (&Value::Null, &json!(true))
+    );
+}
+
+#[test]
+fn a_query_that_is_still_running_is_followed() {
+    let agent = caller();
+    let query = |report| json!({"id": "q", "usageConsumption": [report]});
+    agent.expect(
+        "POST TMF677",
+        json!({"body": query(json!({"state": "inProgress"}))}),
+    );
+    let done = json!({"state": "done", "bucketRefOrValue": [bucket("late", json!({}))]});
+    agent.expect("GET TMF677", json!({"body": query(done)}));
+    let usage = agent.ask("get_usage", json!({"productId": "line"}));
+    assert_eq!(each(&usage["allowances"], "name"), ["late"]);
+}
