@@ -45,8 +45,13 @@ impl Party {
         [&self.role, &self.inner().referred_type]
     }
 
-    fn has_id(&self) -> bool {
+    pub fn has_id(&self) -> bool {
         self.inner().id.is_given() || self.party_or_party_role.whole().is_err()
+    }
+
+    /// `{}`, with which some servers fill a list that they have nothing for.
+    fn is_blank(&self) -> bool {
+        !(self.has_id() || self.role.is_given() || self.type_name().is_given())
     }
 
     fn type_name(&self) -> &Text {
@@ -107,9 +112,9 @@ pub(crate) enum Ownership {
 fn ownership(parties: &Many<Party>, rules: &Customers, customer: Option<&CustomerId>) -> Ownership {
     let id = customer.map(CustomerId::as_str);
     let (ours, others): (Vec<_>, Vec<_>) =
-        parties.iter().partition(|it| id.is_some() && it.id() == id);
+        (parties.iter().filter(|it| !it.is_blank())).partition(|it| id.is_some() && it.id() == id);
     let claims = |party: &&Party, outright| party.claim(rules) == Some(outright);
-    let garbled = |party: &Party| party.is_garbled(rules, id);
+    let garbled = |party: &Party| !party.is_blank() && party.is_garbled(rules, id);
     // Such as a child who uses the line, and has a name alone.
     let is_anonymous = |party: &Party| party.claim(rules) == Some(false) && !party.has_id();
     let outweighs_ours = |party: &Party| garbled(party) && !is_anonymous(party);

@@ -216,9 +216,20 @@ fn each_dialect_gets_its_own_ticket_and_its_own_suspension_once() {
 }
 
 #[test]
-fn servicenow_moves_a_visit_only_when_its_zone_is_known_and_books_none() {
+fn servicenow_skips_internal_tickets_books_no_visit_and_moves_one_only_in_a_known_zone() {
     let sandbox = Sandbox::start("servicenow", "");
     let agent = sandbox.agent(json!({"agent": "care-agent", "customer": "cust-1001"}));
+    // An internal ticket is nobody's, and leaves no doubt about the customer's.
+    sandbox.simulate(
+        "tickets",
+        json!({"description": "Printer", "severity": "3", "ticketType": "Incident"}),
+    );
+    let status = agent.ask("get_service_status", json!({"productId": "prod-fibre-1"}));
+    assert_eq!(
+        [&status["tickets"], &status["incomplete"]],
+        [&json!([]), &Value::Null]
+    );
+
     let order = json!({"orderId": "po-48213"});
     let slots = agent.ask("find_appointments", order.clone())["slots"].take();
     let move_to = |slot: usize| {

@@ -5,6 +5,7 @@ use crate::orders::record;
 use crate::payments::payment;
 use crate::qualification::address;
 use crate::refunds::{ALL, ask, payment_of};
+use atf_domain::Time;
 use atf_engine::{Receipt, State, history::Entry};
 use atf_platform::Table;
 use atf_platform::control::{Applied, GrantKeys, Switches};
@@ -14,13 +15,14 @@ use atf_proposals::order::{Hold, Order};
 use atf_proposals::refund::totals::{Debit, SentForOrder};
 use atf_proposals::refund::{Refund, ledger::Ledger};
 use atf_proposals::task::accounts::{AgentAccount, CustomerAccount, CustomerTasks};
+use atf_proposals::{order_change::OrderChange, ticket::Ticket};
 use atf_refund_agent::execution::Claim;
 use atf_tests::agent::with;
 use atf_tests::{Agent, RUNTIME, Sandbox, list, root, shared, text};
 use atf_tools::Check;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use std::fs;
+use std::{collections::BTreeMap, fs};
 
 const TABLES: [Table; 6] = [
     Table::Control,
@@ -60,6 +62,21 @@ const LATER_KINDS: [Kind; 7] = [
     ("Totals", "order#", rewritten::<SentForOrder>),
     ("Totals", "customer#", rewritten::<CustomerAccount>),
     ("Totals", "agent#", rewritten::<AgentAccount>),
+];
+
+/// Those that format 2 has in `care/format-2.json`.
+const CARE_KINDS: [Kind; 7] = [
+    ("Drafts", "tk-/record", proposal::<Ticket>),
+    ("Drafts", "oc-/record", proposal::<OrderChange>),
+    ("Drafts", "dr-/record", proposal::<Order>),
+    ("Drafts", "customer#/matter#", rewritten::<Hold>),
+    ("Drafts", "customer#/cancellation#", rewritten::<Hold>),
+    ("Drafts", "customer#/suspension#", rewritten::<Hold>),
+    (
+        "Drafts",
+        "customer#/automatic-tickets",
+        rewritten::<BTreeMap<String, Time>>,
+    ),
 ];
 
 fn rewritten<T: DeserializeOwned + Serialize>(body: &Value) -> Value {
@@ -121,19 +138,28 @@ fn every_kind_of_stored_record_is_read_whole() {
         let later = LATER_KINDS
             .into_iter()
             .filter(|_| tables["Totals"].is_array());
-        for (table, start, rewrite) in KINDS.into_iter().chain(later) {
-            let (partition, sort) = start.split_once('/').unwrap_or((start, ""));
-            let of_kind = |item: &&Value| {
-                text(&item["pk"]["S"]).starts_with(partition)
-                    && text(&item["sk"]["S"]).starts_with(sort)
-            };
-            let items: Vec<_> = list(&tables[table]).iter().filter(of_kind).collect();
-            assert!(!items.is_empty(), "no {start} in {table}");
-            for item in items {
-                let body = text(&item["body"]["S"]).parse().unwrap();
-                assert!(holds(&rewrite(&body), &body), "{body}");
-            }
-        }
+        KINDS
+            .into_iter()
+            .chain(later)
+            .for_each(|kind| read_whole(&tables, kind));
+    }
+    let care = fs::read_to_string(root().join("tests/stored/care/format-2.json")).unwrap();
+    let care = care.parse().unwrap();
+    CARE_KINDS
+        .into_iter()
+        .for_each(|kind| read_whole(&care, kind));
+}
+
+fn read_whole(tables: &Value, (table, start, rewrite): Kind) {
+    let (partition, sort) = start.split_once('/').unwrap_or((start, ""));
+    let of_kind = |item: &&Value| {
+        text(&item["pk"]["S"]).starts_with(partition) && text(&item["sk"]["S"]).starts_with(sort)
+    };
+    let items: Vec<_> = list(&tables[table]).iter().filter(of_kind).collect();
+    assert!(!items.is_empty(), "no {start} in {table}");
+    for item in items {
+        let body = text(&item["body"]["S"]).parse().unwrap();
+        assert!(holds(&rewrite(&body), &body), "{body}");
     }
 }
 
@@ -268,4 +294,25 @@ fn record_the_present_format() {
     );
     serde_json::to_writer_pretty(fs::File::create_new(root().join(name)).unwrap(), &tables)
         .unwrap();
+}
+
+#[test]
+#[ignore = "writes a fixture, once for each format"]
+fn record_the_care_kinds() {
+    let sandbox = Sandbox::start("v4", "tickets.automatic = ['handover']");
+    crate::care::story(&sandbox);
+    let agent = sandbox.agent(json!({"agent": "care-agent"}));
+    let draft = agent.ask(
+        "draft_ticket",
+        json!({"kind": "handover", "description": "Call back."}),
+    );
+    agent.reaches(text(&draft["requestId"]), "submitted");
+    let mut drafts = list(&sandbox.items(Table::Drafts)).to_vec();
+    drafts.retain(|it| it["sk"]["S"] == "record" || text(&it["pk"]["S"]).starts_with("customer#"));
+    let name = format!(
+        "tests/stored/care/format-{}.json",
+        std::env::var("FORMAT").unwrap()
+    );
+    let file = fs::File::create_new(root().join(name)).unwrap();
+    serde_json::to_writer_pretty(file, &json!({"Drafts": drafts})).unwrap();
 }

@@ -219,3 +219,48 @@ fn a_preset_never_adds_trust() {
         "access"
     );
 }
+
+#[test]
+fn the_care_settings_are_refused_with_their_fix() {
+    let drafts = "[apis.TMF621]\n[agents.care]\nscopes = ['tickets:draft']";
+    for (addition, problem) in [
+        (
+            "[tickets]\nautomatic = ['Fault']",
+            "may hold only `handover` and `complaint`",
+        ),
+        ("[tickets]\nautomatic = ['praise']", "is not one of fault"),
+        ("[tickets]\nper_customer = 0", "between 1 and 100"),
+        (
+            "[links]\nbank_details = 'https://example.com/{bill}'",
+            "use `{account}`",
+        ),
+        ("[apis.TMF678.states]\nabo = 'weekly'", "standard states"),
+        (drafts, "`gateway.clients.ticketing` is missing"),
+    ] {
+        let message = with(addition).unwrap_err().message;
+        assert!(message.contains(problem), "{message}");
+    }
+    let client = |id: &str| {
+        let named = EXAMPLE.replace(
+            "# ticketing = \"atf-tickets\"",
+            &format!("ticketing = '{id}'"),
+        );
+        parse(&format!("{named}\n{drafts}"))
+            .map(drop)
+            .map_err(|it| it.message)
+    };
+    assert_eq!(client("atf-tickets"), Ok(()));
+    for shared in ["atf-exchange", "atf-ordering"] {
+        assert!(client(shared).unwrap_err().contains("a client of its own"));
+    }
+}
+
+#[test]
+fn a_servicenow_configuration_from_before_suspensions_gets_that_vendors_actions() {
+    for (profile, action) in [("servicenow", "suspend"), ("v5", "")] {
+        let mut config = with(&format!("[apis.TMF622]\nprofile = '{profile}'")).unwrap();
+        config.apis.orders_mut().body = OrderBody::default();
+        config.add_status_actions();
+        assert_eq!(config.apis.get(Api::Orders).body.suspend_action, action);
+    }
+}

@@ -9,12 +9,12 @@ use atf_domain::{Result, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Reader, Recheck};
 use atf_engine::{State, Status, view::View};
 use atf_upstream::Delivery;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub const READER: Reader =
     Reader::action::<OrderChange>(&draft::kind("order change", "oc-", "draft_order_change"));
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct OrderChange {
     pub change: Change,
 }

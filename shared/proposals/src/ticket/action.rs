@@ -9,7 +9,7 @@ use atf_domain::{Id, Result, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Kind, Observation, Reader, Recheck, Rules};
 use atf_engine::{Status, view::View};
 use atf_platform::{control::Switch, workflow::Machine};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub const READER: Reader = Reader::action::<Ticket>(&Kind {
     reference: "ticketId",
@@ -24,7 +24,7 @@ pub const READER: Reader = Reader::action::<Ticket>(&Kind {
     ..draft::kind("ticket", PREFIX, "draft_ticket")
 });
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Ticket {
     pub report: Report,
 }

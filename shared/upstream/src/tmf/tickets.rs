@@ -182,6 +182,14 @@ impl Session<'_> {
     }
 
     fn read_ticket(&self, raw: &RawTicket) -> Read<Owned<Ticket>> {
+        // ServiceNow lists every kind of party, with an empty id where there is none.
+        if raw
+            .related_party
+            .whole()
+            .is_ok_and(|all| !all.iter().any(Party::has_id))
+        {
+            return Read::Withheld(Gap::Unnamed);
+        }
         self.if_owned(&raw.related_party, || {
             let marker = raw.marker();
             let words = marker
