@@ -3,11 +3,14 @@
 import json
 import subprocess
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any
 
 from loopback import compact
 from runtime import BenchError
+
+SANDBOX = Path(__file__).parents[2] / "infra/config/sandbox.toml"
 
 
 def applied_configuration(atf: Path, stubs_url: str) -> str:
@@ -21,8 +24,14 @@ def applied_configuration(atf: Path, stubs_url: str) -> str:
 
 
 def catalogue_bytes(atf: Path) -> int:
-    shown = ("name", "description", "inputSchema")
-    return len(compact([{part: tool[part] for part in shown} for tool in _ask(atf, "tools")]))
+    """For the sandbox's agent that is told most."""
+    shown, tools = ("name", "description", "inputSchema"), _ask(atf, "tools")
+
+    def told(scopes: list[str]) -> int:
+        own = (tool for tool in tools if set(tool["scopes"]) <= set(scopes))
+        return len(compact([{part: tool[part] for part in shown} for tool in own]))
+
+    return max(told(it["scopes"]) for it in tomllib.loads(SANDBOX.read_text())["agents"].values())
 
 
 def _ask(atf: Path, *arguments: str) -> Any:

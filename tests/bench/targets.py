@@ -66,7 +66,7 @@ def _ours_alone(figures: Figures) -> Iterator[Row]:
     yield Row(measure, str(trips), "1", trips <= 1)
 
     size = figures.catalogue_bytes
-    measure = "Names, descriptions and input schemas of all tools"
+    measure = "Names, descriptions and input schemas, for one sandbox agent"
     yield Row(measure, f"{size:,} bytes", "at most 10,000 bytes", size <= 10_000)
 
     for what, sizes in figures.sizes.items():

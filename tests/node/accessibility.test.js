@@ -23,6 +23,7 @@ import {
   draftSeats,
   MOBILE,
   newcomer,
+  propose,
   requestRefund,
   upTo,
 } from "./support/proposals.js";
@@ -31,6 +32,9 @@ import { caller, consoleUrl, reconfigure, superviseOrders, unique } from "./supp
 /** 320 pixels is the width at which WCAG requires that nothing scrolls sideways. */
 const SCREENS = { phone: { width: 320, height: 640 }, desktop: { width: 1280, height: 800 } };
 const LONG_WORD = "W".repeat(80);
+
+/** A new user of the starting data's customer. */
+const regular = (agent) => caller({ agent, user: unique("user"), customer: "cust-1001" });
 
 /** How to reach each page. */
 const PAGES = {
@@ -62,6 +66,31 @@ const PAGES = {
   async "a change's review"(page) {
     const agent = await caller({ user: "alice", customer: "cust-2040", case: "CS-118204" });
     await signIn(page, (await draftChange(agent)).approvalUrl, agent.user);
+  },
+  async "a dispute"(page) {
+    const agent = await regular("billing-agent");
+    const dispute = { kind: "billing_dispute", billId: "bill-1001-3", description: LONG_WORD };
+    await signIn(page, (await propose(agent, "draft_ticket", dispute)).approvalUrl, agent.user);
+  },
+  async "a cancellation"(page) {
+    const agent = await regular("care-agent");
+    const change = { orderId: "po-48213", action: "cancel", reason: "Found a better price." };
+    const draft = await propose(agent, "draft_order_change", change);
+    await signIn(page, draft.approvalUrl, agent.user);
+  },
+  async "a visit that was moved"(page) {
+    const agent = await regular("care-agent");
+    const { slots } = await agent.call("find_appointments", { orderId: "po-48213" });
+    const change = { orderId: "po-48213", action: "reschedule", slotId: slots[2].slotId };
+    const draft = await propose(agent, "draft_order_change", change);
+    await decide(agent.user, draft, "approve");
+    await draft.reaches("submitted");
+    await signIn(page, draft.approvalUrl, agent.user);
+  },
+  async "a suspension"(page) {
+    const agent = await regular("shop-agent");
+    const draft = await draftOrder(agent, [{ action: "suspend", productId: "prod-mobile-1" }]);
+    await signIn(page, draft.approvalUrl, agent.user);
   },
   async "an order that its user can withdraw"(page, agent, t) {
     t.after(() => reconfigure());

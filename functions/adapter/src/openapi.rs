@@ -205,7 +205,9 @@ fn parameters(path: &str) -> Vec<Value> {
             "name": "format", "in": "query",
             "schema": {"type": "string", "enum": Format::names()},
         })),
-        "/tools/draft_order" | "/tools/request_refund" => Some(header("Idempotency-Key")),
+        _ if path.starts_with("/tools/draft_") || path == "/tools/request_refund" => {
+            Some(header("Idempotency-Key"))
+        }
         "/a2a" => Some(header("A2A-Version")),
         _ if path.contains("{id}") => Some(
             json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}),

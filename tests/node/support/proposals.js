@@ -12,7 +12,7 @@ export const upTo = (last, first = 1) =>
 export const newcomer = (more) =>
   caller({ user: unique("user"), customer: unique("cust"), ...more });
 
-async function propose(agent, tool, input) {
+export async function propose(agent, tool, input) {
   const proposal = await agent.call(tool, input);
   assert.equal(proposal.status, "awaiting_approval");
   const status = () => agent.call("get_request_status", { requestId: proposal.requestId });

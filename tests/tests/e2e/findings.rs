@@ -91,7 +91,7 @@ fn findings(states: &str, more: &Value) -> String {
 }
 
 #[test]
-fn each_of_the_fifteen_rules_fires_on_its_own_situation() {
+fn each_rule_on_orders_and_services_fires_on_its_own_situation() {
     let none = json!({});
     let rules = [
         ("add completed completed completed active active", &none, ""),

@@ -1,5 +1,6 @@
 //! A lost phone, and a move.
 
+use crate::bookings::first_slot;
 use crate::care::submit;
 use crate::choices::{assert_says, placed};
 use crate::qualification::address;
@@ -140,5 +141,34 @@ fn a_line_moves_to_a_checked_address_on_a_date_and_the_draft_says_what_becomes_o
             item["itemTerm"][0]["duration"]["amount"]
         ]),
         json!(["modify", "10117", 24])
+    );
+}
+
+#[test]
+fn the_strict_operator_takes_a_move_with_its_visit_and_a_suspension() {
+    let own = Sandbox::start("strict", "");
+    let agent = own.agent(json!({"agent": "shop-agent", "customer": "cust-1001"}));
+    let [check, slot] = first_slot(&agent, "50101");
+    let items = json!([{"action": "move", "productId": "prod-fibre-1"}]);
+    let moving = json!({"items": items, "availabilityCheckId": check});
+    assert_eq!(
+        agent
+            .call("draft_order", moving.clone())
+            .refused("invalid_input")["field"],
+        "slotId"
+    );
+    let order = placed(
+        &agent,
+        &agent.ask("draft_order", with(moving, json!({"slotId": slot}))),
+    );
+    assert!(order["productOrderItem"][0]["appointment"]["id"].is_string());
+
+    // Its orders stay open, and its inventory lags.
+    submit(&agent, &act(&agent, "suspend", &json!("prod-fibre-1")).ok());
+    let second = act(&agent, "suspend", &json!("prod-fibre-1")).ok();
+    agent.approve(text(&second["requestId"]));
+    assert_says(
+        &agent.reaches(text(&second["requestId"]), "stale")["reason"],
+        "already suspending",
     );
 }

@@ -44,7 +44,7 @@ fn a_fault_waits_for_its_user_carries_what_is_known_and_stays_out_of_the_log() {
         .text;
     for shown in [
         "An engineer may be sent",
-        "SERVICE_IMPAIRED",
+        ">service access is active",
         words.rsplit('>').next().unwrap(),
     ] {
         assert!(
@@ -65,7 +65,7 @@ fn a_fault_waits_for_its_user_carries_what_is_known_and_stays_out_of_the_log() {
     assert_says(&ticket["description"], &words);
     assert_says(
         &ticket["note"][0]["text"],
-        "service access is active, and reported as degraded",
+        "SERVICE_IMPAIRED: service access is active",
     );
     assert_eq!(
         crate::bookings::client_of(&agent.upstream("POST TMF621")[0]),

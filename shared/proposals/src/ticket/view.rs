@@ -10,7 +10,8 @@ pub(super) fn of(report: &Report) -> View {
         (report.bill.as_ref()).map(|it| Fact::foreign("Bill number", it.to_string())),
         (report.order.as_ref()).map(|it| Fact::foreign("Order number", it.as_str())),
     ];
-    let attached = (report.observations.iter()).map(|it| Fact::foreign("Attached", it.as_str()));
+    let attached =
+        (report.observations.iter()).map(|it| Fact::foreign("Attached", without_code(it.as_str())));
     let consequence = match report.kind {
         Kind::Fault => "An engineer may be sent. Whether a visit is charged for is not known.",
         Kind::BillingDispute => "No money moves by this, and the bill may still be due.",
@@ -31,4 +32,13 @@ pub(super) fn of(report: &Report) -> View {
         names: named().map(|it| (it.id.clone(), it.to_string())).collect(),
         ..View::default()
     }
+}
+
+/// A finding's code is for the operator's staff.
+fn without_code(observation: &str) -> &str {
+    let is_code = |word: &str| word.bytes().all(|it| it.is_ascii_uppercase() || it == b'_');
+    let finding = observation
+        .split_once(": ")
+        .filter(|(code, _)| is_code(code));
+    finding.map_or(observation, |(_, detail)| detail)
 }
