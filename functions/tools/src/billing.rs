@@ -1,5 +1,5 @@
-//! Why a bill is what it is. `charges` makes its lines comparable, `matching` lays them beside those
-//! of the bill before, and `rules` is the table that reads both.
+//! Why a bill is what it is. `charges` makes its lines comparable, `matching` lays them beside
+//! those of the bill before, and `rules` is the table that reads both.
 
 mod charges;
 mod matching;

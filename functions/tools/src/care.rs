@@ -1,4 +1,4 @@
-//! A product's services, and the tickets and visits around them, as several tools read and show them.
+//! A product's services, and the customer's tickets and visits, as several tools show them.
 
 use crate::Call;
 use crate::findings::{Seen, View};
@@ -69,7 +69,7 @@ pub fn visit(visit: &Owned<Appointment>) -> parts::Visit {
         start: visit.window.map(|it| it.start),
         end: visit.window.map(|it| it.end),
         state: visit.status,
-        order_id: visit.related.first(Sort::Order).cloned(),
-        ticket_id: visit.related.first(Sort::Ticket).cloned(),
+        order_id: visit.subject(Sort::Order).cloned(),
+        ticket_id: visit.subject(Sort::Ticket).cloned(),
     }
 }

@@ -98,7 +98,7 @@ vocabulary!(TicketStatus:
     "canceled" => Cancelled);
 vocabulary!(BillState: New, OnHold, Validated, Sent, PartiallyPaid, Settled; "paid" => Settled);
 vocabulary!(LineKind:
-    Recurring, OneOff, Usage, Discount, Credit, CarriedForward;
+    Recurring, OneOff, Usage, Discount, Credit, CarriedForward, Payment;
     "recurringcharge" => Recurring, "monthly" => Recurring, "subscription" => Recurring,
     "onetime" => OneOff, "onetimecharge" => OneOff, "oneoffcharge" => OneOff,
     "nonrecurring" => OneOff, "nonrecurringcharge" => OneOff, "fee" => OneOff,
@@ -106,7 +106,7 @@ vocabulary!(LineKind:
     "productusagecharge" => Usage, "rebate" => Discount, "allowance" => Discount,
     "appliedbillingcredit" => Credit, "refund" => Credit, "previousbalance" => CarriedForward,
     "balanceforward" => CarriedForward, "broughtforward" => CarriedForward,
-    "payment" => CarriedForward, "paymentreceived" => CarriedForward);
+    "paymentreceived" => Payment);
 vocabulary!(BucketStatus: Active, Suspended, Expired;);
 
 impl TicketStatus {

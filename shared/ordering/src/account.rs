@@ -2,7 +2,7 @@
 
 use crate::Facts;
 use atf_domain::order::{Action, Contact, Line, Named};
-use atf_domain::{Api, Failure, Id};
+use atf_domain::{Api, Category, Failure, Id};
 use atf_upstream::Session;
 use atf_upstream::tmf::catalog::Label;
 
@@ -22,11 +22,15 @@ pub async fn billing(
     }
     match account(upstream, facts, lines, given).await {
         // A suspension adds nothing to a bill, and must not wait for the billing system.
-        Err(failure) if given.is_none() && !failure.is_bug() && only_suspends(lines) => {
+        Err(failure) if given.is_none() && only_suspends(lines) && !asks_or_is_bug(&failure) => {
             Ok(present_account(facts, lines).map(|account| (account.clone(), None)))
         }
         found => found,
     }
+}
+
+fn asks_or_is_bug(failure: &Failure) -> bool {
+    failure.category == Category::InvalidInput || failure.is_bug()
 }
 
 pub fn only_suspends(lines: &[Line]) -> bool {

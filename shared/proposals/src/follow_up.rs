@@ -2,7 +2,7 @@
 
 use atf_admission::Authenticated;
 use atf_domain::{Category, CustomerId, Failure, Result};
-use atf_engine::{Filter, Phase, Record, Repository};
+use atf_engine::{Filter, Phase, Record, Repository, Status};
 use atf_platform::store::Cursor;
 use atf_registry::tools::get_request_status::{Recent, Request};
 use futures::future::{try_join, try_join_all};
@@ -39,6 +39,7 @@ pub async fn recent(requests: &Repository, customer: &CustomerId) -> Result<Rece
         is_open: record.shown(now).phase() != Phase::Ended,
         created_at: record.created_at,
         summary: record.content().summary().into(),
+        notice: (record.status() == Status::Cancelled).then(|| record.notice(now).into()),
     };
     Ok(Recent {
         requests: records

@@ -156,7 +156,7 @@ fn judge(
             200..=299 => Delivery::Accepted(reply.body),
             status if settings.not_sent_statuses.contains(&status) => Delivery::NotSent(described),
             status if refuses(api, status) => {
-                // The reply may quote card data or a ticket's text, and a history keeps it for ever.
+                // The reply may quote card data or a ticket's text, which a history would keep.
                 let words = body::reason(&reply.body)
                     .filter(|_| !matches!(api, Api::Payments | Api::Tickets));
                 let words = words.and_then(|words| UpstreamText::new(&sent.redact(&words)));

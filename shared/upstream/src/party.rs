@@ -23,6 +23,7 @@ impl<T> std::ops::Deref for Owned<T> {
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct Party {
     id: Text,
+    href: Text,
     role: Text,
     #[serde(rename = "@referredType")]
     referred_type: Text,
@@ -51,7 +52,8 @@ impl Party {
 
     /// `{}`, with which some servers fill a list that they have nothing for.
     fn is_blank(&self) -> bool {
-        !(self.has_id() || self.role.is_given() || self.type_name().is_given())
+        let named = [&self.inner().href, &self.role, self.type_name()];
+        !self.has_id() && !named.iter().any(|it| it.is_given())
     }
 
     fn type_name(&self) -> &Text {

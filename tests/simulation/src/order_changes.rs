@@ -1,5 +1,5 @@
-//! One open order, which two drafts want cancelled and two want at another time. Its state lags, and
-//! order management may refuse a cancellation that it has taken.
+//! One open order, which two drafts want cancelled and two want at another time. Its state lags,
+//! and order management may refuse a cancellation that it has taken.
 
 use crate::gateway::{self, Answer, Backend, reply};
 use crate::role::Work;
@@ -115,7 +115,7 @@ impl Backend for Systems {
         let order = json!({
             "id": "o", "state": if is_cancelled { "cancelled" } else { "inProgress" },
             "relatedParty": [{"id": "c1", "role": "customer"}],
-            "productOrderItem": [{"productOffering": {"name": "Fibre"}, "appointment": {"id": "v"}}],
+            "productOrderItem": [{"productOffering": {"name": "Fibre"}, "appointment": "v"}],
         });
         match collection {
             "productOrder" => vec![(order, Time::default())],

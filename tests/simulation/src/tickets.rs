@@ -1,5 +1,5 @@
-//! A fault reported twice, handovers beyond the automatic limit, and a tool that claims that a fault
-//! needs nobody. The ticket system may drop our id, and staff close tickets.
+//! A fault reported twice, handovers beyond the automatic limit, and a tool that claims that a
+//! fault needs nobody. The ticket system may drop our id, and staff close tickets.
 
 use crate::gateway::{self, Answer, Backend, reply};
 use crate::role::Work;

@@ -52,7 +52,8 @@ fn a_higher_bill_is_explained_and_its_payment_leads_to_its_refund() {
     let bill = detail();
     assert_eq!(
         each(&bill["findings"], "code").join(" "),
-        "TOTAL_CHANGED NEW_PRODUCT DISCOUNT_ENDED PART_PERIOD USAGE_OUTSIDE_ALLOWANCE ONE_OFF_CHARGE"
+        "TOTAL_CHANGED NEW_PRODUCT DISCOUNT_ENDED PART_PERIOD USAGE_OUTSIDE_ALLOWANCE \
+         ONE_OFF_CHARGE"
     );
     assert_eq!(
         (&bill["comparedWith"], list(&bill["lines"]).len()),

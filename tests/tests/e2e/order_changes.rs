@@ -80,6 +80,12 @@ fn an_order_is_cancelled_once_and_said_to_be_only_when_it_says_so() {
 #[test]
 fn a_cancellation_that_is_refused_or_lost_is_never_called_done() {
     let (agent, order) = ordered("40102");
+    agent.ask(
+        "withdraw_request",
+        json!({"requestId": cancel(&agent, &order).ok()["requestId"]}),
+    );
+    let listed = agent.ask("get_request_status", json!({}))["requests"][0].take();
+    assert_says(&listed["notice"], "not cancelled");
     for (reply, status) in [
         (
             json!({"body": {"id": "c", "state": "terminatedWithError"}}),

@@ -97,8 +97,8 @@ fn a_ticket_shows_no_note_and_nothing_of_another_customer_who_shares_it() {
     let agent = caller();
     let ticket = |id: &str, status| {
         let fields = json!({
-            "id": id, "status": status, "name": format!("Name of {id}"), "description": "Staff only",
-            "note": [{"text": "Staff only"}],
+            "id": id, "status": status, "name": format!("Name of {id}"),
+            "description": "Staff only", "note": [{"text": "Staff only"}],
             "relatedEntity": [{"id": format!("product-{id}"), "@referredType": "Product"}],
         });
         owned(&agent, fields)

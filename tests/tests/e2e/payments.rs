@@ -176,6 +176,13 @@ fn a_refund_of_several_payments_has_an_amount_and_can_be_settled_elsewhere() {
     ask(&agent, &order, json!(32)).refused("conflict");
     let asked = request_refund(&agent, &order);
     let id = text(&asked["requestId"]);
+    let found = shared().console(
+        "auditor",
+        "GET",
+        &format!("?q={}", text(&first)),
+        Value::Null,
+    );
+    assert!(found.text.contains(id), "it is not found by its payment");
     assert_eq!(
         [&asked["status"], &asked["amount"]["amount"]],
         ["escalated", "31.00"]

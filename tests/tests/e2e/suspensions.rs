@@ -24,7 +24,8 @@ fn reaches(agent: &Agent, status: &str) -> Value {
 
 fn phone(agent: &Agent, fields: Value) -> Value {
     let phone = json!({
-        "id": "phone", "name": "Mobile S", "status": "active", "productOffering": {"id": "offer-mobile-s"},
+        "id": "phone", "name": "Mobile S", "status": "active",
+        "productOffering": {"id": "offer-mobile-s"},
         "productCharacteristic": [{"name": "MSISDN", "value": "+49151000"}],
         "billingAccount": {"id": agent.account()},
     });
@@ -78,7 +79,10 @@ fn no_other_request_and_no_billing_outage_holds_up_a_suspension() {
     agent.expect("GET TMF666", json!({"status": 503, "times": 99}));
     inventory(json!({"status": "pendingTerminate"}), 1);
     let draft = act(&agent, "suspend", &id).ok();
-    let changed = json!({"name": "Mobile M", "productOffering": {"id": "offer-mobile-m"}, "status": "pendingTerminate"});
+    let changed = json!({
+        "name": "Mobile M", "productOffering": {"id": "offer-mobile-m"},
+        "status": "pendingTerminate",
+    });
     inventory(changed, 99);
     let item = placed(&agent, &draft)["productOrderItem"][0].take();
     assert_eq!(
@@ -171,4 +175,41 @@ fn the_strict_operator_takes_a_move_with_its_visit_and_a_suspension() {
         &agent.reaches(text(&second["requestId"]), "stale")["reason"],
         "already suspending",
     );
+}
+
+#[test]
+fn a_suspension_keeps_the_account_that_was_chosen_and_is_for_the_number_that_was_shown() {
+    let agent = shared().customer();
+    let suspend = |agent: &Agent, start: Value| {
+        let items = json!([{"action": "suspend", "productId": "phone"}]);
+        let arguments =
+            json!({"items": items, "billingAccountId": agent.account(), "startDate": start});
+        agent.ask("draft_order", arguments)
+    };
+    let unbilled = phone(&agent, json!({"billingAccount": null}));
+    agent.serve("TMF637 product", json!([unbilled]));
+    let open = json!({"id": "open", "state": "inProgress", "orderDate": chrono::Utc::now()});
+    let open = owned(&agent, open);
+    agent.expect("POST TMF622", json!({"status": 201, "body": open}));
+    agent.serve("TMF622 productOrder", json!([open]));
+    // One for a holiday does not stand in for one that is needed now.
+    let holiday = json!((chrono::Utc::now() + chrono::TimeDelta::days(30)).date_naive());
+    submit(&agent, &suspend(&agent, holiday.clone()));
+    let again = suspend(&agent, holiday);
+    agent.approve(text(&again["requestId"]));
+    agent.reaches(text(&again["requestId"]), "stale");
+    submit(&agent, &suspend(&agent, Value::Null));
+    let accounts = agent
+        .upstream("POST TMF622")
+        .into_iter()
+        .map(|it| it["body"]["billingAccount"]["id"].clone());
+    assert_eq!(Vec::from_iter(accounts), [agent.account(), agent.account()]);
+
+    let agent = shared().customer();
+    agent.expect("GET TMF637", json!({"records": [phone(&agent, json!({}))]}));
+    let draft = suspend(&agent, Value::Null);
+    let renumbered = json!({"productCharacteristic": [{"name": "MSISDN", "value": "+49151999"}]});
+    agent.serve("TMF637 product", json!([phone(&agent, renumbered)]));
+    agent.approve(text(&draft["requestId"]));
+    agent.reaches(text(&draft["requestId"]), "stale");
 }

@@ -85,13 +85,13 @@ fn each_bucket_is_proved_and_another_numbers_charges_are_not_this_lines() {
         json!([{"id": "n", "consumptionSummary": [counter("outOfBucket", "global", 55.0, "EUR")]}]);
     let usage = usage_from(json!([
         {
-            "product": [{"id": "theirs"}], "logicalResource": charged,
+            "product": [{"id": "theirs"}], "logicalResource": charged, "lastUpdate": "2020-02-01",
             "bucket": [
                 bucket("shared", json!({"product": [{"id": "theirs"}, {"id": "line"}]})),
                 {"id": "x", "name": "theirs"},
             ],
         },
-        {"bucket": [
+        {"lastUpdate": "2020-01-01", "bucket": [
             bucket("contested", json!({"relatedParty": party("other")})),
             bucket("elsewhere", json!({"partyAccount": {"id": "account-other"}})),
             {"id": "y", "name": "nobody's"},
@@ -107,6 +107,31 @@ fn each_bucket_is_proved_and_another_numbers_charges_are_not_this_lines() {
     assert_eq!(
         (&usage["outsideAllowances"], &usage["incomplete"]),
         (&Value::Null, &json!(true))
+    );
+}
+
+#[test]
+fn reports_of_one_date_count_together_and_another_lines_report_adds_no_charge() {
+    let charge = |amount| json!([counter("outOfBucket", "global", amount, "EUR")]);
+    let own = json!([{"id": "$customer", "role": "customer"}]);
+    let usage = usage_from(json!([
+        {
+            "logicalResource": [{"id": "other-number", "consumptionSummary": charge(25.0)}],
+            "bucket": [{"id": "pool", "name": "Data", "relatedParty": own}],
+        },
+        {"bucket": [bucket("Calls", json!({}))]},
+        {"bucket": [
+            bucket("Calls", json!({})),
+            bucket("Data", json!({"bucketCounter": charge(12.0)})),
+        ]},
+    ]));
+    assert_eq!(
+        each(&usage["allowances"], "name"),
+        ["Data", "Calls", "Data"]
+    );
+    assert_eq!(
+        usage["outsideAllowances"],
+        json!([{"charge": {"amount": "12.00", "currency": "EUR"}}])
     );
 }
 

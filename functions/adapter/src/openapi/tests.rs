@@ -88,7 +88,8 @@ fn each_parameter_is_declared_on_the_routes_that_read_it() {
         ("A2A-Version", "/a2a"),
         (
             "Idempotency-Key",
-            "/tools/draft_order /tools/draft_order_change /tools/draft_ticket /tools/request_refund",
+            "/tools/draft_order /tools/draft_order_change /tools/draft_ticket \
+             /tools/request_refund",
         ),
     ] {
         let declaring = paths_where(|operation| {

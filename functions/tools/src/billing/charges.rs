@@ -1,7 +1,7 @@
 //! One bill's lines with one amount each, and whether they come to its total.
 
 use atf_domain::order::Named;
-use atf_domain::states::LineKind::{self, CarriedForward, Credit, Discount};
+use atf_domain::states::LineKind::{self, CarriedForward, Credit, Discount, Payment};
 use atf_domain::{Api, Decimal, Money, UpstreamText};
 use atf_upstream::tmf::bills::{Bill, Days, Line};
 use atf_upstream::{Listing, Owned, Session};
@@ -101,7 +101,7 @@ struct Reading {
 impl Reading {
     fn amount(self, line: &Line) -> Option<Amount> {
         let amount = Amount::of(line.gross, line.net, self.before_tax)?;
-        let negates = self.negates_credits && matches!(line.kind, Discount | Credit);
+        let negates = self.negates_credits && matches!(line.kind, Discount | Credit | Payment);
         Some(if negates {
             amount.with(-amount.money.amount().abs())
         } else {
@@ -120,8 +120,11 @@ impl Reading {
                 gap.amount().round_dp(gap.currency().decimals()).is_zero(),
             ))
         };
-        // An earlier bill's balance may be listed, and be no part of this one's total.
-        match (compare(&|_| true), compare(&|it| it.kind != CarriedForward)) {
+        // An earlier bill's balance and its payment may be listed, and be no part of this total.
+        match (
+            compare(&|_| true),
+            compare(&|it| !matches!(it.kind, CarriedForward | Payment)),
+        ) {
             (Some((.., true)), _) | (_, Some((.., true))) => Agreement::AddsUp,
             (Some((lines, total, _)), _) => Agreement::Differs { lines, total },
             (None, _) => Agreement::Unchecked,
@@ -196,6 +199,26 @@ impl Charges {
             (Agreement::Differs { .. }, None) => true,
             _ => !self.is_whole,
         }
+    }
+
+    /// What earlier bills leave on this one after the payments that it lists, if they are named.
+    pub(super) fn carried(&self) -> Option<Option<Amount>> {
+        self.of_kind(CarriedForward).next()?;
+        let paid = self
+            .of_kind(Payment)
+            .map(|it| Some(it.amount?.with(-it.amount?.money.amount().abs())));
+        Some(sum(self
+            .of_kind(CarriedForward)
+            .map(|it| it.amount)
+            .chain(paid)))
+    }
+
+    /// Whether every line, of whatever kind, is in the total.
+    pub(super) fn totals_all(&self) -> bool {
+        let all = sum(self.lines.iter().map(|it| it.amount));
+        all.is_some_and(|all| {
+            Amount::of(self.bill.gross, self.bill.net, all.before_tax) == Some(all)
+        })
     }
 
     pub fn of_kind(&self, kind: LineKind) -> impl Iterator<Item = &Charge> {

@@ -34,26 +34,47 @@ pub(super) fn pairs<'a>(
     before: &'a Charges,
     kinds: &[LineKind],
 ) -> Vec<Pair<'a>> {
-    let mut by_name: BTreeMap<_, Pair> = BTreeMap::new();
-    let of_kinds =
-        |charges: &'a Charges| charges.lines.iter().filter(|it| kinds.contains(&it.kind));
-    of_kinds(now).for_each(|it| by_name.entry(it.key()).or_default().now.push(it));
-    of_kinds(before).for_each(|it| by_name.entry(it.key()).or_default().before.push(it));
-
-    // What is left over on both bills was renamed, if it is one product's or costs the same.
-    let (mut pairs, mut renamed) = (Vec::new(), BTreeMap::<_, Pair>::new());
-    for ((product, name), pair) in by_name {
-        if !pair.now.is_empty() && !pair.before.is_empty() {
-            pairs.push(pair);
-            continue;
-        }
-        let cost = total(&pair.now)
-            .or(total(&pair.before))
-            .map_or(name, |it| it.to_string());
-        let rest = renamed.entry(product.ok_or(cost)).or_default();
-        rest.now.extend(pair.now);
-        rest.before.extend(pair.before);
-    }
-    pairs.extend(renamed.into_values());
+    let of_kinds = |charges: &'a Charges| {
+        charges
+            .lines
+            .iter()
+            .filter(|it| kinds.contains(&it.kind))
+            .collect()
+    };
+    let mut rest = Pair {
+        now: of_kinds(now),
+        before: of_kinds(before),
+    };
+    let mut pairs = rest.take_matched(|it| (it.key().0, it.name.as_ref()));
+    pairs.extend(rest.take_matched(Charge::key));
+    // What is left on both bills was renamed, if it is one product's or costs the same.
+    let cost = |it: &Charge| it.amount.map_or(it.key().1, |amount| amount.to_string());
+    pairs.extend(rest.take_matched(|it| (it.kind, it.key().0.ok_or_else(|| cost(it)))));
+    pairs.extend(rest.grouped(Charge::key));
     pairs
+}
+
+impl<'a> Pair<'a> {
+    fn grouped<K: Ord>(self, key: impl Fn(&'a Charge) -> K) -> impl Iterator<Item = Self> {
+        let mut groups: BTreeMap<K, Self> = BTreeMap::new();
+        self.now
+            .into_iter()
+            .for_each(|it| groups.entry(key(it)).or_default().now.push(it));
+        self.before
+            .into_iter()
+            .for_each(|it| groups.entry(key(it)).or_default().before.push(it));
+        groups.into_values()
+    }
+
+    /// Takes out the lines whose key is on both bills.
+    fn take_matched<K: Ord>(&mut self, key: impl Fn(&'a Charge) -> K) -> Vec<Self> {
+        let groups = std::mem::take(self).grouped(key);
+        let (matched, left): (Vec<_>, Vec<_>) =
+            groups.partition(|it| !it.now.is_empty() && !it.before.is_empty());
+        for pair in left {
+            self.now.extend(pair.now);
+            self.before.extend(pair.before);
+        }
+        matched
+    }
 }

@@ -273,16 +273,16 @@ fn unpaid_balance(statement: &Statement) -> Vec<String> {
     };
     let due = (bill.amount_due.zip(bill.gross).filter(is_more))
         .map(|(due, total)| format!("The amount due, {due}, is more than this bill's {total}"));
-    // A previous balance is often listed with the payment that has settled it.
-    let lines: Vec<_> = statement.current.of_kind(CarriedForward).collect();
+    // A balance that is listed only for information may have been paid since.
     let is_settled = statement
         .previous
         .as_ref()
         .is_some_and(|it| it.bill.state == Settled);
+    let counts = !is_settled || statement.current.totals_all();
     let is_owed =
-        !lines.is_empty() && total(&lines).is_none_or(|it| it.money.amount() > Decimal::ZERO);
-    let carried =
-        (is_owed && !is_settled).then(|| format!("Earlier bills leave {}", words(total(&lines))));
+        |left: &Option<Amount>| counts && left.is_none_or(|it| it.money.amount() > Decimal::ZERO);
+    let carried = (statement.current.carried().filter(is_owed))
+        .map(|it| format!("Earlier bills leave {}", words(it)));
     let earlier = statement.earlier.iter();
     let earlier = earlier.filter_map(|it| Some(format!("Bill {} is {}", it.named(), left(it)?)));
     due.into_iter().chain(carried).chain(earlier).collect()

@@ -316,3 +316,44 @@ fn a_balance_that_is_paid_or_in_credit_or_a_bill_on_hold_is_no_debt() {
         assert_eq!(findings(now, before), [""; 0]);
     }
 }
+
+#[test]
+fn a_balance_in_the_total_is_a_cause_and_an_unsigned_payment_is_no_debt() {
+    let with = |total, more: Vec<Line>| charges(total, more.into_iter().chain(usual()).collect());
+    let balance = || line(CarriedForward, "account", "48");
+    assert_eq!(
+        findings(with("83", vec![balance()]), charges("35", usual()))[1..],
+        ["UNPAID_BALANCE: Earlier bills leave EUR 48.00."]
+    );
+    let mut before = charges("35", usual());
+    before.bill.state = BillState::Unknown;
+    assert_eq!(
+        findings(
+            with("35", vec![balance(), line(Payment, "account", "48")]),
+            before
+        ),
+        [""; 0]
+    );
+}
+
+#[test]
+fn a_credit_does_not_hide_an_ended_discount_and_a_second_number_is_no_price_rise() {
+    let mobile = |name| Line {
+        product: None,
+        ..named(name, line(Recurring, "-x", "20"))
+    };
+    let before = vec![mobile("Mobile 0171 111"), line(Discount, "fibre", "-10")];
+    let now = vec![
+        mobile("Mobile 0171 111"),
+        mobile("Mobile 0171 222"),
+        line(Credit, "fibre", "-15"),
+    ];
+    assert_eq!(
+        findings(charges("25", now), charges("10", before))[1..],
+        [
+            "NEW_PRODUCT: Mobile 0171 222 is new on this bill, at EUR 20.00.",
+            "DISCOUNT_ENDED: fibre discount took off EUR 10.00, and is gone.",
+            "CREDIT: fibre credit is a credit of EUR 15.00."
+        ]
+    );
+}

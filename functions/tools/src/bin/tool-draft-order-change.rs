@@ -53,7 +53,7 @@ fn check_slot(call: &Call<'_>, input: &Input) -> Result<(), Failure> {
         ),
         (Action::Reschedule, None) => Failure::invalid(
             SLOT_ID,
-            "is required to reschedule. Call find_appointments with `orderId`, and ask the customer.",
+            "is required to reschedule. Call find_appointments with `orderId` first.",
         ),
         (Action::Cancel, Some(_)) => {
             Failure::invalid(SLOT_ID, "has no meaning for cancel. Leave it out.")

@@ -38,7 +38,7 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
                 .moves_only =>
         {
             return Err(Failure::conflict(
-                "This operator arranges a new line's visit after the order. Draft it without a slot.",
+                "This operator arranges a new line's visit itself. Draft the order without a slot.",
             ));
         }
         (Some(id), None) => {

@@ -141,7 +141,10 @@ impl Records {
 
 impl Dialect {
     pub fn bill(self, bill: &Bill) -> Value {
-        let payment = |(id, cents): &(String, i64)| json!({"appliedAmount": euros(*cents), "payment": reference("Payment", id, "Payment")});
+        let payment = |(id, cents): &(String, i64)| {
+            let payment = reference("Payment", id, "Payment");
+            json!({"appliedAmount": euros(*cents), "payment": payment})
+        };
         let state = match (bill.remaining(), bill.payments.len()) {
             (0, _) => "settled",
             (_, 0) => "sent",

@@ -92,6 +92,7 @@ impl Dialect {
             json!({"@type": "Note", "author": "Back office", "text": "Staff only: a grumbler"});
         let notes = list(&ticket.posted, "/note").iter().cloned().chain([staff]);
         let external = |id| json!([{"@type": "ExternalIdentifier", "id": id}]);
+        let parties = |id| self.parties(id, "RelatedPartyRefOrPartyRoleRef");
         let mut fields = json!({
             "name": posted("name"), "description": posted("description"),
             "ticketType": posted("ticketType"), "severity": posted("severity"),
@@ -99,8 +100,7 @@ impl Dialect {
             "expectedResolutionDate": self.time(Some(ticket.opened + TimeDelta::days(7))),
             "externalId": self.only(V4, &ticket.external_id),
             "externalIdentifier": self.only(V5, ticket.external_id.as_ref().map(external)),
-            "relatedParty":
-                ticket.customer.as_ref().map(|id| self.parties(id, "RelatedPartyRefOrPartyRoleRef")),
+            "relatedParty": ticket.customer.as_deref().map(parties),
             "relatedEntity": subjects.collect::<Vec<_>>(), "note": notes.collect::<Vec<_>>(),
         });
         if let (ServiceNow, Some(fields)) = (self, fields.as_object_mut()) {

@@ -1,6 +1,6 @@
 //! Allowances of the mobile lines and their add-ons. v4 has two APIs for them, and both are served.
 
-use super::dialect::Dialect::{self, V4, V5};
+use super::dialect::Dialect::{self, V5};
 use super::dialect::entity;
 use super::messages::{Answer, error, text};
 use super::records::{Product, Records, new_id};
@@ -23,11 +23,12 @@ enum Shape {
     Query(Dialect),
 }
 
-fn counter(kind: &str, level: &str, amount: f64, units: &str) -> Value {
-    json!({
-        "@type": "BucketCounter", "counterType": kind, "level": level,
-        "value": {"amount": amount, "units": units},
-    })
+struct Bucket {
+    id: &'static str,
+    name: &'static str,
+    /// Gigabytes, by each user if it is shared.
+    used: Vec<(Option<&'static str>, f64)>,
+    left: Option<f64>,
 }
 
 impl Records {
@@ -59,63 +60,47 @@ impl Records {
     }
 }
 
-fn report(product: &Product, shape: Shape) -> Option<Value> {
+fn buckets(product: &Product) -> Option<Vec<Bucket>> {
     let (_, used, left) = DATA.iter().find(|(offer, ..)| *offer == product.offer.id)?;
-    product.started?;
-    let dialect = if shape == Shape::Query(V5) { V5 } else { V4 };
-    let today = Utc::now().date_naive().and_time(NaiveTime::MIN).and_utc();
-    let period = json!({"startDateTime": today, "endDateTime": today + Months::new(1)});
-    let is_line = product.offer.category == "Mobile";
-    let outside = is_line.then(|| counter("outOfBucket", "global", 2.4, "EUR"));
+    let own = Bucket {
+        id: "data",
+        name: "Data",
+        used: vec![(None, *used)],
+        left: *left,
+    };
+    let shared = is_line(product).then(|| Bucket {
+        id: "household",
+        name: "Household data",
+        used: vec![(Some("Account holder"), 0.5), (Some("Robin Flatmate"), 2.0)],
+        left: None,
+    });
+    product
+        .started
+        .map(|_| [own].into_iter().chain(shared).collect())
+}
+
+fn is_line(product: &Product) -> bool {
+    product.offer.category == "Mobile"
+}
+
+fn outside(product: &Product) -> Option<Value> {
+    let value = json!({"amount": 2.4, "units": "EUR"});
+    let counter =
+        json!({"@type": "ConsumptionSummary", "counterType": "outOfBucket", "value": value});
+    is_line(product).then_some(counter)
+}
+
+fn report(product: &Product, shape: Shape) -> Option<Value> {
+    let buckets = buckets(product)?
+        .into_iter()
+        .map(|it| shape.bucket(product, &it));
+    let buckets = Value::from_iter(buckets);
     let calls =
         json!({"@type": "ConsumptionSummary", "counterType": "voice", "valueName": "Unlimited"});
-    let own = json!({
-        "@type": "ProductRef", "id": product.id,
-        "outOfBucketCounter": (outside.iter().filter(|_| shape == Shape::Report)).collect::<Vec<_>>(),
-    });
-    let parties = dialect.parties(&product.customer, "RelatedPartyRefOrPartyRoleRef");
-    let bucket = |name: &str, counters: Value, left: Option<f64>| {
-        let balance = json!({
-            "remainingValue": left.map(|amount| json!({"amount": amount, "units": "GB"})),
-            "validFor": period,
-        });
-        let stated = |field| balance.get(field).filter(|_| shape != Shape::Report);
-        let fields = json!({
-            "name": name, "usageType": "data", "isShared": name != "Data", "product": [own],
-            "bucketCounter": counters, "relatedParty": (shape != Shape::Report).then_some(&parties),
-            "remainingValue": stated("remainingValue"), "validFor": stated("validFor"),
-            "bucketBalance": (shape == Shape::Report).then_some([&balance]),
-        });
-        entity("Bucket", &format!("{}-{}", product.id, name.len()), fields)
-    };
-    let mut buckets = vec![bucket(
-        "Data",
-        json!([counter("used", "global", *used, "GB")]),
-        *left,
-    )];
-    if is_line {
-        let member = |name: &str, amount| {
-            let mut counter = counter("used", "detailed by user", amount, "GB");
-            let person = json!({"@type": "PartyRef", "@referredType": "Individual", "id": name, "name": name});
-            let user = match dialect {
-                V5 => {
-                    json!({"@type": "RelatedPartyRefOrPartyRoleRef", "role": "member", "partyOrPartyRole": person})
-                }
-                _ => person,
-            };
-            counter
-                .as_object_mut()
-                .map(|fields| fields.insert("user".into(), user));
-            counter
-        };
-        let counters = json!([member("Account holder", 0.5), member("Robin Flatmate", 2.0)]);
-        buckets.push(bucket("Household data", counters, None));
-    }
-    let summaries: Vec<_> = outside
-        .into_iter()
-        .chain(is_line.then_some(calls))
-        .collect();
-    let named = json!([{"@type": "UsageConsumptionProductRef", "id": product.id, "consumptionSummary": summaries}]);
+    let summaries = outside(product).map(|outside| [outside, calls]);
+    let named = json!([{
+        "@type": "UsageConsumptionProductRef", "id": product.id, "consumptionSummary": summaries,
+    }]);
     let (kind, fields) = match shape {
         Shape::Report => ("UsageConsumptionReport", json!({"bucket": buckets})),
         Shape::Query(V5) => (
@@ -128,4 +113,57 @@ fn report(product: &Product, shape: Shape) -> Option<Value> {
         ),
     };
     Some(entity(kind, &format!("report-{}", product.id), fields))
+}
+
+impl Shape {
+    fn bucket(self, product: &Product, bucket: &Bucket) -> Value {
+        let today = Utc::now().date_naive().and_time(NaiveTime::MIN).and_utc();
+        let period = json!({"startDateTime": today, "endDateTime": today + Months::new(1)});
+        let left = bucket
+            .left
+            .map(|amount| json!({"amount": amount, "units": "GB"}));
+        let mut fields = match self {
+            Self::Report => json!({
+                "bucketBalance": [{"remainingValue": left, "validFor": period}],
+                "product": [{
+                    "id": product.id, "outOfBucketCounter": Vec::from_iter(outside(product)),
+                }],
+            }),
+            Self::Query(dialect) => json!({
+                "remainingValue": left, "validFor": period,
+                "product": [{"@type": "ProductRef", "id": product.id}],
+                "relatedParty": dialect.parties(&product.customer, "RelatedPartyRefOrPartyRoleRef"),
+            }),
+        };
+        let counters = bucket
+            .used
+            .iter()
+            .map(|(user, amount)| self.counter(*user, *amount));
+        if let Some(fields) = fields.as_object_mut() {
+            fields.insert("name".into(), bucket.name.into());
+            fields.insert("isShared".into(), (bucket.used.len() > 1).into());
+            fields.insert("bucketCounter".into(), counters.collect());
+        }
+        entity("Bucket", &format!("{}-{}", product.id, bucket.id), fields)
+    }
+
+    fn counter(self, user: Option<&str>, amount: f64) -> Value {
+        let person = |name| {
+            let party = json!({
+                "@type": "PartyRef", "@referredType": "Individual", "id": name, "name": name,
+            });
+            match self {
+                Self::Query(V5) => json!({
+                    "@type": "RelatedPartyRefOrPartyRoleRef", "role": "member",
+                    "partyOrPartyRole": party,
+                }),
+                _ => party,
+            }
+        };
+        json!({
+            "@type": "BucketCounter", "counterType": "used", "user": user.map(person),
+            "level": user.map_or("global", |_| "detailed by user"),
+            "value": {"amount": amount, "units": "GB"},
+        })
+    }
 }

@@ -26,7 +26,7 @@ pub(super) async fn hold(cx: &Context<'_>, purchase: &Purchase) -> Result<Rechec
         let mut writes = Vec::new();
         for (action, product) in lines().filter_map(|it| Some((it.action, it.product.as_ref()?))) {
             let taken = match action.sets_status() {
-                true => take_status(cx, action, &product.id).await?,
+                true => take_status(cx, purchase, action, &product.id).await?,
                 false => take_product(cx, &product.id).await?,
             };
             match taken {
@@ -61,14 +61,27 @@ async fn take_product(cx: &Context<'_>, product: &Id) -> Result<Taking> {
 }
 
 /// A lost phone cannot wait for other work on its line. So a suspension gives way only to another
-/// suspension that is known to be under way, and so does a resumption to its like.
-async fn take_status(cx: &Context<'_>, action: Action, product: &Id) -> Result<Taking> {
+/// that is known to be under way, waits for nothing else and starts no later. So does a resumption.
+async fn take_status(
+    cx: &Context<'_>,
+    purchase: &Purchase,
+    action: Action,
+    product: &Id,
+) -> Result<Taking> {
+    let start = |purchase: &Purchase| purchase.details.as_ref()?.start;
     let (sort, doing) = match action {
         Action::Suspend => ("suspension", "suspending"),
         _ => ("resumption", "resuming"),
     };
     let objection = async |rival: &State| {
-        let is_under_way = match (rival.status(), read::<Order>(rival)?.submission.order_id) {
+        let Order {
+            purchase: theirs,
+            submission,
+        } = read(rival)?;
+        let serves =
+            theirs.lines.iter().all(|it| it.action == action) && start(&theirs) <= start(purchase);
+        let is_under_way = match (rival.status(), submission.order_id) {
+            _ if !serves => false,
             (Approved | Sending, _) => true,
             (Done, Some(order)) => {
                 let order = cx.tolerate(cx.upstream.order(&order).await)?.flatten();

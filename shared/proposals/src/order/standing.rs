@@ -55,9 +55,7 @@ pub(super) async fn confirm(
     products.records.retain(|product| !product.is_hidden);
     let facts = Facts::about(upstream, &items, products.records, cx.now().date_naive()).await?;
     if let Some(details) = (purchase.details.as_mut()).filter(|_| only_suspends(&purchase.lines)) {
-        let billing = atf_ordering::billing(upstream, &facts, &purchase.lines, None).await?;
-        let (account, contact) = billing.unzip();
-        (details.account, details.contact) = (account, contact.flatten());
+        follow_account(cx, &facts, &purchase.lines, details).await?;
     }
     let outcome = match &purchase.details {
         Some(details) => match facts.lines(&items, start) {
@@ -78,16 +76,39 @@ pub(super) async fn confirm(
     })
 }
 
-/// Another request may have changed the product's plan. It is still the line that was approved, as
-/// long as it has the same number or address.
+/// Another request may have changed the product's plan, and with that its name.
 fn follow_product(line: &mut Line, now: &Product) {
-    let is_same_line = line.known_as.is_some() && line.known_as.as_ref() == now.known_as();
-    if let Some(then) = line.product.as_mut().filter(|_| is_same_line) {
+    if let Some(then) = line
+        .product
+        .as_mut()
+        .filter(|_| line.former_offer != now.offer)
+    {
         then.name.clone_from(&now.priced.name);
     }
     line.former_offer.clone_from(&now.offer);
     line.specification.clone_from(&now.specification);
     line.account = now.account.as_ref().map(|it| it.id.clone());
+}
+
+/// An account that cannot be proved just now is left out, unless the product itself names it.
+async fn follow_account(
+    cx: &Context<'_>,
+    facts: &Facts,
+    lines: &[Line],
+    details: &mut Details,
+) -> Result<()> {
+    let approved = details.account.as_ref().map(|it| it.id.clone());
+    let chosen = approved
+        .as_ref()
+        .filter(|_| lines.iter().all(|it| it.account.is_none()));
+    let now = cx.tolerate(atf_ordering::billing(cx.upstream, facts, lines, chosen).await)?;
+    let (account, contact) = now.flatten().unzip();
+    let is_same = account.as_ref().map(|it| &it.id) == approved.as_ref();
+    details.contact = contact
+        .flatten()
+        .or(details.contact.take().filter(|_| is_same));
+    details.account = account;
+    Ok(())
 }
 
 fn gone(offer: &Id, obstacle: Option<&Obstacle>) -> Recheck {
@@ -234,12 +255,16 @@ fn compare_product(
         || (now.priced.prices.is_empty() && !same_prices)
         || (now.is_partial && !same_term)
         || (now.offer.is_none() && line.former_offer.is_some());
+    let is_another_line = line.action == Action::Suspend
+        && now
+            .known_as()
+            .is_some_and(|it| Some(it) != line.known_as.as_ref());
     let newly_bound = now.is_bound_on(start) && line.bound == Some(false);
     if unreadable || (newly_bound && now.is_partial) {
         Recheck::NotYet
     } else if (same_prices && same_term && then.name == now.priced.name)
         && (line.former_offer.is_none() || line.former_offer == now.offer)
-        && !(now.is_hidden || newly_bound)
+        && !(now.is_hidden || newly_bound || is_another_line)
     {
         Recheck::Same
     } else {

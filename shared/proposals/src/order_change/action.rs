@@ -92,7 +92,7 @@ impl Action for OrderChange {
         reconciliation::observe(cx, &self.change).await
     }
 
-    /// A draft's own `cancelled` says that it was withdrawn, so no notice leaves the order in doubt.
+    /// A draft's own `cancelled` means withdrawn, so each notice says how the order stands.
     fn notice(&self, status: Status) -> &'static str {
         match draft::status(status) {
             AwaitingApproval => "The order is unchanged. A person must approve this draft first.",

@@ -1,5 +1,5 @@
-//! Whether a ticket is still needed, and names only what is the customer's. Its content comes from a
-//! function that an agent can reach, so each id is proved again.
+//! Whether a ticket is still needed, and names only what is the customer's. Its content comes from
+//! a function that an agent can reach, so each id is proved again.
 
 use crate::draft;
 use atf_domain::ticket::Report;

@@ -60,6 +60,9 @@ pub struct Request {
     pub created_at: Time,
     /// The start of its summary. Ask by `requestId` for the rest.
     pub summary: UpstreamText,
+    /// For a `cancelled` one: that it is the request that was withdrawn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
 }
 
 /// What one keeper of requests answers without an id.

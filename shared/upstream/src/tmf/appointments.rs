@@ -19,6 +19,7 @@ use atf_domain::states::AppointmentStatus;
 use atf_domain::{Api, Failure, Id, Time, dates};
 use atf_platform::{control::Switch, secrets::Secret, store::Claimed};
 use serde::Deserialize;
+use serde_json::Value;
 use std::collections::BTreeSet;
 
 const API: Api = Api::Appointments;
@@ -28,7 +29,8 @@ pub struct Appointment {
     pub id: Id,
     pub status: AppointmentStatus,
     pub window: Option<Window>,
-    pub related: Related,
+    related: Related,
+    is_shared: bool,
     external_ids: Vec<String>,
 }
 
@@ -48,6 +50,11 @@ impl Appointment {
     /// Whether a technician may still come for it.
     pub fn is_ahead(&self, now: Time) -> bool {
         self.is_open() && self.window.is_none_or(|it| now < it.end)
+    }
+
+    /// What it names of this sort. Of one that is another customer's too, that may be theirs.
+    pub fn subject(&self, sort: Sort) -> Option<&Id> {
+        self.related.first(sort).filter(|_| !self.is_shared)
     }
 
     /// Whether either names the other.
@@ -194,12 +201,8 @@ impl Session<'_> {
         id: &Id,
         window: Window,
     ) -> Delivery<Id> {
-        let target = Target {
-            id: Some(id),
-            ..self.target(API)
-        };
         let body = requests::cancellation(window);
-        let posted = self.post_once(prepared, claimed, Switch::Submissions, target, &body);
+        let posted = self.change(prepared, claimed, id, &body);
         posted.await.read(|body| {
             let shown = self.appointment(&body::receipt(body)?)?;
             (shown.is_off() && shown.id == *id).then_some(shown.id)
@@ -214,12 +217,8 @@ impl Session<'_> {
         id: &Id,
         window: Window,
     ) -> Delivery<Id> {
-        let target = Target {
-            id: Some(id),
-            ..self.target(API)
-        };
         let body = requests::new_time(self.settings(API), window);
-        let posted = self.post_once(prepared, claimed, Switch::Submissions, target, &body);
+        let posted = self.change(prepared, claimed, id, &body);
         let says_no = |body: &[u8]| {
             body::receipt::<RawAppointment>(body).is_some_and(|it| it.success.flag() == Some(false))
         };
@@ -227,6 +226,21 @@ impl Session<'_> {
             let shown = self.appointment(&body::receipt(body)?)?;
             (shown.window == Some(window) && !shown.is_off() && shown.id == *id).then_some(shown.id)
         })
+    }
+
+    async fn change(
+        &self,
+        prepared: Prepared,
+        claimed: Claimed,
+        id: &Id,
+        body: &Value,
+    ) -> Delivery<Vec<u8>> {
+        let target = Target {
+            id: Some(id),
+            ..self.target(API)
+        };
+        self.post_once(prepared, claimed, Switch::Submissions, target, body)
+            .await
     }
 
     fn window(&self, period: &Many<Period>) -> Option<Window> {
@@ -246,10 +260,8 @@ impl Session<'_> {
             id: raw.id.id()?,
             status: raw.status.term(&self.settings(API).states),
             window: self.window(&raw.valid_for),
-            related: match self.is_shared(&raw.related_party) {
-                true => Related::default(),
-                false => Related::read(&raw.related_entity),
-            },
+            related: Related::read(&raw.related_entity),
+            is_shared: self.is_shared(&raw.related_party),
             external_ids: external_ids(&raw.external_id),
         })
     }

@@ -1,4 +1,5 @@
-//! TMF622: reading the customer's orders, placing or cancelling one, and finding one whose reply was lost.
+//! TMF622: reading the customer's orders, placing or cancelling one, and finding one whose reply
+//! was lost.
 
 mod amounts;
 mod cancellation;

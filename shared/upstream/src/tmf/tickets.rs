@@ -65,16 +65,16 @@ impl Ticket {
     pub fn covers(&self, report: &Report, services: &[Id]) -> bool {
         let can_cost = matches!(report.kind, Kind::Fault | Kind::BillingDispute);
         let is_alike = self.kind.map_or(can_cost, |kind| kind == report.kind);
-        let is_about = |id: &Id| match () {
-            () if report.bill.as_ref().is_some_and(|it| it.id == *id) => {
+        let is_about = |id: &Id| {
+            if report.bill.as_ref().is_some_and(|it| it.id == *id) {
                 self.is_about(Sort::Bill, id)
-            }
-            () if report.order.as_ref() == Some(id) => self.is_about(Sort::Order, id),
-            () => {
-                self.is_about(Sort::Product, id)
-                    || services
-                        .iter()
-                        .any(|it| self.related.names(Sort::Service, it))
+            } else if report.order.as_ref() == Some(id) {
+                self.is_about(Sort::Order, id)
+            } else {
+                let names_service = services
+                    .iter()
+                    .any(|it| self.related.names(Sort::Service, it));
+                names_service || self.is_about(Sort::Product, id)
             }
         };
         let says_the_same = || self.words == fold(report.description.as_str());

@@ -12,10 +12,12 @@ use crate::lenient::{Many, Text};
 use crate::listing::{Gap, Read, Resource};
 use crate::party::{Owned, Ownership, Party};
 use crate::session::Session;
-use atf_domain::{Api, Failure, Id};
+use atf_domain::{Api, Failure, Id, Time};
 use atf_platform::clock;
 use bucket::{RawBucket, Subject};
 use serde::Deserialize;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 const API: Api = Api::Usage;
 
@@ -25,6 +27,15 @@ pub struct Usage {
     /// What is used outside them, most often as money. `None` is an amount that cannot be read.
     pub outside: Vec<Option<Quantity>>,
     pub gap: Option<Gap>,
+}
+
+/// What the reports so far have given.
+#[derive(Default)]
+struct Reading {
+    usage: Usage,
+    buckets: BTreeSet<String>,
+    /// The date of the latest that is about the product.
+    latest: Option<Time>,
 }
 
 /// A report, or a query that holds some.
@@ -66,6 +77,13 @@ impl RawReport {
         self.bucket.iter().chain(self.bucket_ref_or_value.iter())
     }
 
+    fn date(&self) -> Option<Time> {
+        self.effective_date
+            .or(&self.last_update)
+            .or(&self.creation_date)
+            .time()
+    }
+
     fn is_whole(&self) -> bool {
         self.bucket.whole().is_ok() && self.bucket_ref_or_value.whole().is_ok()
     }
@@ -101,36 +119,25 @@ impl Session<'_> {
         {
             usage.gap = Some(Gap::Unreadable);
         }
-        // Where earlier reports are kept, the latest says how each bucket stands.
-        reports.sort_by_key(|it| {
-            std::cmp::Reverse(
-                it.effective_date
-                    .or(&it.last_update)
-                    .or(&it.creation_date)
-                    .time(),
-            )
-        });
-        let mut has_latest = false;
+        reports.sort_by_key(|it| Reverse(it.date()));
+        let mut reading = Reading {
+            usage,
+            ..Reading::default()
+        };
         for report in reports {
-            has_latest |= self.add_report(report, product, has_latest, &mut usage);
+            self.add_report(report, product, &mut reading);
         }
-        if usage.gap.is_some() {
+        if reading.usage.gap.is_some() {
             self.mark_incomplete();
         }
-        Ok(usage)
+        Ok(reading.usage)
     }
 
-    /// Whether the report is about the product. An older one adds only the allowances that still
+    /// A report that is older than the latest about the product adds only the allowances that still
     /// run and that no later one has.
-    fn add_report(
-        &self,
-        report: &RawReport,
-        product: &Product,
-        is_older: bool,
-        usage: &mut Usage,
-    ) -> bool {
+    fn add_report(&self, report: &RawReport, product: &Product, reading: &mut Reading) {
         let (id, states) = (&product.priced.id, &self.settings(API).states);
-        let mut own = Vec::new();
+        let (usage, mut own) = (&mut reading.usage, Vec::new());
         for bucket in report.buckets() {
             match self.tie(bucket, report, product) {
                 Read::Keep(is_for_account) => own.push((bucket, is_for_account)),
@@ -138,13 +145,21 @@ impl Session<'_> {
                 Read::Skip => {}
             }
         }
-        let names_it = names(&report.product, id) == Some(true);
-        if !names_it && own.is_empty() {
-            return false;
-        }
-        if !report.is_whole() || self.may_be_foreign(&report.related_party) {
+        let is_about_it = names(&report.product, id) == Some(true)
+            || own.iter().any(|(_, for_account)| !for_account);
+        let is_foreign = self.may_be_foreign(&report.related_party);
+        if (is_about_it || !own.is_empty()) && (is_foreign || !report.is_whole()) {
             usage.gap = Some(Gap::Unreadable);
         }
+        let is_older = report
+            .date()
+            .zip(reading.latest)
+            .is_some_and(|(its, latest)| its < latest);
+        own.retain(|(bucket, _)| {
+            bucket
+                .id()
+                .is_none_or(|id| reading.buckets.insert(id.into()))
+        });
         let later: Vec<_> = usage.allowances.iter().map(|it| it.name.clone()).collect();
         let still_counts = |it: &Allowance| {
             !later.contains(&it.name) && it.until.is_none_or(|end| clock::now() < end)
@@ -155,9 +170,11 @@ impl Session<'_> {
         usage
             .allowances
             .extend(allowances.filter(|it| !is_older || still_counts(it)));
-        if is_older || self.may_be_foreign(&report.related_party) {
-            return !own.is_empty();
+        if is_older || is_foreign || !is_about_it {
+            return;
         }
+
+        reading.latest = reading.latest.or(report.date());
         let of_buckets = own.iter().flat_map(|(bucket, _)| bucket.product.iter());
         let products = report
             .product
@@ -165,20 +182,25 @@ impl Session<'_> {
             .chain(of_buckets)
             .filter(|it| it.is(id));
         let subjects: Vec<_> = products.chain(self.own_number(report, id)).collect();
+        let stated = subjects.iter().flat_map(|it| it.stated());
         usage
             .allowances
-            .extend(subjects.iter().flat_map(|it| it.stated()));
-        // A product's own figure covers whatever its buckets count.
-        let total = subjects
+            .extend(stated.filter(|it| !later.contains(&it.name)));
+        // A product's own figure covers what its buckets count, and may be in several reports.
+        match subjects
             .iter()
             .map(|it| it.outside())
-            .find(|it| !it.is_empty());
-        usage.outside =
-            total.unwrap_or_else(|| own.iter().flat_map(|(it, _)| it.outside()).collect());
-        true
+            .find(|it| !it.is_empty())
+        {
+            Some(total) if total.iter().all(|it| usage.outside.contains(it)) => {}
+            Some(total) => usage.outside.extend(total),
+            None => usage
+                .outside
+                .extend(own.iter().flat_map(|(bucket, _)| bucket.outside())),
+        }
     }
 
-    /// The report's one phone number, if nothing in the report is, or is shared with, somebody else's.
+    /// The report's one phone number, if nothing in the report may be another line's.
     fn own_number<'a>(&self, report: &'a RawReport, product: &Id) -> Option<&'a Subject> {
         let is_alone = |products: &[Subject]| products.iter().all(|it| it.is(product));
         let is_customers = |bucket: &RawBucket| match self.ownership(&bucket.related_party) {

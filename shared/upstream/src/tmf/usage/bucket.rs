@@ -153,9 +153,7 @@ impl Subject {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct RawBucket {
-    /// Unread, but a bare reference has nothing else.
-    #[serde(rename = "id")]
-    _id: Text,
+    id: Text,
     name: Text,
     usage_type: Text,
     status: Text,
@@ -172,6 +170,10 @@ pub(super) struct RawBucket {
 }
 
 impl RawBucket {
+    pub fn id(&self) -> Option<&str> {
+        self.id.get()
+    }
+
     pub fn allowance(&self, is_for_account: bool, states: &BTreeMap<String, String>) -> Allowance {
         let balance = match &self.bucket_balance[..] {
             [only] => only,
