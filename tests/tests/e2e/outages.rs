@@ -118,3 +118,29 @@ fn a_ticket_shows_no_note_and_nothing_of_another_customer_who_shares_it() {
     );
     assert!(!tickets.to_string().contains("Staff only"));
 }
+
+#[test]
+fn an_outage_of_the_last_of_many_services_is_found() {
+    let agent = shared().customer();
+    let service = |n| format!("{}-{n:02}", text(&agent.customer));
+    let services: Vec<_> = (0..12).map(|n| json!({"id": service(n)})).collect();
+    let product = json!({"id": "line", "realizingService": services});
+    agent.serve("TMF637 product", json!([owned(&agent, product)]));
+    agent
+        .sandbox
+        .simulate("outages", json!({"services": [service(11)]}));
+    assert_eq!(each(&status(&agent)["outages"], "state"), ["in_progress"]);
+    assert_eq!(agent.upstream("GET TMF656").len(), 8);
+}
+
+#[test]
+fn the_outages_of_a_service_whose_id_cannot_be_read_are_not_known() {
+    let agent = shared().customer();
+    let product = json!({"id": "line", "realizingService": [{"id": "a/b"}]});
+    agent.serve("TMF637 product", json!([owned(&agent, product)]));
+    let result = status(&agent);
+    assert_eq!(
+        [&result["outages"], &result["notice"], &result["incomplete"]],
+        [&Value::Null, &Value::Null, &json!(true)]
+    );
+}

@@ -51,6 +51,8 @@ pub struct Product {
     pub term_ends: Option<Stamp>,
     pub ended: Option<Stamp>,
     pub services: Vec<Id>,
+    /// Whether it names a service that `services` lacks, since the reference cannot be read.
+    pub has_unread_service: bool,
     /// The orders that have touched it.
     pub orders: Vec<Id>,
     /// Its own prices, and then those of each part.
@@ -269,6 +271,8 @@ impl Session<'_> {
                     .iter()
                     .flat_map(|part| part.realizing_service.ids())
                     .collect(),
+                has_unread_service: (parts.iter().map(|part| &part.realizing_service))
+                    .any(|all| all.whole().is_err() || all.ids().len() < all.len()),
                 orders: links
                     .filter_map(|to| to.product_order_id.or(&to.order_id).id())
                     .collect(),

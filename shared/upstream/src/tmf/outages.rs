@@ -123,10 +123,11 @@ impl Session<'_> {
         let mut targets: Vec<_> = searches
             .flat_map(|(filter, ids)| ids.iter().map(|id| self.filtered(API, filter, id.as_str())))
             .collect();
-        if targets.is_empty() {
+        // The whole list stands in for the searches that cannot be made, but may itself be cut.
+        if !(1..=FEW).contains(&targets.len()) {
+            targets.truncate(FEW - 1);
             targets.push(self.target(API));
         }
-        let mut gap = (targets.len() > FEW).then_some(Gap::TooMany);
         let read = |raw: RawProblem| {
             let status: TicketStatus = raw.known.status.term(&settings.states);
             let field = Some(&settings.expected_end_field).filter(|it| !it.is_empty());
@@ -139,10 +140,8 @@ impl Session<'_> {
                 Some((raw.known.id.get()?.to_owned(), outage))
             })
         };
-        let lists = targets
-            .into_iter()
-            .take(FEW)
-            .map(|target| self.list(target, read));
+        let lists = targets.into_iter().map(|target| self.list(target, read));
+        let mut gap = product.has_unread_service.then_some(Gap::Unreadable);
         let mut found = BTreeMap::new();
         for listing in try_join_all(lists).await? {
             gap = gap.or(listing.gap);
