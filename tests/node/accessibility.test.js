@@ -87,9 +87,11 @@ const PAGES = {
     await draft.reaches("submitted");
     await signIn(page, draft.approvalUrl, agent.user);
   },
-  async "a suspension"(page) {
+  async "a suspension"(page, _, t) {
     const agent = await regular("shop-agent");
     const draft = await draftOrder(agent, [{ action: "suspend", productId: "prod-mobile-1" }]);
+    // It costs nothing, and so would be in every order supervisor's inbox.
+    t.after(() => decide(agent.user, draft, "reject"));
     await signIn(page, draft.approvalUrl, agent.user);
   },
   async "an order that its user can withdraw"(page, agent, t) {

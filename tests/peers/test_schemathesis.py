@@ -19,7 +19,7 @@ CHECKS = [
 
 @pytest.fixture(scope="module")
 def agent(sandbox):
-    scopes = [*sandbox.config["agents"]["support-agent"]["scopes"], "appointments:find"]
+    scopes = sorted({scope for it in sandbox.config["agents"].values() for scope in it["scopes"]})
     sandbox.configure(quotas={"per_session": 100_000}, agents={"support-agent": {"scopes": scopes}})
     return Agent(sandbox)
 
@@ -74,6 +74,7 @@ def test_arbitrary_calls_get_only_documented_replies(agent, document, tmp_path):
 def test_calls_about_real_records_succeed_as_documented(sandbox, agent, document, tmp_path):
     """Random ids end at 404, and would leave the schemas of most results untried."""
     draft = agent.tool("draft_order", items=[{"action": "add", "offerId": "offer-mobile-m"}])
+    unwanted = agent.tool("draft_ticket", kind="handover", description="Please call back.")
     refund = agent.tool("request_refund", orderId="po-7001", reason="Returned")
     paid = [sandbox.paid_order(agent.customer, amount) for amount in ("20", "400")]
     real = {
@@ -87,6 +88,8 @@ def test_calls_about_real_records_succeed_as_documented(sandbox, agent, document
         "/tools/find_appointments": {"orderId": ["po-48213"], **blank("availabilityCheckId from")},
         "/tools/get_customer_products": {"productType": ["", "mobile"], "page": [1]},
         "/tools/get_service_status": {"productId": ["prod-fibre-1", "prod-mobile-2"], "page": [1]},
+        "/tools/get_usage": {"productId": ["prod-mobile-1", "prod-mobile-2"], "page": [1]},
+        "/tools/get_bills": {"billId": ["", "bill-1001-3"], "productId": [""]},
         "/tools/get_order_status": {"orderId": ["po-48213", "po-39560"], "page": [1]},
         "/tools/check_eligibility": {"offerId": ["offer-fibre-1000", "offer-mobile-young"]},
         "/tools/check_availability": {
@@ -105,7 +108,20 @@ def test_calls_about_real_records_succeed_as_documented(sandbox, agent, document
             **blank("availabilityCheckId slotId billingAccountId startDate"),
         },
         "/tools/request_refund": {"orderId": paid, "reason": ["Returned"], "amount": ["", "5.50"]},
-        "/tools/get_request_status": {"requestId": [draft["requestId"], refund["requestId"]]},
+        "/tools/draft_order_change": {
+            "orderId": ["po-48213"],
+            "action": ["cancel"],
+            "reason": ["Too late"],
+            "slotId": [""],
+        },
+        "/tools/draft_ticket": {
+            "kind": ["fault", "complaint"],
+            "description": ["No connection"],
+            "productId": ["prod-fibre-1"],
+            **blank("billId orderId"),
+        },
+        "/tools/get_request_status": {"requestId": ["", draft["requestId"], refund["requestId"]]},
+        "/tools/withdraw_request": {"requestId": [unwanted["requestId"]]},
     }
     eligibility = {"intent": "check_refund_eligibility", "task": {"order_id": "po-7002"}}
     message = {"messageId": "m-1", "role": "ROLE_USER", "parts": [{"data": eligibility}]}

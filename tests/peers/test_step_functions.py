@@ -6,7 +6,7 @@ import uuid
 import pytest
 from sandbox import Agent, aws, eventually, fetch, free_port, running_sandbox, running_server
 
-MACHINES = ["atf-order-approval", "atf-qualification", "atf-refund"]
+MACHINES = ["atf-order-approval", "atf-qualification", "atf-refund", "atf-ticket"]
 
 
 class Moto:
@@ -188,6 +188,19 @@ def test_a_large_refund_waits_for_a_supervisor(sandbox, moto, agent):
     outcome = status(agent, task)
     assert outcome["status"] == "completed"
     assert refunds(sandbox, task) == [(outcome["refundId"], 349)]
+
+
+def test_a_confirmed_ticket_is_posted_once(sandbox, moto):
+    sandbox.configure(agents={"support-agent": {"scopes": ["tickets:draft", "requests:read"]}})
+    agent = Agent(sandbox, customer=f"cust-{uuid.uuid4()}")
+    draft = agent.tool("draft_ticket", kind="complaint", description="Nobody came.")["requestId"]
+    moto.wait_until_parked("atf-ticket", draft)
+
+    sandbox.decide(draft, "approve")
+
+    assert moto.path("atf-ticket", draft).count("Await callback") == 1
+    assert status(agent, draft)["status"] == "submitted"
+    assert len(posts(sandbox, agent, "TMF621")) == 1
 
 
 def test_a_slow_qualification_is_followed_to_its_verdict(sandbox, moto, agent):

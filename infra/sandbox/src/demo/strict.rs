@@ -161,7 +161,8 @@ async fn fibre(sandbox: &Sandbox, agent: &Agent) -> Result<()> {
         list(&order, "/productOrderItem"),
         agent.simulator("appointments").await?,
     );
-    let [visit] = list(&visits, "") else {
+    let is_ours = |visit: &&Value| visit.get("externalId").is_some();
+    let [visit] = Vec::from_iter(list(&visits, "").iter().filter(is_ours))[..] else {
         anyhow::bail!("not one visit is booked: {visits}");
     };
     let is_linked = items

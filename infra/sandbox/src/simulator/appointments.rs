@@ -45,8 +45,8 @@ impl Records {
     /// Books the first slot for an order or a ticket, as the operator's own staff would. Their
     /// technicians are not those who install new lines.
     pub(super) fn send_technician(&mut self, customer: &str, (kind, id): (&str, &str)) {
-        let place =
-            json!({"relatedPlace": {"@type": "GeographicAddress", "role": "site", "postcode": id}});
+        let site = json!({"@type": "Place", "role": "site", "name": format!("Site of {id}")});
+        let place = json!({"relatedPlace": site});
         let Some(start) = starts(Utc::now()).find(|start| self.is_free(&place, *start)) else {
             return;
         };
@@ -63,7 +63,7 @@ impl Records {
 
     /// `visit` names the place.
     fn is_free(&self, visit: &Value, start: Time) -> bool {
-        let area = |visit| text(visit, &["/relatedPlace/postcode"]);
+        let area = |visit| text(visit, &["/relatedPlace/postcode", "/relatedPlace/name"]);
         let is_taken = self.appointments.iter().any(|other| {
             text(other, &["/status"]) == Some("confirmed")
                 && time(other, "/validFor/startDateTime") == Some(start)
