@@ -208,3 +208,41 @@ fn lines_that_cannot_be_read_are_not_an_empty_bill_and_an_interim_bill_is_still_
     );
     assert!(bill["bill"]["payUrl"].is_string());
 }
+
+#[test]
+fn a_bills_number_is_found_as_people_write_it_unless_it_fits_two() {
+    let agent = payer();
+    let numbered = |id, number| with(bill(&agent, id, 1, 10.0), json!({"billNo": number}));
+    let bills = [("a", "RE 2026/12/0042"), ("b", "1-23"), ("c", "12-3")];
+    let bills = bills.map(|(id, number)| numbered(id, number));
+    agent.serve("TMF678 v4/customerBill", json!(bills));
+    let ask = |number| agent.call("get_bills", json!({"billId": number}));
+    for (number, id) in [
+        ("RE 2026/12/0042", "a"),
+        (" re-2026-12-0042", "a"),
+        ("1-23", "b"),
+    ] {
+        assert_eq!(ask(number).ok()["bill"]["id"], id);
+    }
+    assert_says(&ask("123").refused("invalid_input")["message"], "several");
+    ask("../..").refused("not_found");
+}
+
+#[test]
+fn refunds_that_are_left_out_make_a_bill_incomplete() {
+    let is_incomplete = |count| {
+        let agent = payer();
+        let paid = json!({"appliedPayment": [{"payment": {"id": "pay"}}]});
+        let paid = with(bill(&agent, "b", 1, 10.0), paid);
+        agent.serve("TMF678 v4/customerBill", json!([paid]));
+        agent.serve(
+            "TMF678 BillingRate",
+            json!([line(1, "b", "recurring", 10.0)]),
+        );
+        agent.serve("TMF676 v4/payment", json!([{"id": "pay"}]));
+        let refunds = (0..count).map(|id: u32| json!({"id": id, "payment": {"id": "pay"}}));
+        agent.serve("TMF676 v4/refund", refunds.collect());
+        agent.ask("get_bills", json!({"billId": "b"}))["incomplete"] == true
+    };
+    assert_eq!([is_incomplete(3), is_incomplete(4)], [false, true]);
+}

@@ -1,9 +1,10 @@
 //! Cancelling an order, and moving its visit.
 
 use crate::bookings::{client_of, draft_bundle, first_slot};
-use crate::care::submit;
+use crate::care::{caller, submit};
 use crate::choices::{assert_says, shopper, strict};
 use crate::deliveries::at_rest;
+use crate::reading::owned;
 use atf_tests::agent::with;
 use atf_tests::http::Reply;
 use atf_tests::{Agent, each, text, until};
@@ -166,4 +167,23 @@ fn a_visit_at_a_third_time_goes_to_an_operator_who_can_end_it() {
         )
         .ok();
     agent.reaches(id, "failed");
+}
+
+#[test]
+fn a_visit_that_may_be_another_customers_is_not_presumed_to_be_for_an_order() {
+    let shown = |others: &[&str]| {
+        let agent = caller();
+        let order = owned(&agent, json!({"id": "open", "state": "inProgress"}));
+        agent.serve("TMF622 productOrder", json!([order]));
+        let parties = others.iter().copied().chain([text(&agent.customer)]);
+        let visit = json!({
+            "id": "visit", "status": "confirmed",
+            "relatedParty": Vec::from_iter(parties.map(|id| json!({"id": id, "role": "customer"}))),
+            "relatedEntity": [{"id": "work", "@referredType": "WorkOrder"}],
+        });
+        agent.serve("TMF646 appointment", json!([visit]));
+        agent.ask("get_order_status", json!({"orderId": "open"}))["visits"].take()
+    };
+    assert_eq!(each(&shown(&[]), "state"), ["confirmed"]);
+    assert_eq!(shown(&["neighbour"]), json!([]));
 }

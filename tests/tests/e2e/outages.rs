@@ -1,10 +1,10 @@
 //! What get_service_status says of outages, tickets and visits.
 
-use crate::care::caller;
+use crate::care::{caller, give_line};
 use crate::choices::assert_says;
 use crate::reading::owned;
 use atf_tests::agent::with;
-use atf_tests::{Agent, each, shared, text};
+use atf_tests::{Agent, Sandbox, each, shared, text};
 use serde_json::{Value, json};
 
 fn status(agent: &Agent) -> Value {
@@ -143,4 +143,40 @@ fn the_outages_of_a_service_whose_id_cannot_be_read_are_not_known() {
         [&result["outages"], &result["notice"], &result["incomplete"]],
         [&Value::Null, &Value::Null, &json!(true)]
     );
+}
+
+#[test]
+fn the_services_of_a_product_with_an_unreadable_one_are_not_called_whole() {
+    let agent = shared().customer();
+    let product = json!({"id": "line", "status": "active", "realizingService": [{"id": "a/b"}]});
+    agent.serve("TMF637 product", json!([owned(&agent, product)]));
+    let item = json!({"id": "1", "action": "add", "state": "completed", "product": {"id": "line"}});
+    let order = json!({"id": "done", "state": "completed", "productOrderItem": [item]});
+    agent.serve("TMF622 productOrder", json!([owned(&agent, order)]));
+    let result = agent.ask("get_order_status", json!({"orderId": "done"}));
+    assert_eq!(result["incomplete"], true);
+}
+
+#[test]
+fn an_outage_whose_services_cannot_be_read_may_be_this_ones() {
+    let outages = |state| {
+        let agent = caller();
+        let problem = json!({"id": "1", "status": state, "affectedService": ["access"]});
+        let served = json!({"records": [problem], "ignoreFilters": true, "times": 99});
+        agent.expect("GET TMF656", served);
+        status(&agent)["outages"].take()
+    };
+    assert_eq!(
+        [outages("held"), outages("resolved")],
+        [Value::Null, json!([])]
+    );
+}
+
+#[test]
+fn an_outage_is_found_where_the_api_cannot_search_by_service() {
+    let sandbox = Sandbox::start("v4", "apis.TMF656.service_filter = ''");
+    let agent = sandbox.customer();
+    give_line(&agent);
+    sandbox.simulate("outages", json!({"services": ["access"]}));
+    assert_eq!(each(&status(&agent)["outages"], "state"), ["in_progress"]);
 }

@@ -213,3 +213,39 @@ fn a_suspension_keeps_the_account_that_was_chosen_and_is_for_the_number_that_was
     agent.approve(text(&draft["requestId"]));
     agent.reaches(text(&draft["requestId"]), "stale");
 }
+
+#[test]
+fn a_suspension_from_today_is_one_from_now() {
+    let agent = shared().customer();
+    agent.serve("TMF637 product", json!([phone(&agent, json!({}))]));
+    let now = chrono::Utc::now();
+    let open = json!({"id": "open", "state": "inProgress", "orderDate": now});
+    let open = owned(&agent, open);
+    agent.expect("POST TMF622", json!({"status": 201, "body": open}));
+    agent.serve("TMF622 productOrder", json!([open]));
+    let items = json!([{"action": "suspend", "productId": "phone"}]);
+    let dated = json!({"items": items, "startDate": now.date_naive()});
+    submit(&agent, &agent.ask("draft_order", dated));
+    let again = act(&agent, "suspend", &json!("phone")).ok();
+    agent.approve(text(&again["requestId"]));
+    agent.reaches(text(&again["requestId"]), "stale");
+}
+
+#[test]
+fn a_suspension_outlives_a_new_name_and_keeps_its_account_where_one_product_has_none() {
+    let agent = shared().customer();
+    let tablet = phone(&agent, json!({"id": "tablet", "billingAccount": null}));
+    let accounts = [agent.account(), "second".into()].map(|id| owned(&agent, json!({"id": id})));
+    agent.serve("TMF666 billingAccount", json!(accounts));
+    let drafted = json!({"records": [phone(&agent, json!({})), tablet], "times": 2});
+    agent.expect("GET TMF637", drafted);
+    let items = ["phone", "tablet"].map(|id| json!({"action": "suspend", "productId": id}));
+    let arguments = json!({"items": items, "billingAccountId": agent.account()});
+    let draft = agent.ask("draft_order", arguments);
+    let renamed = phone(&agent, json!({"name": "Mobile M"}));
+    agent.serve("TMF637 product", json!([renamed, tablet]));
+    assert_eq!(
+        placed(&agent, &draft)["billingAccount"]["id"],
+        agent.account()
+    );
+}

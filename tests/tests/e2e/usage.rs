@@ -148,3 +148,51 @@ fn a_query_that_is_still_running_is_followed() {
     let usage = agent.ask("get_usage", json!({"productId": "line"}));
     assert_eq!(each(&usage["allowances"], "name"), ["late"]);
 }
+
+#[test]
+fn reports_that_name_no_product_give_their_latest_period_and_its_charge() {
+    let month = |date: &str, left: u32, charge| {
+        json!({
+            "effectiveDate": date, "relatedParty": [{"id": "$customer", "role": "customer"}],
+            "bucket": [{
+                "id": date, "name": "Data", "remainingValue": left,
+                "bucketCounter": [counter("outOfBucket", "global", charge, "EUR")],
+            }],
+        })
+    };
+    let usage = usage_from(json!([
+        month("2020-11-30", 5, 3.0),
+        month("2020-12-31", 1, 12.0)
+    ]));
+    assert_eq!(each(&usage["allowances"], "remaining"), ["1"]);
+    assert_eq!(
+        usage["outsideAllowances"],
+        json!([{"charge": {"amount": "12.00", "currency": "EUR"}}])
+    );
+}
+
+#[test]
+fn a_charge_is_given_once_whatever_other_reports_come_with_it() {
+    let charge = json!([counter("outOfBucket", "global", 12.0, "EUR")]);
+    let at = |second: u32, report| {
+        let date = format!("2020-12-31T10:00:0{second}Z");
+        with(report, json!({"effectiveDate": date}))
+    };
+    let total = json!({"product": [{"id": "line", "consumptionSummary": charge}]});
+    let counted = json!({"bucket": [bucket("Data", json!({"bucketCounter": charge}))]});
+    let pool = bucket(
+        "pool",
+        json!({"product": [{"id": "theirs"}, {"id": "line"}]}),
+    );
+    let siblings = json!({"product": [{"id": "theirs"}], "bucket": [pool]});
+    for reports in [
+        [at(1, siblings.clone()), at(0, total.clone())],
+        [at(1, siblings), at(0, counted.clone())],
+        [at(0, total), at(0, counted)],
+    ] {
+        assert_eq!(
+            usage_from(json!(reports))["outsideAllowances"],
+            json!([{"charge": {"amount": "12.00", "currency": "EUR"}}])
+        );
+    }
+}

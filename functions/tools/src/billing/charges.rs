@@ -88,6 +88,8 @@ pub struct Charges {
     /// Only then does a line's absence mean anything.
     pub is_whole: bool,
     pub(super) agreement: Agreement,
+    /// Whether every line, of whatever kind, is in the total.
+    pub(super) totals_all: bool,
 }
 
 /// A way in which a billing system may mean its lines.
@@ -109,22 +111,23 @@ impl Reading {
         })
     }
 
+    /// The lines' sum, the bill's total, and whether they are the same.
+    fn compare<'a>(
+        self,
+        bill: &Bill,
+        lines: impl IntoIterator<Item = &'a Line>,
+    ) -> Option<(Amount, Amount, bool)> {
+        let total = Amount::of(bill.gross, bill.net, self.before_tax)?;
+        let lines = sum(lines.into_iter().map(|it| self.amount(it)))?;
+        let gap = lines.minus(total)?.money;
+        let agree = gap.amount().round_dp(gap.currency().decimals()).is_zero();
+        Some((lines, total, agree))
+    }
+
     fn agreement(self, bill: &Bill, lines: &[Line]) -> Agreement {
-        let total = Amount::of(bill.gross, bill.net, self.before_tax);
-        let compare = |counts: &dyn Fn(&&Line) -> bool| {
-            let lines = sum(lines.iter().filter(counts).map(|it| self.amount(it)))?;
-            let gap = lines.minus(total?)?.money;
-            Some((
-                lines,
-                total?,
-                gap.amount().round_dp(gap.currency().decimals()).is_zero(),
-            ))
-        };
         // An earlier bill's balance and its payment may be listed, and be no part of this total.
-        match (
-            compare(&|_| true),
-            compare(&|it| !matches!(it.kind, CarriedForward | Payment)),
-        ) {
+        let own = (lines.iter()).filter(|it| !matches!(it.kind, CarriedForward | Payment));
+        match (self.compare(bill, lines), self.compare(bill, own)) {
             (Some((.., true)), _) | (_, Some((.., true))) => Agreement::AddsUp,
             (Some((lines, total, _)), _) => Agreement::Differs { lines, total },
             (None, _) => Agreement::Unchecked,
@@ -170,6 +173,14 @@ impl Charges {
             },
         );
 
+        let totals_all = [false, true].into_iter().any(|before_tax| {
+            let reading = Reading {
+                before_tax,
+                ..reading
+            };
+            matches!(reading.compare(&bill, &lines), Some((.., true)))
+        });
+
         let charge = |line: Line| Charge {
             amount: reading.amount(&line),
             name: line.name,
@@ -185,6 +196,7 @@ impl Charges {
             lines,
             is_whole,
             agreement,
+            totals_all,
         }
     }
 
@@ -204,21 +216,17 @@ impl Charges {
     /// What earlier bills leave on this one after the payments that it lists, if they are named.
     pub(super) fn carried(&self) -> Option<Option<Amount>> {
         self.of_kind(CarriedForward).next()?;
-        let paid = self
-            .of_kind(Payment)
-            .map(|it| Some(it.amount?.with(-it.amount?.money.amount().abs())));
+        // Where payments have signs, a positive one is a debit that was returned.
+        let payments = || self.of_kind(Payment).map(|it| it.amount);
+        let is_signed = self.totals_all || (payments().flatten()).any(|it| it != it.abs());
+        let paid = payments().map(|paid| match is_signed {
+            true => paid,
+            false => paid.map(|it| it.with(-it.money.amount())),
+        });
         Some(sum(self
             .of_kind(CarriedForward)
             .map(|it| it.amount)
             .chain(paid)))
-    }
-
-    /// Whether every line, of whatever kind, is in the total.
-    pub(super) fn totals_all(&self) -> bool {
-        let all = sum(self.lines.iter().map(|it| it.amount));
-        all.is_some_and(|all| {
-            Amount::of(self.bill.gross, self.bill.net, all.before_tax) == Some(all)
-        })
     }
 
     pub fn of_kind(&self, kind: LineKind) -> impl Iterator<Item = &Charge> {

@@ -278,7 +278,7 @@ fn unpaid_balance(statement: &Statement) -> Vec<String> {
         .previous
         .as_ref()
         .is_some_and(|it| it.bill.state == Settled);
-    let counts = !is_settled || statement.current.totals_all();
+    let counts = !is_settled || statement.current.totals_all;
     let is_owed =
         |left: &Option<Amount>| counts && left.is_none_or(|it| it.money.amount() > Decimal::ZERO);
     let carried = (statement.current.carried().filter(is_owed))

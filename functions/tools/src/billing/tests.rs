@@ -357,3 +357,28 @@ fn a_credit_does_not_hide_an_ended_discount_and_a_second_number_is_no_price_rise
         ]
     );
 }
+
+#[test]
+fn a_returned_debit_is_owed_and_rounded_tax_hides_no_balance() {
+    let owed = "UNPAID_BALANCE: Earlier bills leave EUR 48.00.".to_owned();
+    let balance = || line(CarriedForward, "account", "48");
+    let debits = ["-48", "48"].map(|amount| line(Payment, "account", amount));
+    let returned = [balance()].into_iter().chain(debits).chain(usual());
+    assert!(findings(charges("83", returned.collect()), charges("35", usual())).contains(&owed));
+
+    let with_net = |line: Line| Line {
+        net: line.gross,
+        ..line
+    };
+    let records = usual()
+        .into_iter()
+        .chain([balance()])
+        .map(with_net)
+        .collect();
+    let bill = Bill {
+        net: euros("83"),
+        ..bill("83.01")
+    };
+    let rounded = Charges::new(bill, Some(Listing { records, gap: None }));
+    assert!(findings(rounded, charges("35", usual())).contains(&owed));
+}

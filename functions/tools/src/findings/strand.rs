@@ -102,7 +102,9 @@ impl View {
             item,
             product,
             product_missing: product_id.is_some() && product.is_none() && self.products.complete,
-            whole: self.service_orders.complete && services.len() == linked.len(),
+            whole: self.service_orders.complete
+                && services.len() == linked.len()
+                && !product.is_some_and(|it| it.has_unread_service),
             superseded: order
                 .zip(item)
                 .zip(product)

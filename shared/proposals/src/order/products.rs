@@ -68,7 +68,8 @@ async fn take_status(
     action: Action,
     product: &Id,
 ) -> Result<Taking> {
-    let start = |purchase: &Purchase| purchase.details.as_ref()?.start;
+    let today = cx.now().date_naive();
+    let start = |purchase: &Purchase| purchase.details.as_ref()?.start.filter(|day| *day > today);
     let (sort, doing) = match action {
         Action::Suspend => ("suspension", "suspending"),
         _ => ("resumption", "resuming"),

@@ -76,12 +76,11 @@ pub(super) async fn confirm(
     })
 }
 
-/// Another request may have changed the product's plan, and with that its name.
+/// Another request may have changed the product's plan or its choices, and with that its name.
 fn follow_product(line: &mut Line, now: &Product) {
-    if let Some(then) = line
-        .product
-        .as_mut()
-        .filter(|_| line.former_offer != now.offer)
+    let is_same_line = line.known_as.is_some() && line.known_as.as_ref() == now.known_as();
+    if let Some(then) = &mut line.product
+        && (is_same_line || line.former_offer != now.offer)
     {
         then.name.clone_from(&now.priced.name);
     }
@@ -100,7 +99,7 @@ async fn follow_account(
     let approved = details.account.as_ref().map(|it| it.id.clone());
     let chosen = approved
         .as_ref()
-        .filter(|_| lines.iter().all(|it| it.account.is_none()));
+        .filter(|_| lines.iter().any(|it| it.account.is_none()));
     let now = cx.tolerate(atf_ordering::billing(cx.upstream, facts, lines, chosen).await)?;
     let (account, contact) = now.flatten().unzip();
     let is_same = account.as_ref().map(|it| &it.id) == approved.as_ref();

@@ -45,7 +45,7 @@ pub(super) async fn recheck(cx: &Context<'_>, report: &Report) -> Result<Recheck
 async fn prove<'a>(upstream: &Session<'_>, report: &'a Report) -> Result<Result<Vec<Id>, &'a Id>> {
     if let Some(then) = &report.bill
         && upstream
-            .bill(&then.id)
+            .bill(then.id.as_str())
             .await?
             .is_none_or(|(now, _)| now.named() != *then)
     {

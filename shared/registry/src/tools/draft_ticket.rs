@@ -40,7 +40,8 @@ pub struct Input {
     /// Required for a fault.
     pub product_id: Option<Id>,
     /// The bill that is disputed, from get_bills.
-    pub bill_id: Option<Id>,
+    #[schemars(with = "Option<Id>")]
+    pub bill_id: Option<Line<128>>,
     pub order_id: Option<Id>,
 }
 

@@ -2,7 +2,7 @@ use super::parts::{PageNumber, Severity, Ticket};
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::config::Tier;
 use atf_domain::states::{BillState, LineKind, PaymentStatus};
-use atf_domain::{Id, Money, UpstreamText};
+use atf_domain::{Id, Money, UpstreamText, text};
 use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,8 @@ impl Tool for GetBills {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Input {
     /// A bill's `id`, or the number printed on it.
-    pub bill_id: Option<Id>,
+    #[schemars(with = "Option<Id>")]
+    pub bill_id: Option<text::Line<128>>,
     /// With `billId`: only lines of this kind.
     pub line_kind: Option<LineKind>,
     /// With `billId`: only this product's lines.

@@ -62,10 +62,12 @@ impl Appointment {
         order.appointments.contains(&self.id) || self.related.names(Sort::Order, &order.id)
     }
 
-    /// It names only the technician's own work order, which says nothing of what the work is.
+    /// It is this customer's alone, and names only the technician's own work order, which says
+    /// nothing of what the work is.
     fn is_untied(&self) -> bool {
         let named = [Sort::Order, Sort::Ticket, Sort::Product, Sort::Service];
-        self.related.first(Sort::WorkOrder).is_some()
+        !self.is_shared
+            && self.related.first(Sort::WorkOrder).is_some()
             && named.iter().all(|sort| self.related.first(*sort).is_none())
     }
 

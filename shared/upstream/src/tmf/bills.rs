@@ -15,9 +15,9 @@ use crate::party::{Owned, Party};
 use crate::session::Session;
 use atf_domain::order::Named;
 use atf_domain::states::BillState;
-use atf_domain::{Api, Failure, Id, Money, UpstreamText};
+use atf_domain::{Api, Failure, Id, Money, UpstreamText, text::fold};
 use chrono::NaiveDate;
-use futures::future::{try_join, try_join_all};
+use futures::future::{OptionFuture, join, try_join_all};
 use serde::Deserialize;
 
 const API: Api = Api::Bills;
@@ -133,6 +133,29 @@ impl Resource for RawBill {
     }
 }
 
+/// The bill with this printed number: as written, or else by its letters and digits.
+fn numbered(mut all: Listing<Owned<Bill>>, number: &str) -> Result<Option<Owned<Bill>>, Failure> {
+    let is_exact = |printed: &UpstreamText| printed.as_str() == number;
+    let has_exact = (all.records.iter().flat_map(|it| &it.number)).any(is_exact);
+    let wanted = fold(number);
+    let fits = |printed: &UpstreamText| match has_exact {
+        true => is_exact(printed),
+        false => !wanted.is_empty() && fold(printed.as_str()) == wanted,
+    };
+    all.records
+        .retain(|it| it.number.as_ref().is_some_and(fits));
+    // A copy has the number of its original.
+    all.records.sort_by_key(|it| it.irregular.is_none());
+    match all.records.pop() {
+        None => all.whole(API, "bills").map(|_| None),
+        Some(bill) if all.records.iter().all(|it| it.number == bill.number) => Ok(Some(bill)),
+        Some(_) => Err(Failure::invalid(
+            "billId",
+            "fits several bills' numbers. Give it exactly as printed, or give the bill's `id`.",
+        )),
+    }
+}
+
 impl Session<'_> {
     /// The bills of these accounts, newest first.
     pub async fn bills(
@@ -162,23 +185,15 @@ impl Session<'_> {
 
     /// The bill with this id or number, and its account. Another customer's is as missing as one
     /// that does not exist, and takes the same requests.
-    pub async fn bill(&self, id: &Id) -> Result<Option<(Owned<Bill>, Owned<Account>)>, Failure> {
-        let (accounts, raw) = try_join(self.accounts(), self.by_id(self.target(API), id)).await?;
-        let mut found = raw.and_then(|raw| self.read_bill(&raw, &accounts.records).kept());
-        if found.is_none() {
-            let mut all = self.bills(&accounts.records).await?;
-            all.records.retain(|it| {
-                it.number
-                    .as_ref()
-                    .is_some_and(|it| it.as_str() == id.as_str())
-            });
-            // A copy has the number of its original.
-            all.records.sort_by_key(|it| it.irregular.is_none());
-            found = match all.records.pop() {
-                None => all.whole(API, "bills")?.pop(),
-                found => found,
-            };
-        }
+    pub async fn bill(&self, name: &str) -> Result<Option<(Owned<Bill>, Owned<Account>)>, Failure> {
+        let id = name.parse().ok();
+        let by_id = OptionFuture::from(id.as_ref().map(|id| self.by_id(self.target(API), id)));
+        let (accounts, raw) = join(self.accounts(), by_id).await;
+        let (accounts, raw) = (accounts?, raw.transpose()?.flatten());
+        let found = match raw.and_then(|raw| self.read_bill(&raw, &accounts.records).kept()) {
+            None => numbered(self.bills(&accounts.records).await?, name)?,
+            found => found,
+        };
         let Some(bill) = found else {
             return accounts
                 .whole(Api::Accounts, "billing accounts")

@@ -142,11 +142,15 @@ impl Resource for RawService {
 /// Ids of services that owned records point to. A service need not name its customer, so this is
 /// the only way to ask for one.
 #[derive(Default)]
-pub struct ServiceLinks(pub(crate) BTreeSet<Id>);
+pub struct ServiceLinks {
+    pub(crate) ids: BTreeSet<Id>,
+    has_unread: bool,
+}
 
 impl ServiceLinks {
     pub fn of_product(&mut self, product: &Owned<Product>) {
-        self.0.extend(product.services.iter().cloned());
+        self.ids.extend(product.services.iter().cloned());
+        self.has_unread |= product.has_unread_service;
     }
 }
 
@@ -221,10 +225,14 @@ impl Session<'_> {
     }
 
     pub async fn services(&self, links: &ServiceLinks) -> Result<Listing<Owned<Service>>, Failure> {
-        self.by_ids(Api::Services, &links.0, |raw: RawService| {
-            self.if_not_foreign(&raw.related_party, || self.read_service(&raw))
-        })
-        .await
+        let read =
+            |raw: RawService| self.if_not_foreign(&raw.related_party, || self.read_service(&raw));
+        let mut listing = self.by_ids(Api::Services, &links.ids, read).await?;
+        if links.has_unread {
+            listing.take(Read::BROKEN);
+            self.mark_incomplete();
+        }
+        Ok(listing)
     }
 
     fn read_product(&self, raw: &RawProduct) -> Read<Owned<Product>> {

@@ -115,7 +115,7 @@ impl<'a> Items<'a> {
 
 impl ServiceLinks {
     pub fn of_order(&mut self, order: &Owned<Order>) {
-        self.0.extend(
+        self.ids.extend(
             order
                 .items
                 .iter()

@@ -84,6 +84,16 @@ impl RawProblem {
             || Related::read(&self.known.related_entity).names(Sort::Product, &product.priced.id)
     }
 
+    fn may_hide_a_link(&self) -> bool {
+        let known = &self.known;
+        let lists = [
+            &known.affected_service,
+            &known.affected_location,
+            &known.related_entity,
+        ];
+        lists.iter().any(|it| it.whole().is_err())
+    }
+
     /// From a field's dotted path, or a characteristic's name. Only a date can come of it.
     fn expected_end(&self, field: &str) -> Option<String> {
         let mut named = self.known.characteristic.iter();
@@ -117,6 +127,8 @@ impl Session<'_> {
             (&settings.service_filter, &product.services),
             (&settings.place_filter, &product.places),
         ];
+        let lacks_filter =
+            (searches.iter()).any(|(filter, ids)| filter.is_empty() && !ids.is_empty());
         let searches = searches
             .into_iter()
             .filter(|(filter, _)| !filter.is_empty());
@@ -124,21 +136,25 @@ impl Session<'_> {
             .flat_map(|(filter, ids)| ids.iter().map(|id| self.filtered(API, filter, id.as_str())))
             .collect();
         // The whole list stands in for the searches that cannot be made, but may itself be cut.
-        if !(1..=FEW).contains(&targets.len()) {
+        if lacks_filter || targets.len() > FEW {
             targets.truncate(FEW - 1);
             targets.push(self.target(API));
         }
         let read = |raw: RawProblem| {
             let status: TicketStatus = raw.known.status.term(&settings.states);
             let field = Some(&settings.expected_end_field).filter(|it| !it.is_empty());
-            Read::when(raw.affects(product) && !status.is_over(), || {
-                let outage = Outage {
-                    status,
-                    since: raw.known.time_raised.or(&raw.known.creation_date).stamp(),
-                    expected_end: field.and_then(|field| raw.expected_end(field)),
-                };
-                Some((raw.known.id.get()?.to_owned(), outage))
-            })
+            let affects = raw.affects(product);
+            Read::when(
+                (affects || raw.may_hide_a_link()) && !status.is_over(),
+                || {
+                    let outage = Outage {
+                        status,
+                        since: raw.known.time_raised.or(&raw.known.creation_date).stamp(),
+                        expected_end: field.and_then(|field| raw.expected_end(field)),
+                    };
+                    affects.then_some((raw.known.id.get()?.to_owned(), outage))
+                },
+            )
         };
         let lists = targets.into_iter().map(|target| self.list(target, read));
         let mut gap = product.has_unread_service.then_some(Gap::Unreadable);

@@ -80,7 +80,7 @@ impl RawServiceOrder {
 
 impl ServiceLinks {
     pub fn of_service_order(&mut self, service_order: &Owned<ServiceOrder>) {
-        self.0.extend(service_order.services.iter().cloned());
+        self.ids.extend(service_order.services.iter().cloned());
     }
 }
 

@@ -2,6 +2,7 @@
 //! query's own party may be whoever asked, so ownership is proved for each bucket.
 
 mod bucket;
+mod reading;
 
 pub use bucket::{Allowance, Quantity};
 
@@ -13,11 +14,10 @@ use crate::listing::{Gap, Read, Resource};
 use crate::party::{Owned, Ownership, Party};
 use crate::session::Session;
 use atf_domain::{Api, Failure, Id, Time};
-use atf_platform::clock;
 use bucket::{RawBucket, Subject};
+use reading::{Reading, Scope};
 use serde::Deserialize;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 const API: Api = Api::Usage;
 
@@ -27,15 +27,6 @@ pub struct Usage {
     /// What is used outside them, most often as money. `None` is an amount that cannot be read.
     pub outside: Vec<Option<Quantity>>,
     pub gap: Option<Gap>,
-}
-
-/// What the reports so far have given.
-#[derive(Default)]
-struct Reading {
-    usage: Usage,
-    buckets: BTreeSet<String>,
-    /// The date of the latest that is about the product.
-    latest: Option<Time>,
 }
 
 /// A report, or a query that holds some.
@@ -97,11 +88,11 @@ fn names(products: &[Subject], id: &Id) -> Option<bool> {
 impl Session<'_> {
     pub async fn usage(&self, product: &Owned<Product>) -> Result<Usage, Failure> {
         let (settings, id) = (self.settings(API), &product.priced.id);
-        let mut usage = Usage::default();
+        let mut reading = Reading::default();
         let replies = if settings.search_by_get {
             let target = self.filtered(API, &settings.product_filter, id.as_str());
             let listing = self.list(target, Read::<RawReport>::Keep).await?;
-            usage.gap = listing.gap;
+            reading.usage.gap = listing.gap;
             listing.records
         } else {
             let body = requests::usage_query(settings, self.customer()?, id);
@@ -117,24 +108,18 @@ impl Session<'_> {
             .iter()
             .any(|it| it.usage_consumption.whole().is_err())
         {
-            usage.gap = Some(Gap::Unreadable);
+            reading.usage.gap = Some(Gap::Unreadable);
         }
         reports.sort_by_key(|it| Reverse(it.date()));
-        let mut reading = Reading {
-            usage,
-            ..Reading::default()
-        };
         for report in reports {
             self.add_report(report, product, &mut reading);
         }
         if reading.usage.gap.is_some() {
             self.mark_incomplete();
         }
-        Ok(reading.usage)
+        Ok(reading.finish())
     }
 
-    /// A report that is older than the latest about the product adds only the allowances that still
-    /// run and that no later one has.
     fn add_report(&self, report: &RawReport, product: &Product, reading: &mut Reading) {
         let (id, states) = (&product.priced.id, &self.settings(API).states);
         let (usage, mut own) = (&mut reading.usage, Vec::new());
@@ -145,59 +130,49 @@ impl Session<'_> {
                 Read::Skip => {}
             }
         }
-        let is_about_it = names(&report.product, id) == Some(true)
-            || own.iter().any(|(_, for_account)| !for_account);
+        let scope = match names(&report.product, id) {
+            Some(true) => Scope::Product,
+            _ if own.is_empty() => return,
+            Some(false) => Scope::AnotherProduct,
+            None if own.iter().all(|(_, for_account)| *for_account) => Scope::Account,
+            None => Scope::Product,
+        };
         let is_foreign = self.may_be_foreign(&report.related_party);
-        if (is_about_it || !own.is_empty()) && (is_foreign || !report.is_whole()) {
+        if is_foreign || !report.is_whole() {
             usage.gap = Some(Gap::Unreadable);
         }
-        let is_older = report
-            .date()
-            .zip(reading.latest)
-            .is_some_and(|(its, latest)| its < latest);
         own.retain(|(bucket, _)| {
             bucket
                 .id()
                 .is_none_or(|id| reading.buckets.insert(id.into()))
         });
         let later: Vec<_> = usage.allowances.iter().map(|it| it.name.clone()).collect();
-        let still_counts = |it: &Allowance| {
-            !later.contains(&it.name) && it.until.is_none_or(|end| clock::now() < end)
-        };
         let allowances = own
             .iter()
             .map(|(bucket, for_account)| bucket.allowance(*for_account, states));
-        usage
-            .allowances
-            .extend(allowances.filter(|it| !is_older || still_counts(it)));
-        if is_older || is_foreign || !is_about_it {
+        if is_foreign || !reading.add_allowances(scope, report.date(), allowances.collect()) {
             return;
         }
 
-        reading.latest = reading.latest.or(report.date());
         let of_buckets = own.iter().flat_map(|(bucket, _)| bucket.product.iter());
         let products = report
             .product
             .iter()
             .chain(of_buckets)
             .filter(|it| it.is(id));
-        let subjects: Vec<_> = products.chain(self.own_number(report, id)).collect();
+        let number = self
+            .own_number(report, id)
+            .filter(|_| scope == Scope::Product);
+        let subjects: Vec<_> = products.chain(number).collect();
         let stated = subjects.iter().flat_map(|it| it.stated());
-        usage
-            .allowances
-            .extend(stated.filter(|it| !later.contains(&it.name)));
-        // A product's own figure covers what its buckets count, and may be in several reports.
-        match subjects
-            .iter()
-            .map(|it| it.outside())
-            .find(|it| !it.is_empty())
-        {
-            Some(total) if total.iter().all(|it| usage.outside.contains(it)) => {}
-            Some(total) => usage.outside.extend(total),
-            None => usage
-                .outside
-                .extend(own.iter().flat_map(|(bucket, _)| bucket.outside())),
+        let stated = stated.filter(|it| !later.contains(&it.name));
+        reading.usage.allowances.extend(stated);
+        let mut totals = subjects.iter().map(|it| it.outside());
+        if let Some(total) = totals.find(|it| !it.is_empty()) {
+            reading.add_total(report.date(), total);
         }
+        let counted = own.iter().flat_map(|(bucket, _)| bucket.outside());
+        reading.counted.extend(counted);
     }
 
     /// The report's one phone number, if nothing in the report may be another line's.

@@ -18,7 +18,7 @@ fn main() -> std::process::ExitCode {
 async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
     let (upstream, config) = (&call.upstream, call.admitted.config());
     check_subject(&input, &config.apis)?;
-    let ids = [&input.product_id, &input.bill_id, &input.order_id];
+    let ids = (&input.product_id, &input.bill_id, &input.order_id);
     let asked = canonical(&(input.kind, fold(input.description.as_str()), ids))?;
     let fingerprint = key_of(&[&asked]);
     if let Some(earlier) = call.propose::<DraftTicket>(&fingerprint, json!({})).await? {

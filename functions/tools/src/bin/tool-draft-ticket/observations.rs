@@ -26,17 +26,21 @@ impl Subjects {
         let missing = |what, field| Failure::not_found(what).about(field);
         let apis = &call.admitted.config().apis;
         let named = [
-            (&input.product_id, apis.has(Api::Products), "productId"),
-            (&input.bill_id, apis.has_bills(), "billId"),
-            (&input.order_id, apis.has(Api::Orders), "orderId"),
+            (
+                input.product_id.is_some(),
+                apis.has(Api::Products),
+                "productId",
+            ),
+            (input.bill_id.is_some(), apis.has_bills(), "billId"),
+            (input.order_id.is_some(), apis.has(Api::Orders), "orderId"),
         ];
-        if let Some((.., field)) = named.iter().find(|(id, has, _)| id.is_some() && !has) {
+        if let Some((.., field)) = named.iter().find(|(is_given, has, _)| *is_given && !has) {
             let problem = "cannot be checked at this operator. Put it in the description.";
             return Err(Failure::invalid(field, problem));
         }
         let (product, bill, order) = tokio::join!(
             OptionFuture::from(input.product_id.as_ref().map(|id| call.own_product(id))),
-            OptionFuture::from(input.bill_id.as_ref().map(|id| upstream.bill(id))),
+            OptionFuture::from(input.bill_id.as_ref().map(|id| upstream.bill(id.as_str()))),
             OptionFuture::from(input.order_id.as_ref().map(|id| upstream.order(id))),
         );
         let bill = bill.map(|it| it?.ok_or_else(|| missing("bill", "billId")));

@@ -34,7 +34,7 @@ async fn run(call: &Call<'_>, input: Input) -> Result<Reply<Output>, Failure> {
         ));
     };
     let upstream = &call.upstream;
-    let found = upstream.bill(id).await?;
+    let found = upstream.bill(id.as_str()).await?;
     let (bill, account) = found.ok_or_else(|| Failure::not_found("bill").about("billId"))?;
     let shown = Some(overview::bill(&bill, &call.admitted.config().links));
     if is_narrowed || input.page.is_some() {
@@ -81,6 +81,9 @@ async fn payments(call: &Call<'_>, bill: &Owned<Bill>) -> Vec<Payment> {
             .flatten()
             .map(|it| (it.orders, it.refunds))
             .unzip();
+        if refunds.as_ref().is_some_and(|all| all.len() > MAX_REFUNDS) {
+            upstream.mark_incomplete();
+        }
         let refunds = refunds.into_iter().flatten().take(MAX_REFUNDS);
         let refunds = refunds
             .map(|(amount, status)| Refund { amount, status })
