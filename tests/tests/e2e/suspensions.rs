@@ -215,7 +215,7 @@ fn a_suspension_keeps_the_account_that_was_chosen_and_is_for_the_number_that_was
 }
 
 #[test]
-fn a_suspension_from_today_is_one_from_now() {
+fn a_suspension_whose_start_has_come_is_one_from_now() {
     let agent = shared().customer();
     agent.serve("TMF637 product", json!([phone(&agent, json!({}))]));
     let now = chrono::Utc::now();
@@ -224,7 +224,8 @@ fn a_suspension_from_today_is_one_from_now() {
     agent.expect("POST TMF622", json!({"status": 201, "body": open}));
     agent.serve("TMF622 productOrder", json!([open]));
     let items = json!([{"action": "suspend", "productId": "phone"}]);
-    let dated = json!({"items": items, "startDate": now.date_naive()});
+    let last_noon = (now - chrono::TimeDelta::hours(12)).date_naive();
+    let dated = json!({"items": items, "startDate": last_noon});
     submit(&agent, &agent.ask("draft_order", dated));
     let again = act(&agent, "suspend", &json!("phone")).ok();
     agent.approve(text(&again["requestId"]));

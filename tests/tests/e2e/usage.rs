@@ -185,7 +185,20 @@ fn a_charge_is_given_once_whatever_other_reports_come_with_it() {
         json!({"product": [{"id": "theirs"}, {"id": "line"}]}),
     );
     let siblings = json!({"product": [{"id": "theirs"}], "bucket": [pool]});
+    let pooled = json!({"bucket": [{
+        "id": "pool", "relatedParty": [{"id": "$customer", "role": "customer"}],
+        "bucketCounter": [counter("outOfBucket", "global", 25.0, "EUR")],
+    }]});
+    let pass = bucket(
+        "pass",
+        json!({"validFor": {"endDateTime": "2020-01-01T00:00:00Z"}}),
+    );
     for reports in [
+        [
+            at(1, pooled.clone()),
+            at(0, with(total.clone(), json!({"bucket": [pass]}))),
+        ],
+        [at(1, pooled), at(0, counted.clone())],
         [at(1, siblings.clone()), at(0, total.clone())],
         [at(1, siblings), at(0, counted.clone())],
         [at(0, total), at(0, counted)],
@@ -195,4 +208,26 @@ fn a_charge_is_given_once_whatever_other_reports_come_with_it() {
             json!([{"charge": {"amount": "12.00", "currency": "EUR"}}])
         );
     }
+}
+
+#[test]
+fn an_earlier_report_brings_back_no_allowance_that_the_latest_has() {
+    let own = json!([{"id": "$customer", "role": "customer"}]);
+    let pool = |left: u32| json!({"id": left, "name": "Data", "remainingValue": left, "relatedParty": own});
+    let unlimited = json!([{"counterType": "voice", "valueName": "Unlimited"}]);
+    let usage = usage_from(json!([
+        {"lastUpdate": "2020-12-31", "bucket": [pool(1), bucket("sms", json!({
+            "product": [{"id": "line", "consumptionSummary": unlimited}],
+        }))]},
+        {"lastUpdate": "2020-12-15", "bucket": [bucket("voice", json!({"remainingValue": 0}))]},
+        {"lastUpdate": "2020-11-30", "bucket": [pool(5)]},
+    ]));
+    assert_eq!(
+        usage["allowances"],
+        json!([
+            {"name": "Data", "remaining": "1", "forAccount": true},
+            {"name": "sms"},
+            {"name": "voice", "remainingText": "Unlimited"},
+        ])
+    );
 }

@@ -88,7 +88,7 @@ pub struct Charges {
     /// Only then does a line's absence mean anything.
     pub is_whole: bool,
     pub(super) agreement: Agreement,
-    /// Whether every line, of whatever kind, is in the total.
+    /// Whether the total is reached only with an earlier bill's balance and payments.
     pub(super) totals_all: bool,
 }
 
@@ -125,14 +125,22 @@ impl Reading {
     }
 
     fn agreement(self, bill: &Bill, lines: &[Line]) -> Agreement {
-        // An earlier bill's balance and its payment may be listed, and be no part of this total.
-        let own = (lines.iter()).filter(|it| !matches!(it.kind, CarriedForward | Payment));
-        match (self.compare(bill, lines), self.compare(bill, own)) {
+        match (self.compare(bill, lines), self.compare(bill, own(lines))) {
             (Some((.., true)), _) | (_, Some((.., true))) => Agreement::AddsUp,
             (Some((lines, total, _)), _) => Agreement::Differs { lines, total },
             (None, _) => Agreement::Unchecked,
         }
     }
+
+    fn totals_all(self, bill: &Bill, lines: &[Line]) -> bool {
+        let agree = |compared: Option<(_, _, bool)>| matches!(compared, Some((.., true)));
+        agree(self.compare(bill, lines)) && !agree(self.compare(bill, own(lines)))
+    }
+}
+
+/// An earlier bill's balance and its payment may be listed, and be no part of this total.
+fn own(lines: &[Line]) -> impl Iterator<Item = &Line> {
+    (lines.iter()).filter(|it| !matches!(it.kind, CarriedForward | Payment))
 }
 
 impl Charges {
@@ -178,7 +186,7 @@ impl Charges {
                 before_tax,
                 ..reading
             };
-            matches!(reading.compare(&bill, &lines), Some((.., true)))
+            reading.totals_all(&bill, &lines)
         });
 
         let charge = |line: Line| Charge {

@@ -382,3 +382,22 @@ fn a_returned_debit_is_owed_and_rounded_tax_hides_no_balance() {
     let rounded = Charges::new(bill, Some(Listing { records, gap: None }));
     assert!(findings(rounded, charges("35", usual())).contains(&owed));
 }
+
+#[test]
+fn a_paid_balance_with_no_net_amount_is_not_in_the_total() {
+    let own = usual().into_iter().map(|it| Line {
+        net: it.gross,
+        ..it
+    });
+    let listed = [CarriedForward, Payment].map(|kind| Line {
+        net: euros("0"),
+        ..line(kind, "account", "48")
+    });
+    let bill = Bill {
+        net: euros("35"),
+        ..bill("35")
+    };
+    let records = own.chain(listed).collect();
+    let now = Charges::new(bill, Some(Listing { records, gap: None }));
+    assert_eq!(findings(now, charges("35", usual())), [""; 0]);
+}

@@ -5,7 +5,7 @@ use super::{Hold, Order};
 use crate::hold::{self, Taking};
 use atf_domain::order::{Action, Line, Priced, Purchase};
 use atf_domain::states::OrderState;
-use atf_domain::{Id, Result};
+use atf_domain::{Id, Result, dates};
 use atf_engine::{Context, Recheck, State, Status::*, read};
 use atf_platform::clock::seconds;
 
@@ -68,7 +68,8 @@ async fn take_status(
     action: Action,
     product: &Id,
 ) -> Result<Taking> {
-    let today = cx.now().date_naive();
+    // A start is posted as noon UTC, so one on this day or before means at once.
+    let today = dates::earliest_today(cx.now());
     let start = |purchase: &Purchase| purchase.details.as_ref()?.start.filter(|day| *day > today);
     let (sort, doing) = match action {
         Action::Suspend => ("suspension", "suspending"),

@@ -165,14 +165,13 @@ impl Session<'_> {
             .filter(|_| scope == Scope::Product);
         let subjects: Vec<_> = products.chain(number).collect();
         let stated = subjects.iter().flat_map(|it| it.stated());
-        let stated = stated.filter(|it| !later.contains(&it.name));
-        reading.usage.allowances.extend(stated);
+        reading.keep(scope, stated.filter(|it| !later.contains(&it.name)));
         let mut totals = subjects.iter().map(|it| it.outside());
         if let Some(total) = totals.find(|it| !it.is_empty()) {
             reading.add_total(report.date(), total);
         }
         let counted = own.iter().flat_map(|(bucket, _)| bucket.outside());
-        reading.counted.extend(counted);
+        reading.counted.entry(scope).or_default().extend(counted);
     }
 
     /// The report's one phone number, if nothing in the report may be another line's.

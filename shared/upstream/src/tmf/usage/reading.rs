@@ -14,6 +14,17 @@ pub(super) enum Scope {
     AnotherProduct,
 }
 
+impl Scope {
+    /// That of one allowance in such a report.
+    fn of(self, allowance: &Allowance) -> Self {
+        if allowance.is_for_account {
+            Self::Account
+        } else {
+            self
+        }
+    }
+}
+
 /// What the reports so far have given. They are read newest first.
 #[derive(Default)]
 pub(super) struct Reading {
@@ -24,7 +35,7 @@ pub(super) struct Reading {
     /// The date of the product's own figures in `usage.outside`.
     totalled: Option<Time>,
     /// What the buckets count outside themselves, which those figures cover.
-    pub counted: Vec<Option<Quantity>>,
+    pub counted: BTreeMap<Scope, Vec<Option<Quantity>>>,
 }
 
 impl Reading {
@@ -39,15 +50,24 @@ impl Reading {
         let is_behind = self.latest.values().any(is_later);
         let is_replaced = self.latest.get(&scope).is_some_and(is_later);
         if let Some(date) = date {
-            self.latest.entry(scope).or_insert(date);
+            for scope in all.iter().map(|it| scope.of(it)).chain([scope]) {
+                self.latest.entry(scope).or_insert(date);
+            }
         }
         let is_past = |it: &Allowance| is_behind && it.until.is_some_and(|end| end <= clock::now());
-        let is_over = !all.is_empty() && all.iter().all(is_past);
-        let key = |it: &Allowance| (scope, it.name.clone());
-        all.retain(|it| !(is_past(it) || is_replaced && self.names.contains(&key(it))));
-        self.names.extend(all.iter().map(key));
-        self.usage.allowances.extend(all);
+        let is_over = scope != Scope::Product && !all.is_empty() && all.iter().all(is_past);
+        let is_known = |it: &Allowance| self.names.contains(&(scope.of(it), it.name.clone()));
+        all.retain(|it| !(is_past(it) || is_replaced && is_known(it)));
+        self.keep(scope, all);
         !is_replaced && !is_over
+    }
+
+    pub fn keep(&mut self, scope: Scope, all: impl IntoIterator<Item = Allowance>) {
+        for allowance in all {
+            self.names
+                .insert((scope.of(&allowance), allowance.name.clone()));
+            self.usage.allowances.push(allowance);
+        }
     }
 
     /// The same figure may be in several reports.
@@ -62,8 +82,12 @@ impl Reading {
     }
 
     pub fn finish(mut self) -> Usage {
+        // The account's figures take in its other lines.
+        if self.counted.contains_key(&Scope::Product) {
+            self.counted.remove(&Scope::Account);
+        }
         if self.usage.outside.is_empty() {
-            self.usage.outside = self.counted;
+            self.usage.outside = self.counted.into_values().flatten().collect();
         }
         self.usage
     }
