@@ -32,6 +32,13 @@ fn phone(agent: &Agent, fields: Value) -> Value {
     owned(agent, with(phone, fields))
 }
 
+fn leave_next_order_open(agent: &Agent) {
+    let open = json!({"id": "open", "state": "inProgress", "orderDate": chrono::Utc::now()});
+    let open = owned(agent, open);
+    agent.expect("POST TMF622", json!({"status": 201, "body": open}));
+    agent.serve("TMF622 productOrder", json!([open]));
+}
+
 #[test]
 fn a_phone_is_suspended_and_resumed_and_the_page_says_what_that_means() {
     let agent = shared().customer();
@@ -188,10 +195,7 @@ fn a_suspension_keeps_the_account_that_was_chosen_and_is_for_the_number_that_was
     };
     let unbilled = phone(&agent, json!({"billingAccount": null}));
     agent.serve("TMF637 product", json!([unbilled]));
-    let open = json!({"id": "open", "state": "inProgress", "orderDate": chrono::Utc::now()});
-    let open = owned(&agent, open);
-    agent.expect("POST TMF622", json!({"status": 201, "body": open}));
-    agent.serve("TMF622 productOrder", json!([open]));
+    leave_next_order_open(&agent);
     // One for a holiday does not stand in for one that is needed now.
     let holiday = json!((chrono::Utc::now() + chrono::TimeDelta::days(30)).date_naive());
     submit(&agent, &suspend(&agent, holiday.clone()));
@@ -218,13 +222,9 @@ fn a_suspension_keeps_the_account_that_was_chosen_and_is_for_the_number_that_was
 fn a_suspension_whose_start_has_come_is_one_from_now() {
     let agent = shared().customer();
     agent.serve("TMF637 product", json!([phone(&agent, json!({}))]));
-    let now = chrono::Utc::now();
-    let open = json!({"id": "open", "state": "inProgress", "orderDate": now});
-    let open = owned(&agent, open);
-    agent.expect("POST TMF622", json!({"status": 201, "body": open}));
-    agent.serve("TMF622 productOrder", json!([open]));
+    leave_next_order_open(&agent);
     let items = json!([{"action": "suspend", "productId": "phone"}]);
-    let last_noon = (now - chrono::TimeDelta::hours(12)).date_naive();
+    let last_noon = (chrono::Utc::now() - chrono::TimeDelta::hours(12)).date_naive();
     let dated = json!({"items": items, "startDate": last_noon});
     submit(&agent, &agent.ask("draft_order", dated));
     let again = act(&agent, "suspend", &json!("phone")).ok();

@@ -124,23 +124,17 @@ impl Reading {
         Some((lines, total, agree))
     }
 
-    fn agreement(self, bill: &Bill, lines: &[Line]) -> Agreement {
-        match (self.compare(bill, lines), self.compare(bill, own(lines))) {
-            (Some((.., true)), _) | (_, Some((.., true))) => Agreement::AddsUp,
-            (Some((lines, total, _)), _) => Agreement::Differs { lines, total },
-            (None, _) => Agreement::Unchecked,
+    /// With whether the total is reached only with an earlier bill's balance and payments, which
+    /// may be listed and be no part of it.
+    fn agreement(self, bill: &Bill, lines: &[Line]) -> (Agreement, bool) {
+        let own = (lines.iter()).filter(|it| !matches!(it.kind, CarriedForward | Payment));
+        match (self.compare(bill, lines), self.compare(bill, own)) {
+            (_, Some((.., true))) => (Agreement::AddsUp, false),
+            (Some((.., true)), _) => (Agreement::AddsUp, true),
+            (Some((lines, total, _)), _) => (Agreement::Differs { lines, total }, false),
+            (None, _) => (Agreement::Unchecked, false),
         }
     }
-
-    fn totals_all(self, bill: &Bill, lines: &[Line]) -> bool {
-        let agree = |compared: Option<(_, _, bool)>| matches!(compared, Some((.., true)));
-        agree(self.compare(bill, lines)) && !agree(self.compare(bill, own(lines)))
-    }
-}
-
-/// An earlier bill's balance and its payment may be listed, and be no part of this total.
-fn own(lines: &[Line]) -> impl Iterator<Item = &Line> {
-    (lines.iter()).filter(|it| !matches!(it.kind, CarriedForward | Payment))
 }
 
 impl Charges {
@@ -158,36 +152,27 @@ impl Charges {
 
         // Tax may be rounded once for the whole bill, so the net amounts count too.
         let agreement = |negates_credits| {
-            let each = [false, true].map(|before_tax| {
+            let [(gross, all_gross), (net, all_net)] = [false, true].map(|before_tax| {
                 Reading {
                     before_tax,
                     negates_credits,
                 }
                 .agreement(&bill, &lines)
             });
-            match each {
+            let agreement = match (gross, net) {
                 _ if !is_whole => Agreement::Unchecked,
-                [Agreement::Unchecked, net] | [_, net @ Agreement::AddsUp] => net,
-                [gross, _] => gross,
-            }
-        };
-        let negates_credits =
-            agreement(false) != Agreement::AddsUp && agreement(true) == Agreement::AddsUp;
-        let (agreement, reading) = (
-            agreement(negates_credits),
-            Reading {
-                before_tax,
-                negates_credits,
-            },
-        );
-
-        let totals_all = [false, true].into_iter().any(|before_tax| {
-            let reading = Reading {
-                before_tax,
-                ..reading
+                (Agreement::Unchecked, _) | (_, Agreement::AddsUp) => net,
+                _ => gross,
             };
-            reading.totals_all(&bill, &lines)
-        });
+            (agreement, all_gross || all_net)
+        };
+        let (as_given, negated) = (agreement(false), agreement(true));
+        let negates_credits = as_given.0 != Agreement::AddsUp && negated.0 == Agreement::AddsUp;
+        let (agreement, totals_all) = if negates_credits { negated } else { as_given };
+        let reading = Reading {
+            before_tax,
+            negates_credits,
+        };
 
         let charge = |line: Line| Charge {
             amount: reading.amount(&line),

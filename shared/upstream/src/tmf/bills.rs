@@ -17,7 +17,7 @@ use atf_domain::order::Named;
 use atf_domain::states::BillState;
 use atf_domain::{Api, Failure, Id, Money, UpstreamText, text::fold};
 use chrono::NaiveDate;
-use futures::future::{OptionFuture, join, try_join_all};
+use futures::future::{try_join, try_join_all};
 use serde::Deserialize;
 
 const API: Api = Api::Bills;
@@ -186,10 +186,13 @@ impl Session<'_> {
     /// The bill with this id or number, and its account. Another customer's is as missing as one
     /// that does not exist, and takes the same requests.
     pub async fn bill(&self, name: &str) -> Result<Option<(Owned<Bill>, Owned<Account>)>, Failure> {
-        let id = name.parse().ok();
-        let by_id = OptionFuture::from(id.as_ref().map(|id| self.by_id(self.target(API), id)));
-        let (accounts, raw) = join(self.accounts(), by_id).await;
-        let (accounts, raw) = (accounts?, raw.transpose()?.flatten());
+        let by_id = async {
+            match name.parse() {
+                Ok(id) => self.by_id(self.target(API), &id).await,
+                Err(_) => Ok(None),
+            }
+        };
+        let (accounts, raw) = try_join(self.accounts(), by_id).await?;
         let found = match raw.and_then(|raw| self.read_bill(&raw, &accounts.records).kept()) {
             None => numbered(self.bills(&accounts.records).await?, name)?,
             found => found,

@@ -142,19 +142,24 @@ impl Session<'_> {
         }
         let read = |raw: RawProblem| {
             let status: TicketStatus = raw.known.status.term(&settings.states);
+            if status.is_over() {
+                return Read::Skip;
+            }
+            if !raw.affects(product) {
+                return if raw.may_hide_a_link() {
+                    Read::BROKEN
+                } else {
+                    Read::Skip
+                };
+            }
             let field = Some(&settings.expected_end_field).filter(|it| !it.is_empty());
-            let affects = raw.affects(product);
-            Read::when(
-                (affects || raw.may_hide_a_link()) && !status.is_over(),
-                || {
-                    let outage = Outage {
-                        status,
-                        since: raw.known.time_raised.or(&raw.known.creation_date).stamp(),
-                        expected_end: field.and_then(|field| raw.expected_end(field)),
-                    };
-                    affects.then_some((raw.known.id.get()?.to_owned(), outage))
-                },
-            )
+            let outage = Outage {
+                status,
+                since: raw.known.time_raised.or(&raw.known.creation_date).stamp(),
+                expected_end: field.and_then(|field| raw.expected_end(field)),
+            };
+            let id = raw.known.id.get();
+            id.map_or(Read::BROKEN, |id| Read::Keep((id.to_owned(), outage)))
         };
         let lists = targets.into_iter().map(|target| self.list(target, read));
         let mut gap = product.has_unread_service.then_some(Gap::Unreadable);
