@@ -459,6 +459,13 @@ Resources:
       KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       GenerateSecretString: {PasswordLength: 64, ExcludePunctuation: true}
 
+  ActionGrantKeySecret:
+    Type: AWS::SecretsManager::Secret
+    Properties:
+      Description: Signs grants for the operator's own actions.
+      KmsKeyId: !If [HasKmsKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
+      GenerateSecretString: {PasswordLength: 64, ExcludePunctuation: true}
+
   # ------------------------------------------------------------------------------------------------
   # Rights that several roles share
   #
@@ -972,8 +979,6 @@ Resources:
 
   # ------------------------------------------------------------------------------------------------
   # Adapter
-  #
-  # API Gateway prefers a tool's own route to /tools/{name}, so only unknown tools arrive here.
   # ------------------------------------------------------------------------------------------------
 
   AdapterFunction:
@@ -992,7 +997,6 @@ Resources:
         McpGet: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /mcp}}
         McpDelete: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: DELETE, Path: /mcp}}
         Catalogue: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /tools}}
-        UnknownTool: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: "/tools/{name}"}}
         ToolCalls: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /tool-calls}}
         OpenApi: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /openapi.json}}
         ResourceMetadata:
@@ -1032,6 +1036,7 @@ Resources:
                   - !GetAtt ToolDraftOrderChangeFunction.Arn
                   - !GetAtt ToolDraftTicketFunction.Arn
                   - !GetAtt ToolWithdrawRequestFunction.Arn
+                  - !GetAtt ConnectorFunction.Arn
 
   # ------------------------------------------------------------------------------------------------
   # Approvals
@@ -1088,6 +1093,7 @@ Resources:
           ATF_ORDER_WORKFLOW: !Ref OrderWorkflow
           ATF_TICKET_WORKFLOW: !Ref TicketWorkflow
           ATF_REFUND_WORKFLOW: !Ref RefundWorkflow
+          ATF_ACTION_WORKFLOW: !Ref ActionWorkflow
       Events:
         Inbox: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: /}}
         Request: {Type: HttpApi, Properties: {ApiId: !Ref ConsoleApi, Method: GET, Path: "/requests/{id}"}}
@@ -1136,7 +1142,7 @@ Resources:
                   - !GetAtt ApprovalKeySecret.Id
               - Effect: Allow
                 Action: [states:SendTaskSuccess, states:StartExecution]
-                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow, !Ref TicketWorkflow]
+                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow, !Ref TicketWorkflow, !Ref ActionWorkflow]
 
   OrderStepsFunction:
     Type: AWS::Serverless::Function
@@ -1251,6 +1257,7 @@ Resources:
           ATF_ORDER_WORKFLOW: !Ref OrderWorkflow
           ATF_TICKET_WORKFLOW: !Ref TicketWorkflow
           ATF_REFUND_WORKFLOW: !Ref RefundWorkflow
+          ATF_ACTION_WORKFLOW: !Ref ActionWorkflow
           ATF_EVENTS_TOPIC: !Ref EventsTopic
       # The next run is the retry.
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
@@ -1279,7 +1286,7 @@ Resources:
               - {Effect: Allow, Action: states:StartExecution, Resource: !Ref QualificationWorkflow}
               - Effect: Allow
                 Action: [states:SendTaskSuccess, states:StartExecution]
-                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow, !Ref TicketWorkflow]
+                Resource: [!Ref OrderWorkflow, !Ref RefundWorkflow, !Ref TicketWorkflow, !Ref ActionWorkflow]
               - Effect: Allow
                 Action: states:DescribeExecution
                 Resource:
@@ -1287,12 +1294,15 @@ Resources:
                   - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-order-approval:*
                   - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-refund:*
                   - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-ticket:*
+                  - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:${AWS::StackName}-action:*
 
   # ------------------------------------------------------------------------------------------------
   # Connector
   #
   # Only the refund steps can sign a grant that moves money, and only the refund agent holds the
-  # payment credential.
+  # payment credential. Only the action steps can sign a grant for one of the operator's own actions.
+  #
+  # API Gateway prefers a tool's own route to /tools/{name}, so only the others arrive here.
   # ------------------------------------------------------------------------------------------------
 
   ConnectorFunction:
@@ -1313,6 +1323,7 @@ Resources:
           ATF_SECRET_UPSTREAM_READ: !GetAtt UpstreamReadSecret.Id
           ATF_SECRET_READ_GRANT_KEY: !GetAtt ReadGrantKeySecret.Id
           ATF_REFUND_WORKFLOW: !Ref RefundWorkflow
+          ATF_ACTION_WORKFLOW: !Ref ActionWorkflow
       Events:
         Messages: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /connector/messages}}
         Task: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: "/connector/tasks/{id}"}}
@@ -1320,6 +1331,7 @@ Resources:
           Type: HttpApi
           Properties: {ApiId: !Ref AgentApi, Method: POST, Path: "/connector/tasks/{id}/ack"}
         Capabilities: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /connector/capabilities}}
+        CustomTool: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: "/tools/{name}"}}
         A2a: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: POST, Path: /a2a}}
         AgentCard: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/agent-card.json}}
         GrantKeys: {Type: HttpApi, Properties: {ApiId: !Ref AgentApi, Method: GET, Path: /.well-known/jwks.json}}
@@ -1346,7 +1358,7 @@ Resources:
                   - !GetAtt ReadGrantKeySecret.Id
               - Effect: Allow
                 Action: [states:SendTaskSuccess, states:StartExecution]
-                Resource: !Ref RefundWorkflow
+                Resource: [!Ref RefundWorkflow, !Ref ActionWorkflow]
               - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt RefundAgentFunction.Arn}
               - !If
                 - HasExecutors
@@ -1407,6 +1419,50 @@ Resources:
                 Action: [states:SendTaskSuccess, states:StartExecution]
                 Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-refund
               - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt RefundAgentFunction.Arn}
+              - !If
+                - HasExecutors
+                - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !Ref ExecutorFunctionArns}
+                - !Ref AWS::NoValue
+
+  ActionStepsFunction:
+    Type: AWS::Serverless::Function
+    Metadata: {BuildMethod: rust-cargolambda, BuildProperties: {Binary: action-steps}}
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-action-steps
+      Description: Steps of the workflow for the operator's own actions.
+      Timeout: 60
+      Role: !GetAtt ActionStepsRole.Arn
+      Environment:
+        Variables:
+          ATF_TASKS_TABLE: !Ref TasksTable
+          ATF_SECRET_APPROVAL_KEY: !GetAtt ApprovalKeySecret.Id
+          ATF_SECRET_READ_GRANT_KEY: !GetAtt ReadGrantKeySecret.Id
+          ATF_SECRET_ACTION_GRANT_KEY: !GetAtt ActionGrantKeySecret.Id
+          # Spelled out, because the workflow refers to this function.
+          ATF_ACTION_WORKFLOW:
+            !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-action
+          ATF_EVENTS_TOPIC: !Ref EventsTopic
+
+  ActionStepsRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumed-by-lambda
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref FunctionPolicy, !Ref TasksPolicy, !Ref EventsPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: secretsmanager:GetSecretValue
+                Resource:
+                  - !GetAtt ApprovalKeySecret.Id
+                  - !GetAtt ReadGrantKeySecret.Id
+                  - !GetAtt ActionGrantKeySecret.Id
+              - Effect: Allow
+                Action: [states:SendTaskSuccess, states:StartExecution]
+                Resource: !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:${AWS::StackName}-action
               - !If
                 - HasExecutors
                 - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !Ref ExecutorFunctionArns}
@@ -1559,6 +1615,31 @@ Resources:
             Version: "2012-10-17"
             Statement:
               - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt TicketStepsFunction.Arn}
+
+  ActionWorkflow:
+    Type: AWS::Serverless::StateMachine
+    Properties:
+      Name: !Sub ${AWS::StackName}-action
+      Type: STANDARD
+      DefinitionUri: statemachines/action.asl.json
+      DefinitionSubstitutions:
+        FunctionArn: !GetAtt ActionStepsFunction.Arn
+      Role: !GetAtt ActionWorkflowRole.Arn
+      Tracing: {Enabled: true}
+      Logging: *workflow-logging
+
+  ActionWorkflowRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument: *assumed-by-step-functions
+      PermissionsBoundary: *boundary
+      ManagedPolicyArns: [!Ref WorkflowPolicy]
+      Policies:
+        - PolicyName: own
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - {Effect: Allow, Action: lambda:InvokeFunction, Resource: !GetAtt ActionStepsFunction.Arn}
 
   # ------------------------------------------------------------------------------------------------
   # Logs and notifications
@@ -1824,6 +1905,24 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
+  ActionWorkflowFailedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-action-workflow-failed
+      AlarmDescription: >-
+        The action workflow ran out of retries or met a step that it cannot take.
+        See docs/operations.md#workflow-failed
+      AlarmActions: [!Ref AlarmsTopic]
+      Namespace: AWS/States
+      MetricName: ExecutionsFailed
+      Dimensions: [{Name: StateMachineArn, Value: !Ref ActionWorkflow}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
   Dashboard:
     Type: AWS::CloudWatch::Dashboard
     Properties:
@@ -1842,6 +1941,7 @@ Resources:
               "${QualificationWorkflowFailedAlarm.Arn}",
               "${OrderWorkflowFailedAlarm.Arn}",
               "${TicketWorkflowFailedAlarm.Arn}",
+              "${ActionWorkflowFailedAlarm.Arn}",
               "${RefundWorkflowFailedAlarm.Arn}"
             ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
@@ -1882,6 +1982,7 @@ Resources:
               ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${QualificationWorkflow}", {"label": "qualification"}],
               ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${OrderWorkflow}", {"label": "order-approval"}],
               ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${TicketWorkflow}", {"label": "ticket"}],
+              ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${ActionWorkflow}", {"label": "action"}],
               ["AWS/States", "ExecutionsFailed", "StateMachineArn", "${RefundWorkflow}", {"label": "refund"}]
             ]}},
           {"type": "metric", "width": 12, "height": 6, "properties": {
@@ -1953,9 +2054,11 @@ Outputs:
   ApprovalKeySecretArn: {Value: !GetAtt ApprovalKeySecret.Id}
   ReadGrantKeySecretArn: {Value: !GetAtt ReadGrantKeySecret.Id}
   RefundGrantKeySecretArn: {Value: !GetAtt RefundGrantKeySecret.Id}
+  ActionGrantKeySecretArn: {Value: !GetAtt ActionGrantKeySecret.Id}
   QualificationWorkflowArn: {Value: !Ref QualificationWorkflow}
   OrderWorkflowArn: {Value: !Ref OrderWorkflow}
   TicketWorkflowArn: {Value: !Ref TicketWorkflow}
+  ActionWorkflowArn: {Value: !Ref ActionWorkflow}
   RefundWorkflowArn: {Value: !Ref RefundWorkflow}
   LogGroupName:
     Description: The logs and audit records of every function.

@@ -43,11 +43,12 @@ lint: .tools/emulator/ready .tools/interop/ready .tools/lint/ready $(NODE_MODULE
 	cargo deny --locked check licenses bans sources
 	.tools/lint/bin/ruff format --check
 	.tools/lint/bin/ruff check
-	.tools/interop/bin/mypy --strict examples
+	.tools/interop/bin/mypy --strict examples --exclude billing_executor
+	.tools/interop/bin/mypy --strict examples/billing_executor
 	.tools/interop/bin/mypy --strict --ignore-missing-imports infra/sandbox/emulator
 	npm --prefix tests/node run --silent lint
 	shellcheck .ci/run examples/curl.sh infra/dist.sh
-	.tools/lint/bin/cfn-lint template.yaml
+	.tools/lint/bin/cfn-lint template.yaml examples/billing_executor/template.yaml
 	.tools/lint/bin/checkov --config-file infra/checkov.yaml
 
 release: .tools/release/ready

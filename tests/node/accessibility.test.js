@@ -15,6 +15,7 @@ import {
   signIn,
 } from "./support/browser.js";
 import {
+  addExampleRoutes,
   decide,
   draftChange,
   draftFibreOrder,
@@ -27,7 +28,14 @@ import {
   requestRefund,
   upTo,
 } from "./support/proposals.js";
-import { caller, consoleUrl, reconfigure, superviseOrders, unique } from "./support/sandbox.js";
+import {
+  caller,
+  consoleUrl,
+  reconfigure,
+  simulatorUrl,
+  superviseOrders,
+  unique,
+} from "./support/sandbox.js";
 
 /** 320 pixels is the width at which WCAG requires that nothing scrolls sideways. */
 const SCREENS = { phone: { width: 320, height: 640 }, desktop: { width: 1280, height: 800 } };
@@ -143,6 +151,18 @@ const PAGES = {
   async "a refund's review"(page, agent) {
     await signIn(page, (await requestRefund(agent, LONG_WORD)).approvalUrl, "supervisor");
     await button(page, "Approve refund").waitFor();
+  },
+  async "a custom action's review"(page, _, t) {
+    await addExampleRoutes(simulatorUrl);
+    const agent = await newcomer({ agent: "credit-agent" });
+    const credit = { amount: "15.50", currency: "EUR", reason: LONG_WORD };
+    const asked = await propose(agent, "give_goodwill_credit", credit);
+    t.after(async () => {
+      await agent.call("withdraw_request", { requestId: asked.requestId });
+      await reconfigure();
+    });
+    await signIn(page, asked.approvalUrl, "supervisor");
+    await button(page, "Approve action").waitFor();
   },
   async "a submitted order"(page, agent) {
     await signIn(page, (await draftOrder(agent)).approvalUrl, agent.user);

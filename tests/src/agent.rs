@@ -88,16 +88,23 @@ impl<'a> Agent<'a> {
         )
     }
 
+    /// A tool of the configuration's own, as the OpenAPI document describes its result.
+    fn custom_schema(&self, tool: &str) -> jsonschema::Validator {
+        let document = self.send("GET", "/openapi.json", &[], "").ok();
+        let reply = &document["paths"][format!("/tools/{tool}")]["post"]["responses"]["200"];
+        jsonschema::validator_for(&reply["content"]["application/json"]["schema"]).unwrap()
+    }
+
     /// Every result is held to its output schema and its budget.
     #[track_caller]
     pub fn call(&self, tool: &str, arguments: Value) -> Reply {
         let reply = self.send("POST", &format!("/tools/{tool}"), &[], arguments);
         if reply.status == 200 {
-            assert!(
-                reply.text.len() <= atf_registry::find(tool).unwrap().budget,
-                "{tool} is over its budget"
-            );
-            OUTPUT_SCHEMAS[tool]
+            let spec = atf_registry::find(tool);
+            let budget = spec.map_or(atf_registry::MAX_BUDGET, |it| it.budget);
+            assert!(reply.text.len() <= budget, "{tool} is over its budget");
+            let custom = spec.is_none().then(|| self.custom_schema(tool));
+            (custom.as_ref().unwrap_or_else(|| &OUTPUT_SCHEMAS[tool]))
                 .validate(&reply.body)
                 .unwrap_or_else(|error| panic!("{tool}: {error} in {}", reply.text));
         }

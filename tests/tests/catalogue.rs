@@ -22,7 +22,7 @@ fn a_changed_description_or_schema_needs_a_new_version() {
         .unwrap()
         .parse()
         .unwrap();
-    let tools = TOOLS.map(atf_adapter::catalogue::definition);
+    let tools = TOOLS.map(|spec| atf_adapter::catalogue::definition(&spec.into()));
     for (now, then) in tools.iter().filter_map(|now| {
         Some((
             now,

@@ -97,10 +97,11 @@ fn each_secret_is_readable_only_by_its_owners() {
         ("PaymentWriteSecret", "refund-agent"),
         (
             "ApprovalKeySecret",
-            "console order-steps refund-steps ticket-steps",
+            "action-steps console order-steps refund-steps ticket-steps",
         ),
         ("RefundGrantKeySecret", "refund-steps"),
-        ("ReadGrantKeySecret", "connector refund-steps"),
+        ("ActionGrantKeySecret", "action-steps"),
+        ("ReadGrantKeySecret", "action-steps connector refund-steps"),
         ("OidcClientSecret", "console"),
         ("CookieKeySecret", "console"),
         (
@@ -143,7 +144,10 @@ fn each_table_is_reached_only_by_its_zone_and_nothing_can_be_deleted() {
             "DraftsTable",
             "console draft-intake order-steps sweeper ticket-steps",
         ),
-        ("TasksTable", "connector console refund-steps sweeper"),
+        (
+            "TasksTable",
+            "action-steps connector console refund-steps sweeper",
+        ),
         ("ExecutionsTable", "refund-agent"),
         ("TotalsTable", "refund-steps"),
     ];
@@ -256,7 +260,7 @@ fn every_tool_has_a_function_a_route_and_a_way_from_the_adapter() {
 
 #[test]
 fn the_openapi_document_has_exactly_the_agent_apis_routes() {
-    let document = atf_adapter::openapi::document("", &Default::default());
+    let document = atf_adapter::openapi::document("", TOOLS.map(Into::into));
     let paths = document["paths"].as_object().unwrap().iter();
     let mut described: BTreeSet<_> = paths
         .map(|(path, item)| {
@@ -271,7 +275,7 @@ fn the_openapi_document_has_exactly_the_agent_apis_routes() {
             )
         })
         .collect();
-    // These exist only to refuse properly.
+    // These exist to refuse properly, and the last for the operator's own tools.
     described.extend(["GET /mcp", "DELETE /mcp", "POST /tools/{name}"].map(String::from));
     assert_eq!(
         described,
@@ -290,7 +294,12 @@ fn a_lease_outlasts_the_function_that_holds_it() {
             .as_u64()
             .unwrap() as u32
     };
-    for steps in ["order-steps", "refund-steps", "ticket-steps"] {
+    for steps in [
+        "action-steps",
+        "order-steps",
+        "refund-steps",
+        "ticket-steps",
+    ] {
         assert!(atf_engine::LEASE_SECONDS > timeout(steps));
     }
     assert!(atf_proposals::refund::DOUBT_SECONDS > timeout("refund-agent"));

@@ -3,7 +3,7 @@
 //! second one, so the repeat is answered with the status of the first.
 
 use atf_domain::config::Tier;
-use atf_registry::{Spec, Tool, tools::get_request_status::GetRequestStatus};
+use atf_registry::{Entry, Tool, tools::get_request_status::GetRequestStatus};
 use rmcp::model::{CallToolRequestParams, ProtocolVersion};
 use rmcp::{ErrorData, RoleServer, service::RequestContext};
 use serde_json::{Value, json};
@@ -14,13 +14,17 @@ const STATUS: &str = GetRequestStatus::SPEC.name;
 pub(crate) fn is_wanted(
     call: &CallToolRequestParams,
     context: &RequestContext<RoleServer>,
-    visible: &[&Spec],
+    (tool, visible): (&Entry, &[Entry]),
 ) -> bool {
     let declared = context.meta.client_capabilities();
     let takes_urls = declared.and_then(|it| it.elicitation?.url).is_some();
     let is_recent = context.protocol_version() >= Some(ProtocolVersion::V_2026_07_28);
-    let can_follow = visible.iter().any(|spec| spec.name == STATUS);
-    takes_urls && is_recent && can_follow && proposes(call) && call.request_state.is_none()
+    let can_follow = visible.iter().any(|it| it.name() == STATUS);
+    takes_urls
+        && is_recent
+        && can_follow
+        && tool.tier() == Tier::Draft
+        && call.request_state.is_none()
 }
 
 /// The `input_required` result for a request that waits for a person. It holds no outside text.
@@ -43,9 +47,10 @@ pub(crate) fn offer(result: &Value) -> Option<Value> {
 /// the tool shows only the caller's own customer's requests.
 pub(crate) fn follow_up(
     call: &CallToolRequestParams,
+    tool: Option<&Entry>,
 ) -> Result<Option<(&'static str, Value)>, ErrorData> {
     match (&call.request_state, &call.input_responses) {
-        _ if !proposes(call) => Ok(None),
+        _ if tool.is_none_or(|it| it.tier() != Tier::Draft) => Ok(None),
         (Some(id), _) => Ok(Some((STATUS, json!({"requestId": id})))),
         (None, Some(responses)) if !responses.is_empty() => Err(ErrorData::invalid_params(
             "Send `requestState` back with `inputResponses`.",
@@ -53,10 +58,6 @@ pub(crate) fn follow_up(
         )),
         (None, _) => Ok(None),
     }
-}
-
-fn proposes(call: &CallToolRequestParams) -> bool {
-    atf_registry::find(&call.name).is_some_and(|spec| spec.tier == Tier::Draft)
 }
 
 #[cfg(test)]
@@ -79,7 +80,14 @@ mod tests {
     #[test]
     fn a_repeat_reads_the_status_and_never_proposes_again() {
         let answered = json!({"approval": {"action": "accept"}});
-        let follow = |call: Value| follow_up(&serde_json::from_value(call).unwrap()).ok();
+        let follow = |call: Value| {
+            let call: CallToolRequestParams = serde_json::from_value(call).unwrap();
+            follow_up(
+                &call,
+                atf_registry::find(&call.name).map(Entry::from).as_ref(),
+            )
+            .ok()
+        };
         assert_eq!(
             follow(json!({"name": "draft_order", "requestState": "dr-1"})),
             Some(Some((STATUS, json!({"requestId": "dr-1"}))))

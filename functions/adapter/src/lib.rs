@@ -14,8 +14,8 @@ mod tests;
 use atf_admission::{Access, Admission, agent_alone};
 use atf_domain::Failure;
 use atf_domain::config::{Config, Urls};
-use atf_platform::{Platform, Request, RequestExt, Response, ResponseExt, Trace, serve};
-use atf_registry::TOOLS;
+use atf_platform::{Platform, Request, RequestExt, Response, ResponseExt, Snapshot, Trace, serve};
+use atf_registry::{Entry, catalogue::offered};
 use providers::Format;
 use relay::Relay;
 use serde_json::{Value, json};
@@ -48,7 +48,7 @@ impl Adapter {
         match request.route() {
             "GET /openapi.json" => {
                 let config = &self.platform.snapshot().await?.config;
-                Response::json(&openapi::document(&config.urls.agent(""), &config.apis))
+                Response::json(&openapi::document(&config.urls.agent(""), offered(config)))
             }
             "GET /.well-known/oauth-protected-resource" => self.resource_metadata("").await,
             "GET /.well-known/oauth-protected-resource/mcp" => self.resource_metadata(MCP).await,
@@ -69,16 +69,22 @@ impl Adapter {
         trace: &Trace,
     ) -> Result<Response, Failure> {
         self.check_origin(request).await?;
-        let relay = |visible| Relay::new(self.platform, request, trace, visible);
+        let relay = |snapshot: &Snapshot, visible| {
+            Relay::new(
+                self.platform,
+                request,
+                trace,
+                (snapshot.config.clone(), visible),
+            )
+        };
         let call = match self.admission.access(request, trace).await? {
             Access::Calls(call) => call,
-            Access::Listing(tools) if needs_no_user(request) => return answer(relay(tools)).await,
-            Access::Listing(_) => return Err(agent_alone()),
+            Access::Listing(snapshot, tools) if needs_no_user(request) => {
+                return answer(relay(&snapshot, tools)).await;
+            }
+            Access::Listing(..) => return Err(agent_alone()),
         };
-        let visible = TOOLS
-            .into_iter()
-            .filter(|spec| call.authorize(spec).is_ok());
-        let relay = relay(visible.collect());
+        let relay = relay(call.snapshot(), call.tools());
         let answered = match mcp::check_scope(&call) {
             Ok(()) => answer(relay.clone()).await,
             Err(refusal) => Err(refusal),
@@ -118,7 +124,7 @@ async fn answer(relay: Relay) -> Result<Response, Failure> {
         "GET /mcp" | "DELETE /mcp" => Ok(Response::empty(405).with_header("allow", "POST")),
         "GET /tools" => {
             let format = Format::read(request)?;
-            let tools = relay.visible.iter().map(|spec| format.definition(spec));
+            let tools = relay.visible.iter().map(|tool| format.definition(tool));
             Response::json(&json!({"tools": tools.collect::<Vec<_>>()}))
         }
         "POST /tool-calls" => {
@@ -127,7 +133,7 @@ async fn answer(relay: Relay) -> Result<Response, Failure> {
             let outcome = relay.call(&call.name, &call.arguments).await;
             Response::json(&format.result(&call, outcome))
         }
-        _ => Err(relay.no_such_tool(request.parameter("name"))),
+        _ => Err(Failure::not_found("route")),
     }
 }
 
@@ -142,9 +148,10 @@ fn protected_resource(config: &Config, path: &str) -> Value {
     let mut issuers: Vec<_> = (config.issuers.iter().filter(|it| it.names_agents())).collect();
     issuers.sort_by_key(|issuer| issuer.user.is_none());
     let prefix = issuers.first().map_or("", |it| it.claims.request_prefix());
-    let tools = atf_registry::offered(&config.apis);
+    let tools: Vec<_> = offered(config).collect();
     let scopes = tools
-        .flat_map(|spec| spec.scopes)
+        .iter()
+        .flat_map(Entry::scopes)
         .map(|scope| format!("{prefix}{scope}"));
     json!({
         "resource": config.urls.agent(path),

@@ -32,12 +32,12 @@ pub(crate) fn check_scope(call: &Authenticated) -> Result<(), Failure> {
     if request.route() == "POST /mcp"
         && method(request).is_some_and(|method| method == CALL)
         && let Some(Value::String(name)) = message_of(request).pointer("/params/name")
-        && let Some(spec) = atf_registry::find(name)
-        && let Err(refusal) = call.authorize(spec)
+        && let Some(tool) = atf_registry::catalogue::find(call.config(), name)
+        && let Err(refusal) = call.authorize_tool(&tool)
         && refusal.needed_scope.is_some()
     {
         call.trace().note("method", CALL);
-        call.trace().note("tool", spec.name);
+        call.trace().note("tool", tool.name());
         return Err(refusal);
     }
     Ok(())
@@ -142,7 +142,7 @@ impl ServerHandler for Relay {
         let tools = self
             .visible
             .iter()
-            .map(|spec| typed(catalogue::definition(spec)));
+            .map(|tool| typed(catalogue::definition(tool)));
         Ok(ListToolsResult::with_all_items(
             tools.collect::<Result<_, _>>()?,
         ))
@@ -153,19 +153,20 @@ impl ServerHandler for Relay {
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let tool = self.find(&call.name);
         // The library runs this on a task of its own; `call` keeps a panic from leaving it hanging.
-        let outcome = match elicitation::follow_up(&call)? {
+        let outcome = match elicitation::follow_up(&call, tool.as_ref())? {
             Some((tool, arguments)) => self.call(tool, &arguments).await,
             None => self.call(&call.name, &json!(call.arguments)).await,
         };
-        if atf_registry::find(&call.name).is_none() {
+        let Some(tool) = &tool else {
             return Err(ErrorData::invalid_params(
                 self.no_such_tool(&call.name).message,
                 outcome.err(),
             ));
-        }
+        };
         if let Ok(result) = &outcome
-            && elicitation::is_wanted(&call, &context, &self.visible)
+            && elicitation::is_wanted(&call, &context, (tool, &self.visible))
             && let Some(offer) = elicitation::offer(result)
         {
             return Ok(typed::<InputRequiredResult>(offer)?.into());

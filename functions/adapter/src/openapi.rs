@@ -1,9 +1,9 @@
 //! The Agent API as OpenAPI 3.1, from the registry and a table of the other routes.
 
 use crate::{catalogue, providers::Format};
-use atf_domain::{config::Apis, failure::ErrorBody};
+use atf_domain::{config::Tier, failure::ErrorBody};
 use atf_proposals::envelope::Message;
-use atf_registry::schema;
+use atf_registry::{Entry, Tool, schema, tools::withdraw_request::WithdrawRequest};
 use serde_json::{Map, Value, json};
 
 /// Route, operation id, summary, and the names of its request and reply schemas.
@@ -121,17 +121,20 @@ const FAILURES: [(u16, &str); 10] = [
     (503, "temporarily_unavailable"),
 ];
 
-pub fn document(server: &str, apis: &Apis) -> Value {
+pub fn document(server: &str, tools: impl IntoIterator<Item = Entry>) -> Value {
     let mut paths = Map::new();
-    for spec in atf_registry::offered(apis) {
+    for tool in tools {
+        let key = json!({"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}});
+        let proposes = tool.tier() == Tier::Draft && tool.name() != WithdrawRequest::SPEC.name;
         let about = json!({
-            "operationId": spec.name, "summary": spec.title, "description": spec.description,
+            "operationId": tool.name(), "summary": tool.title(), "description": tool.description(),
+            "parameters": Vec::from_iter(proposes.then_some(key)),
         });
         paths.extend([path(
-            &spec.route(),
+            &tool.route(),
             about,
-            Some(spec.input_schema()),
-            spec.output_schema(),
+            Some(tool.input_schema()),
+            tool.output_schema(),
         )]);
     }
     for (route, id, summary, takes, gives) in ROUTES {
@@ -184,7 +187,9 @@ fn content(schema: Value) -> Value {
 fn path(route: &str, about: Value, takes: Option<Value>, gives: Value) -> (String, Value) {
     let (method, path) = route.split_once(' ').unwrap_or_default();
     let mut operation = about.as_object().cloned().unwrap_or_default();
-    operation.insert("parameters".into(), parameters(path).into());
+    if let Value::Array(own) = operation.entry("parameters").or_insert(json!([])) {
+        own.extend(parameters(path));
+    }
     operation.insert("responses".into(), responses(path, gives));
     if let Some(schema) = takes {
         operation.insert(
@@ -205,9 +210,6 @@ fn parameters(path: &str) -> Vec<Value> {
             "name": "format", "in": "query",
             "schema": {"type": "string", "enum": Format::names()},
         })),
-        _ if path.starts_with("/tools/draft_") || path == "/tools/request_refund" => {
-            Some(header("Idempotency-Key"))
-        }
         "/a2a" => Some(header("A2A-Version")),
         _ if path.contains("{id}") => Some(
             json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}}),

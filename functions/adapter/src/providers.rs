@@ -3,7 +3,7 @@
 use crate::catalogue;
 use atf_domain::{Failure, text::fold};
 use atf_platform::{Request, RequestExt};
-use atf_registry::{Spec, schema};
+use atf_registry::{Entry, schema};
 use serde_json::{Map, Value, json};
 use strum::IntoEnumIterator;
 
@@ -34,12 +34,30 @@ struct Layout {
 
 /// Keywords that some strict mode refuses. Each goes into the description, and admission still
 /// enforces it.
-const BOUNDS: [(&str, &str); 5] = [
+const BOUNDS: [(&str, &str); 12] = [
     ("minimum", "At least {}."),
     ("maximum", "At most {}."),
     ("maxLength", "At most {} characters."),
     ("minItems", "At least {}."),
     ("maxItems", "At most {} entries."),
+    ("exclusiveMinimum", "Above {}."),
+    ("exclusiveMaximum", "Below {}."),
+    ("multipleOf", "A multiple of {}."),
+    ("minLength", "At least {} characters."),
+    ("pattern", "Matches {}."),
+    ("format", "In the format {}."),
+    ("const", "Always {}."),
+];
+
+/// The keywords that every strict mode takes. An operator's own schema may have any others.
+const PLAIN: [&str; 7] = [
+    "type",
+    "description",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "enum",
 ];
 
 impl Format {
@@ -59,15 +77,15 @@ impl Format {
         Self::iter().map(|format| format.to_string()).collect()
     }
 
-    pub fn definition(self, spec: &Spec) -> Value {
-        let (name, description) = (spec.name, spec.description);
-        let mut parameters = spec.input_schema();
+    pub fn definition(self, tool: &Entry) -> Value {
+        let (name, description) = (tool.name(), tool.description());
+        let mut parameters = tool.input_schema();
         schema::visit(&mut parameters, &mut describe_bounds);
         if matches!(self, Self::OpenaiChat | Self::OpenaiResponses) {
             schema::visit(&mut parameters, &mut require_all);
         }
         match self {
-            Self::Mcp => catalogue::definition(spec),
+            Self::Mcp => catalogue::definition(tool),
             Self::OpenaiChat => json!({
                 "type": "function",
                 "function": {
@@ -192,6 +210,7 @@ fn describe_bounds(schema: &mut Map<String, Value>) {
             schema.insert("description".into(), description.trim_start().into());
         }
     }
+    schema.retain(|keyword, _| PLAIN.contains(&keyword.as_str()));
 }
 
 /// OpenAI's strict mode has no optional field, only a required one that may be null.

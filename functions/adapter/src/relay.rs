@@ -1,8 +1,8 @@
 //! Passing a call on to its tool's function, with the caller's own tokens.
 
-use atf_domain::{Category, Failure, text::visible_line};
+use atf_domain::{Failure, config::Config};
 use atf_platform::{Platform, Request, RequestExt, ResponseExt, Trace, serve};
-use atf_registry::Spec;
+use atf_registry::{Entry, catalogue};
 use serde_json::{Value, json};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -11,9 +11,10 @@ use std::sync::{Arc, OnceLock};
 #[derive(Clone)]
 pub(crate) struct Relay {
     platform: &'static Platform,
+    config: Arc<Config>,
     pub request: Request,
     pub trace: Trace,
-    pub visible: Vec<&'static Spec>,
+    pub visible: Vec<Entry>,
     pub has_invoked: Arc<AtomicBool>,
     /// A tool's 401.
     pub unauthenticated: Arc<OnceLock<Failure>>,
@@ -24,10 +25,11 @@ impl Relay {
         platform: &'static Platform,
         request: &Request,
         trace: &Trace,
-        visible: Vec<&'static Spec>,
+        (config, visible): (Arc<Config>, Vec<Entry>),
     ) -> Self {
         Self {
             platform,
+            config,
             request: request.clone(),
             trace: trace.clone(),
             visible,
@@ -39,13 +41,13 @@ impl Relay {
     /// A tool's result, or the JSON of an error that is to travel inside a successful reply.
     pub async fn call(&self, name: &str, arguments: &Value) -> Result<Value, Value> {
         let invoked = serve::guarded(&self.trace, async {
-            let spec = atf_registry::find(name).ok_or_else(|| self.no_such_tool(name))?;
-            self.trace.note("tool", spec.name);
+            let tool = self.find(name).ok_or_else(|| self.no_such_tool(name))?;
+            self.trace.note("tool", tool.name());
             self.has_invoked.store(true, Ordering::Relaxed);
-            let request = self.request.onward(spec.route(), arguments);
+            let request = self.request.onward(tool.route(), arguments);
             self.platform
                 .invoke(
-                    &self.platform.function(&spec.binary()),
+                    &self.platform.function(&tool.binary()),
                     &request,
                     &self.trace,
                 )
@@ -64,12 +66,12 @@ impl Relay {
             })
     }
 
+    /// Whether or not this caller may use it: its function says why not.
+    pub fn find(&self, name: &str) -> Option<Entry> {
+        catalogue::find(&self.config, name)
+    }
+
     pub fn no_such_tool(&self, name: &str) -> Failure {
-        let names: Vec<_> = self.visible.iter().map(|spec| spec.name).collect();
-        let (name, names) = (visible_line(name, 64), names.join(", "));
-        Failure::new(
-            Category::NotFound,
-            format!("There is no tool `{name}`. Yours are: {names}."),
-        )
+        catalogue::no_such_tool(name, &self.visible)
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod card;
 mod parts;
 mod v03;
 
+use crate::creation::KeyLife;
 use crate::{replies, requests::find_route, tasks::Connector, tasks::may_follow};
 use ::a2a::*;
 use atf_admission::Authenticated;
@@ -163,7 +164,9 @@ impl Connector {
         }
         let message = envelope_of(call, sent, parts::task(&sent.message.parts)?)?;
         call.trace().append("messages", message.outline("received"));
-        let task = self.request(call, &message, context).await?;
+        let task = self
+            .request(call, &message, (context, KeyLife::ForEver))
+            .await?;
         Ok(self.a2a_task(&task, call.config())?)
     }
 
@@ -214,7 +217,7 @@ impl Connector {
             Status::Authenticating | Status::Authorizing | Status::Accepted => TaskState::Submitted,
             Status::AwaitingApproval => TaskState::AuthRequired,
             Status::Executing | Status::Validating => TaskState::Working,
-            // Whether money moved is unknown, and FAILED would invite a second request.
+            // Whether it took effect is unknown, and FAILED would invite a second request.
             Status::Escalated if task.action().is_some() => TaskState::Working,
             Status::Completed | Status::Closed => TaskState::Completed,
             Status::Rejected => TaskState::Rejected,

@@ -4,19 +4,45 @@
 use atf_domain::config::Config;
 use atf_domain::{Failure, Origin, Result, Time};
 use atf_engine::{Header, Phase, Receipt, Record, Repository, Status, until_committed};
+use atf_platform::Trace;
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::store::{self, Key, Store, Write};
+use atf_proposals::custom::{self, CustomAction};
 use atf_proposals::question::{self, Question, delegated, delegated_mut};
 use atf_proposals::refund::{Basis, KIND, Reserving, above_ceiling};
 use atf_proposals::task::Task;
 use atf_proposals::task::accounts::{AgentAccount, CustomerTasks};
+use chrono::TimeDelta;
 
 /// A request that has passed admission and the contract.
 pub struct NewTask {
     pub origin: Origin,
     pub task: Task,
     pub idempotency_key: String,
+    pub key_lasts: KeyLife,
     pub expires_at: Time,
+}
+
+/// For how long an idempotency key leads to the task that it has made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum KeyLife {
+    ForEver,
+    /// For a key that only stands for a tool's arguments, which may well be asked again.
+    WhileCurrent,
+}
+
+/// Whether the same call, made now, most likely is a retry of the one that made this task.
+fn is_current(task: &Record, now: Time) -> bool {
+    let status = task.shown(now);
+    match task.action() {
+        Some(_) if status == Status::Done || task.settled_elsewhere => {
+            now < task.moved_at + TimeDelta::hours(1)
+        }
+        Some(_) => status.phase() != Phase::Ended,
+        // An answer is closed when it is given out, and the next call asks anew.
+        None if task.status() == Status::Done => now < task.expires_at,
+        None => status.phase() == Phase::Running,
+    }
 }
 
 /// Where a requester's own name for a task leads.
@@ -46,11 +72,11 @@ impl NewTask {
         Write::put(key, version, &id)
     }
 
-    /// The task that this key has already made.
-    pub async fn earlier(&self, tasks: &Repository) -> Result<Option<Record>> {
-        let store = &*tasks.store(&KIND)?;
-        let (Some(receipt), _) = store::load::<Receipt>(store, &self.key()).await? else {
-            return Ok(None);
+    /// The task that this key leads to, and the version of its receipt.
+    async fn receipt(&self, tasks: &Repository) -> Result<(Option<Record>, u64)> {
+        let (receipt, version) = store::load::<Receipt>(&*tasks.store(&KIND)?, &self.key()).await?;
+        let Some(receipt) = receipt else {
+            return Ok((None, version));
         };
         if receipt.fingerprint != self.fingerprint()? {
             return Err(Failure::conflict(
@@ -58,6 +84,16 @@ impl NewTask {
             ));
         }
         let task = tasks.get(&receipt.id).await?;
+        let binds = self.key_lasts == KeyLife::ForEver || is_current(&task, tasks.now());
+        Ok((binds.then_some(task), version))
+    }
+
+    /// The task that this key has already made.
+    pub async fn earlier(&self, tasks: &Repository) -> Result<Option<Record>> {
+        let store = &*tasks.store(&KIND)?;
+        let (Some(task), _) = self.receipt(tasks).await? else {
+            return Ok(None);
+        };
         if delegated(&task)?.alias != self.task.alias {
             let alias = self.alias(store, &task.id).await?;
             store.commit(vec![alias]).await?;
@@ -65,16 +101,16 @@ impl NewTask {
         Ok(Some(task))
     }
 
-    /// With a basis it is a refund, and without one a question.
+    /// With a basis it is a refund, and without one whatever its route makes it.
     pub async fn create(
         &self,
         tasks: &Repository,
-        config: &Config,
+        call: (&Config, &Trace),
         basis: Option<&Basis>,
     ) -> Result<Record> {
         until_committed(tasks.services.clock(), async || {
             // A duplicate that won the race looks like a rival until its key is read.
-            match self.attempt(tasks, config, basis).await {
+            match self.attempt(tasks, call, basis).await {
                 Ok(Some(task)) => Ok(Some(task)),
                 lost => (self.earlier(tasks).await?).map_or(lost, |task| Ok(Some(task))),
             }
@@ -85,18 +121,27 @@ impl NewTask {
     async fn attempt(
         &self,
         tasks: &Repository,
-        config: &Config,
+        (config, trace): (&Config, &Trace),
         basis: Option<&Basis>,
     ) -> Result<Option<Record>> {
         let (store, origin) = (&*tasks.store(&KIND)?, &self.origin);
-        let (id, task) = (KIND.new_id(), self.task.clone());
+        let effect = (config.connector.routes.get(&self.task.intent)).filter(|it| it.effect);
+        let kind = effect.map_or(&KIND, |_| custom::READER.kind);
+        let (id, task) = (kind.new_id(), self.task.clone());
+        let version = match self.key_lasts {
+            KeyLife::ForEver => store::ABSENT,
+            KeyLife::WhileCurrent => match self.receipt(tasks).await? {
+                (None, version) => version,
+                (earlier, _) => return Ok(earlier),
+            },
+        };
         let limits = config.agents.get(&origin.agent).ok_or_else(above_ceiling)?;
         let receipt = Receipt {
             id: id.clone(),
             fingerprint: self.fingerprint()?,
         };
         let mut writes = vec![
-            Write::put(self.key(), store::ABSENT, &receipt)?,
+            Write::put(self.key(), version, &receipt)?,
             self.alias(store, &id).await?,
         ];
 
@@ -108,7 +153,7 @@ impl NewTask {
         let header = &Header {
             id: &id,
             origin,
-            status: Status::Approved,
+            status: effect.map_or(Status::Approved, |_| Status::Waiting),
             now: tasks.now(),
             expires_at: self.expires_at,
         };
@@ -120,10 +165,16 @@ impl NewTask {
             agent: &mut agent,
             writes: &mut writes,
         };
-        let mut record = match basis {
-            Some(basis) => reserving.refund(task, basis).await?,
-            None => question::READER.create(header, Question(task))?,
+        let mut record = match (basis, effect) {
+            (Some(basis), _) => reserving.refund(task, basis).await?,
+            (None, Some(route)) => {
+                custom::READER.create(header, CustomAction::new(task, route)?)?
+            }
+            (None, None) => question::READER.create(header, Question(task))?,
         };
+        if record.phase() != Phase::Ended {
+            tasks.check_policies(&record, config, trace).await?;
+        }
         if record.status() == Status::Waiting {
             record.check_approvable(config)?;
         }

@@ -3,8 +3,8 @@
 
 use crate::requests::{new_task, route_of};
 use crate::tasks::Connector;
-use atf_admission::policy::Scopes;
-use atf_domain::config::{Config, PROCESS_REFUND};
+use atf_admission::policy::{Scopes, route_is_on};
+use atf_domain::config::{Config, Tier};
 use atf_domain::{Category, Failure, Origin, Result, text::fold};
 use atf_engine::{Record, Status};
 use atf_platform::clock::seconds;
@@ -107,7 +107,8 @@ impl Connector {
         check_chain(config, &requesters, message)?;
         let (intent, route) = route_of(config, message, &executor.name)?;
         let held = |scope| executor.scopes.contains(scope) && task.scopes.contains(scope);
-        if intent == PROCESS_REFUND || !route.scopes.iter().all(held) {
+        route_is_on((intent, route), &executor.snapshot.switches)?;
+        if route.tier(intent) == Tier::Draft || !route.scopes.iter().all(held) {
             return Err(Failure::forbidden(
                 "It needs more authority than the parent task has to give.",
             ));
@@ -131,7 +132,9 @@ impl Connector {
         child.task.scopes = &task.scopes & &executor.scopes;
         child.idempotency_key = format!("{} {}", parent.id, child.idempotency_key);
         child.expires_at = child.expires_at.min(ends_at(parent, config));
-        child.create(&self.tasks, config, None).await
+        child
+            .create(&self.tasks, (config, executor.trace), None)
+            .await
     }
 }
 

@@ -4,23 +4,29 @@
 pub mod creation;
 
 mod a2a;
+mod custom_tools;
 mod delegation;
 mod replies;
 mod requests;
 mod routes;
+mod shaping;
 mod tasks;
+mod tools;
 
+use atf_engine::Repository;
 use atf_platform::serve;
-use atf_proposals::{question, refund};
+use atf_policy::Cedar;
+use atf_proposals::{custom, question, refund};
 use std::process::ExitCode;
 
 pub fn serve() -> ExitCode {
     serve::main(async |platform| {
+        let kinds = [refund::READER, custom::READER, question::READER];
         let connector = tasks::Connector {
             platform,
             admission: atf_admission::Admission::warmed(platform).await,
             upstream: atf_upstream::Upstream::new(platform),
-            tasks: atf_engine::Repository::new(platform, [refund::READER, question::READER]),
+            tasks: Repository::new(platform, kinds).with_evaluator(Cedar::default()),
         };
         serve::http(platform, "connector", async |request, trace| {
             connector.route(request, trace).await

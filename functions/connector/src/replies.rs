@@ -1,14 +1,18 @@
 //! A task as its requester is told of it.
 
+use crate::shaping::project;
 use atf_domain::config::Config;
 use atf_domain::{Category, Failure, Result};
-use atf_engine::{Content, Record, Status};
+use atf_engine::{Record, Status};
 use atf_platform::clock;
 use atf_proposals::envelope::{Message, MessageType, refund_result};
-use atf_proposals::{question::delegated, refund::Refund, task::TaskStatus};
-use atf_registry::tools::parts::Standing;
+use atf_proposals::{custom::CustomAction, question::delegated, refund::Refund, task::TaskStatus};
+use atf_registry::tools::parts::{ActionStanding, Standing};
 
 use TaskStatus::*;
+
+/// A larger one is left out, so that the status itself always fits a tool's budget.
+const MAX_SHOWN_RESULT: usize = 3 * 1024;
 
 /// `unfinished` is the type to use while there is no outcome.
 pub(crate) fn message(task: &Record, unfinished: MessageType, config: &Config) -> Result<Message> {
@@ -42,7 +46,12 @@ pub(crate) fn message(task: &Record, unfinished: MessageType, config: &Config) -
         Failure::new(reported.unwrap_or(usual), text.trim_end()).body(&origin.correlation_id)
     });
     let paid = (task.get::<Refund>()).and_then(|it| it.settlement.refund.as_ref());
-    let result = paid.map(refund_result).or(content.dispatch.result.clone());
+    let checked = content
+        .dispatch
+        .result
+        .clone()
+        .filter(|_| task.shown(now) == Status::Done);
+    let result = paid.map(refund_result).or(checked);
     Ok(Message {
         sender_id: Some(content.recipient.clone()),
         recipient_id: Some(origin.agent.clone()),
@@ -55,21 +64,41 @@ pub(crate) fn message(task: &Record, unfinished: MessageType, config: &Config) -
     })
 }
 
-pub(crate) fn standing(task: &Record, config: &Config) -> Result<Standing> {
-    let content: &Refund = task.get().ok_or_else(|| Failure::not_found("request"))?;
-    let (now, refund) = (clock::now(), content.settlement.refund.as_ref());
+pub(crate) fn standing(task: &Record, config: &Config) -> Result<ActionStanding> {
+    let (now, content) = (clock::now(), delegated(task)?);
+    let (refund, custom) = (task.get::<Refund>(), task.get::<CustomAction>());
+    let paid = refund.and_then(|it| it.settlement.refund.as_ref());
     let waiting = task.shown(now) == Status::Waiting;
-    Ok(Standing {
+    let standing = Standing {
         request_id: task.id.clone(),
         status: task.shown_name(now),
         notice: task.notice(now).into(),
-        summary: content.summary(),
+        summary: task.content().summary(),
         approval_url: waiting.then(|| config.urls.request_page(&task.id)),
         expires_at: waiting.then_some(task.expires_at),
         order_id: None,
         ticket_id: None,
-        refund_id: refund.map(|refund| refund.id.clone()),
-        amount: refund.map(|refund| refund.amount).or(content.amount()),
+        refund_id: paid.map(|refund| refund.id.clone()),
+        amount: (paid.map(|refund| refund.amount))
+            .or(refund.and_then(Refund::amount))
+            .or(custom.and_then(|it| it.terms.amount?.money())),
         reason: task.reason.clone(),
+    };
+    let schema = config
+        .connector
+        .routes
+        .get(&content.intent)
+        .and_then(|it| it.result_schema.as_ref());
+    let result = content
+        .dispatch
+        .result
+        .as_ref()
+        .filter(|_| task.shown(now) == Status::Done);
+    let result = result.zip(schema).map(|(it, schema)| project(it, schema));
+    let result = result.filter(|it| it.to_string().len() <= MAX_SHOWN_RESULT);
+    Ok(ActionStanding {
+        standing,
+        reference: custom.and(task.references().last().cloned()),
+        result: result.and_then(|it| it.as_object().cloned()),
     })
 }

@@ -1,7 +1,7 @@
 //! A requester's side: asking, and waiting for the outcome. The envelope, A2A and the
-//! refund tool all come through here.
+//! tools all come through here.
 
-use crate::creation::NewTask;
+use crate::creation::{KeyLife, NewTask};
 use crate::tasks::Connector;
 use atf_admission::{Admitted, Authenticated};
 use atf_domain::config::{Config, PROCESS_REFUND, Route};
@@ -51,7 +51,10 @@ pub(crate) fn route_of<'a>(
 }
 
 pub(crate) fn find_route<'a>(config: &'a Config, intent: &str) -> Option<(&'a String, &'a Route)> {
-    (config.connector.routes.iter()).find(|(name, _)| fold(name) == fold(intent))
+    config
+        .connector
+        .offered()
+        .find(|(name, _)| fold(name) == fold(intent))
 }
 
 /// A root task as a message describes it.
@@ -64,6 +67,7 @@ pub(crate) fn new_task(
     let (arguments, asked) = contract::task(intent, route, required("task", &message.task)?)?;
     let lifetime = match intent {
         PROCESS_REFUND => config.refunds.expiry_seconds,
+        _ if route.effect => config.orders.expiry_seconds,
         _ => route.lifetime_seconds,
     };
     let task = Task {
@@ -81,6 +85,7 @@ pub(crate) fn new_task(
         origin,
         task,
         idempotency_key: key.unwrap_or_else(|| format!("{intent} {}", message.task_id)),
+        key_lasts: KeyLife::ForEver,
         expires_at: atf_platform::clock::now() + seconds(lifetime),
     };
     Ok((new, asked))
@@ -91,7 +96,7 @@ impl Connector {
         &self,
         call: &Arc<Authenticated>,
         message: &Message,
-        context_id: Option<&str>,
+        (context_id, key_lasts): (Option<&str>, KeyLife),
     ) -> Result<Record> {
         let (config, caller, trace) = (call.config(), call.caller(), call.trace());
         trace.append("lifecycle", json!({"status": TaskStatus::Authorizing}));
@@ -107,21 +112,25 @@ impl Connector {
         let scopes = config.connector.routes.values().flat_map(|it| &it.scopes);
         new_task.task.scopes = scopes.filter(|it| caller.holds(it)).cloned().collect();
         new_task.task.context_id = context_id.map(Into::into);
+        new_task.key_lasts = key_lasts;
 
         let task = match (new_task.earlier(&self.tasks).await?, asked) {
             (Some(task), _) => task,
             (None, Some(asked)) if intent == PROCESS_REFUND => {
                 let basis = self.basis(admitted, &asked).await?;
+                let task = new_task
+                    .create(&self.tasks, (config, trace), Some(&basis))
+                    .await?;
                 if basis.is_by_hand() {
                     trace.count(Metric::Escalations);
                 }
-                new_task.create(&self.tasks, config, Some(&basis)).await?
+                task
             }
             (None, asked) => {
                 if let Some(asked) = asked {
                     self.own_order(admitted, &asked).await?;
                 }
-                new_task.create(&self.tasks, config, None).await?
+                new_task.create(&self.tasks, (config, trace), None).await?
             }
         };
         self.see_through(task, wait, admitted.snapshot(), trace)

@@ -1,27 +1,21 @@
 //! The connector's HTTP routes.
 
+use crate::creation::KeyLife;
 use crate::delegation::Executor;
 use crate::tasks::Connector;
 use crate::{a2a, replies};
-use atf_admission::{Authenticated, CONNECTOR, policy::authorize_task};
-use atf_domain::config::PROCESS_REFUND;
+use atf_admission::{Authenticated, CONNECTOR};
 use atf_domain::text::{fold, visible_line};
-use atf_domain::{Category, Failure, Result, money::parse_amount};
-use atf_engine::Status;
-use atf_platform::crypto::{canonical, key_of};
+use atf_domain::{Category, Failure, Result};
 use atf_platform::{Request, RequestExt, Response, ResponseExt, Trace, serve};
-use atf_proposals::envelope::{Constraints, Message, MessageType, VERSION};
+use atf_proposals::contract;
+use atf_proposals::envelope::{Message, MessageType, VERSION};
 use atf_proposals::task::TaskStatus;
-use atf_proposals::{contract, follow_up};
-use atf_registry::tools::get_request_status::{self, GetRequestStatus, STATUS_ROUTE};
-use atf_registry::tools::request_refund::{self, CONNECTOR_ROUTE, RequestRefund};
-use atf_registry::tools::withdraw_request::{self, WITHDRAWAL_ROUTE, WithdrawRequest};
-use atf_registry::{Tool, arguments, schema};
-use chrono::TimeDelta;
+use atf_registry::schema;
+use atf_registry::tools::get_request_status::STATUS_ROUTE;
+use atf_registry::tools::request_refund::CONNECTOR_ROUTE;
+use atf_registry::tools::withdraw_request::WITHDRAWAL_ROUTE;
 use serde_json::{Value, json};
-
-/// Less than the tool's own deadline.
-const TOOL_WAIT: &str = "12s";
 
 impl Connector {
     pub(crate) async fn route(&self, request: &Request, trace: &Trace) -> Result<Response> {
@@ -35,7 +29,15 @@ impl Connector {
             CONNECTOR_ROUTE => self.refund_tool(request, trace).await,
             STATUS_ROUTE => self.status_tool(request, trace).await,
             WITHDRAWAL_ROUTE => self.withdrawal_tool(request, trace).await,
-            _ => self.route_with_tokens(request, trace).await,
+            "POST /tools/{name}" => {
+                self.custom_tool(request.parameter("name"), request, trace)
+                    .await
+            }
+            // The adapter puts the name in the route itself.
+            route => match route.strip_prefix("POST /tools/") {
+                Some(name) => self.custom_tool(name, request, trace).await,
+                None => self.route_with_tokens(request, trace).await,
+            },
         }
     }
 
@@ -108,7 +110,8 @@ impl Connector {
             message.idempotency_key = message
                 .idempotency_key
                 .or(call.idempotency_key().map(Into::into));
-            self.request(call, &message, None).await?
+            self.request(call, &message, (None, KeyLife::ForEver))
+                .await?
         } else if message.message_type == MessageType::Cancel
             && message.may_be_from(call.caller().agent())
         {
@@ -146,97 +149,6 @@ impl Connector {
             ..message.reply(MessageType::Accept)
         })
     }
-
-    /// Without a key, the same arguments in the same session are the same request.
-    async fn refund_tool(&self, request: &Request, trace: &Trace) -> Result<Response> {
-        let spec = &RequestRefund::SPEC;
-        let call = &self.admission.reauthorize(spec, request, trace).await?;
-        let input: request_refund::Input = arguments::read(request.json()?)?;
-        let (config, caller) = (call.config(), call.caller());
-        let amount = input.amount.as_deref().map(|text| parse_amount(text).ok());
-        let asked = canonical(&(&input.order_id, &input.reason, amount))?;
-        let same_call = key_of(&[&caller.session_key(), &asked]);
-        let route = config.connector.routes.get(PROCESS_REFUND);
-        let key = match call.idempotency_key() {
-            Some(key) => key.into(),
-            None if caller.is_sessionless() => self.past_unpaid_requests(call, same_call).await?,
-            None => same_call,
-        };
-        let task =
-            json!({"order_id": input.order_id, "reason": input.reason, "amount": input.amount});
-        let message = Message {
-            sender_id: Some(caller.agent().into()),
-            recipient_id: route.map(|route| route.recipient.clone()),
-            intent: Some(PROCESS_REFUND.into()),
-            task: task.as_object().cloned(),
-            constraints: Some(Constraints {
-                deadline: Some(TOOL_WAIT.into()),
-            }),
-            idempotency_key: Some(key.clone()),
-            ..Message::new(
-                MessageType::Request,
-                &trace.correlation_id(),
-                &key_of(&[&key]),
-            )
-        };
-        trace.append("messages", message.outline("received"));
-        let task = self
-            .request(call, &message, None)
-            .await
-            .map_err(|failure| match failure.field.as_deref() {
-                Some("task.amount") => Failure {
-                    message: failure.message.replace("task.", ""),
-                    ..failure
-                }
-                .about("amount"),
-                _ => failure,
-            })?;
-        Response::json(&replies::standing(&task, config)?)
-    }
-
-    /// Where the session never ends, a request that came to nothing would answer its repeats for
-    /// ever. After a while its key gives way to one that follows from it.
-    async fn past_unpaid_requests(&self, call: &Authenticated, mut key: String) -> Result<String> {
-        loop {
-            match self.own_task(call, &key_of(&[&key])).await {
-                Ok(task) if gives_way(task.status(), self.tasks.now() - task.moved_at) => {
-                    key = key_of(&[&key, &task.id]);
-                }
-                Err(failure) if failure.category != Category::NotFound => return Err(failure),
-                _ => return Ok(key),
-            }
-        }
-    }
-
-    async fn status_tool(&self, request: &Request, trace: &Trace) -> Result<Response> {
-        let spec = &GetRequestStatus::SPEC;
-        let call = self.admission.reauthorize(spec, request, trace).await?;
-        let input: get_request_status::Input = arguments::typed(&request.json()?)?;
-        let Some(id) = input.request_id else {
-            return Response::json(&follow_up::recent(&self.tasks, call.customer()?).await?);
-        };
-        let task = self
-            .tasks
-            .of_customer(id.as_str(), call.customer()?)
-            .await?;
-        Response::json(&replies::standing(&task, call.config())?)
-    }
-
-    async fn withdrawal_tool(&self, request: &Request, trace: &Trace) -> Result<Response> {
-        let spec = &WithdrawRequest::SPEC;
-        let call = self.admission.reauthorize(spec, request, trace).await?;
-        let input: withdraw_request::Input = arguments::typed(&request.json()?)?;
-        let task = follow_up::withdraw(&self.tasks, &call, input.request_id.as_str()).await?;
-        Response::json(&replies::standing(&task, call.config())?)
-    }
-}
-
-fn gives_way(status: Status, since: TimeDelta) -> bool {
-    use Status::{Cancelled, Expired, Failed, Invalid, Rejected, Stale};
-    matches!(
-        status,
-        Rejected | Expired | Failed | Cancelled | Stale | Invalid
-    ) && since >= TimeDelta::hours(1)
 }
 
 fn received(request: &Request, trace: &Trace) -> Result<Message> {
@@ -256,9 +168,8 @@ fn refusal(failure: &Failure, trace: &Trace) -> Message {
 }
 
 fn capabilities(call: &Authenticated) -> Value {
-    let (routes, apis) = (call.config().connector.routes.iter(), &call.config().apis);
-    let allowed =
-        routes.filter(|(intent, route)| authorize_task(call.caller(), intent, route, apis).is_ok());
+    let routes = call.config().connector.offered();
+    let allowed = routes.filter(|(intent, route)| call.authorize_task((intent, route)).is_ok());
     let described = allowed.map(|(intent, route)| {
         let (task, result) = contract::schemas(intent, route);
         json!({
@@ -271,23 +182,4 @@ fn capabilities(call: &Authenticated) -> Value {
         })
     });
     json!({"protocol_versions": [VERSION], "capabilities": described.collect::<Vec<_>>()})
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_repeat_is_a_new_request_only_long_after_one_that_surely_paid_nothing() {
-        let [soon, later] = [59, 60].map(TimeDelta::minutes);
-        assert!(gives_way(Status::Expired, later) && !gives_way(Status::Expired, soon));
-        for status in [
-            Status::Waiting,
-            Status::Review,
-            Status::Done,
-            Status::SettledElsewhere,
-        ] {
-            assert!(!gives_way(status, later), "{status:?}");
-        }
-    }
 }

@@ -54,5 +54,5 @@ pub(crate) fn may_follow(call: &Authenticated, task: &Record) -> bool {
     let route = delegated(task).ok().and_then(|it| routes.get(&it.intent));
     task.origin.agent == caller.agent()
         && Some(&task.origin.customer) == caller.customer()
-        && route.is_some_and(|route| route.scopes.iter().all(|scope| caller.holds(scope)))
+        && route.is_some_and(|route| caller.holds_all(&route.scopes))
 }

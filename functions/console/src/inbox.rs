@@ -41,7 +41,9 @@ impl ConsoleUser<'_> {
     pub async fn inbox(&self, query: &Query) -> Result<Inbox> {
         let is_behind = self.catch_up(query).await?;
         let (requests, lists) = (&self.console.requests, self.lists(query));
-        let is_countable = self.is_countable(query);
+        let in_doubt = self.own_in_doubt(query);
+        let is_countable = self.is_countable(query)
+            && (requests.entries(&in_doubt, &Cursor::Latest, 1).await?).is_empty();
         let limit = if is_countable { MAX_COUNTED } else { MAX_READ };
         let entries = async |lists, from| requests.entries(lists, from, limit + 1).await;
         let (is_first, none) = (query.from == Cursor::Latest, Vec::new());

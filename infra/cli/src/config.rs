@@ -1,15 +1,17 @@
 //! `atf config`: the file, and its numbered versions in the control table.
 
+mod checking;
+
 use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output};
 use crate::secrets::publish_grant_keys;
 use anyhow::{Context, Result, bail};
 use atf_domain::Time;
-use atf_domain::config::{self, Config, Endpoint};
-use atf_domain::text::fold;
+use atf_domain::config::{Config, Endpoint};
 use atf_platform::control::Applied;
 use atf_platform::store::{self, ABSENT, Commit, Key, Store, Write};
 use atf_platform::{Table, clock};
+use checking::checked;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::io::Write as _;
@@ -17,8 +19,6 @@ use std::path::{Path, PathBuf};
 
 const EXAMPLE: &str = include_str!("../../config/example.toml");
 const FILE: &str = "atf.toml";
-/// A DynamoDB item holds 400 KB.
-const MAX_BYTES: usize = 128 * 1024;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -29,6 +29,11 @@ pub enum Command {
     },
     /// Check a file. It needs no AWS account
     Check {
+        #[arg(default_value = FILE)]
+        file: PathBuf,
+    },
+    /// Print the Cedar schema that a file's policies are checked against
+    Schema {
         #[arg(default_value = FILE)]
         file: PathBuf,
     },
@@ -77,11 +82,18 @@ impl Command {
                 )
             }
             Self::Check { file } => {
-                let config = checked(&read(&file)?, &file.display().to_string())?;
+                let config = load(&file)?;
                 out.say(
                     format!("{} is valid.", file.display()),
                     &json!({"valid": true, "config": config}),
                 )
+            }
+            Self::Schema { file } => {
+                // Not `checked`: the schema is wanted most while a policy is wrong.
+                let config = atf_domain::config::parse(&read(&file)?);
+                let config = config.map_err(|it| Negative(format!("{}, {it}", file.display())))?;
+                let schema = atf_policy::schema(&config);
+                out.say(&schema, &json!({"schema": schema}))
             }
             Self::Apply { file, dry_run } => {
                 let text = read(&file)?;
@@ -116,103 +128,16 @@ impl Command {
     }
 }
 
+/// The configuration in a file, if it is valid.
+pub fn load(file: &Path) -> Result<Config> {
+    checked(&read(file)?, &file.display().to_string())
+}
+
 fn read(file: &Path) -> Result<String> {
     let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
     let text = String::from_utf8(bytes)
         .map_err(|_| Negative(format!("{} is not UTF-8; save it as UTF-8", file.display())))?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
-}
-
-/// The file's own rules, and those that need the registry or a schema compiler.
-fn checked(text: &str, name: &str) -> Result<Config> {
-    let wrong = |problem: String| Negative(format!("{name}, {problem}"));
-    let at = |word: &str, problem: String| {
-        let line = text
-            .lines()
-            .position(|line| line.contains(word))
-            .unwrap_or_default()
-            + 1;
-        wrong(format!("line {line}: {problem}"))
-    };
-    if text.len() > MAX_BYTES {
-        bail!(wrong("is larger than the limit of 128 KiB".into()));
-    }
-    let config = config::parse(text).map_err(|error| wrong(error.to_string()))?;
-    let is_action = |name: &&String| *name == "connector" || atf_registry::find(name).is_some();
-    if let Some(tool) = config.quotas.tools.keys().find(|name| !is_action(name)) {
-        bail!(at(
-            tool,
-            format!("`quotas.tools` names `{tool}`, which `atf tools` does not list")
-        ));
-    }
-    let routes = config
-        .connector
-        .routes
-        .values()
-        .flat_map(|route| &route.scopes)
-        .map(String::as_str);
-    let known: Vec<_> = atf_registry::TOOLS
-        .iter()
-        .flat_map(|spec| spec.scopes)
-        .copied()
-        .chain(routes)
-        .collect();
-    if let Some(scope) = config
-        .agents
-        .values()
-        .flat_map(|agent| &agent.scopes)
-        .find(|scope| !known.contains(&scope.as_str()))
-    {
-        bail!(at(
-            &format!("\"{scope}\""),
-            format!("no tool or route has the scope `{scope}`; see `atf tools`")
-        ));
-    }
-    let arguments = argument_names();
-    if let Some(name) = config
-        .operations
-        .redact
-        .iter()
-        .find(|name| !arguments.contains(&fold(name)))
-    {
-        bail!(at(
-            name,
-            format!("`operations.redact` names `{name}`, which no tool takes")
-        ));
-    }
-    atf_platform::https::anonymous(&config)
-        .client()
-        .map_err(|failure| {
-            at(
-                "ca_pem",
-                format!("`gateway.ca_pem` is not a certificate: {}", failure.cause()),
-            )
-        })?;
-    for (intent, route) in &config.connector.routes {
-        for schema in route.task_schema.iter().chain(&route.result_schema) {
-            let problem = |error| {
-                at(
-                    intent,
-                    format!("a schema of `{intent}` is not JSON Schema: {error}"),
-                )
-            };
-            jsonschema::validator_for(schema).map_err(problem)?;
-        }
-    }
-    Ok(config)
-}
-
-/// Of every tool and at any depth, folded.
-fn argument_names() -> Vec<String> {
-    let mut names = Vec::new();
-    for spec in atf_registry::TOOLS {
-        atf_registry::schema::visit(&mut spec.input_schema(), &mut |schema| {
-            if let Some(Value::Object(fields)) = schema.get("properties") {
-                names.extend(fields.keys().map(|name| fold(name)));
-            }
-        });
-    }
-    names
 }
 
 fn version_key(number: u64) -> Key {

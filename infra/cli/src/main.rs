@@ -48,6 +48,9 @@ enum Command {
         /// Print the manual's page about the tools
         #[arg(long)]
         markdown: bool,
+        /// Also list the routes that this configuration file makes tools
+        #[arg(long, conflicts_with = "markdown")]
+        config: Option<std::path::PathBuf>,
     },
     /// Call a tool as an agent does
     Call(tools::Call),
@@ -83,7 +86,7 @@ async fn main() -> ExitCode {
         Command::Config(command) => command.run(&target, out).await,
         Command::Secret(command) => command.run(&target, out).await,
         Command::Doctor(tokens) => doctor::run(&target, tokens, out).await,
-        Command::Tools { markdown } => tools::list(markdown, out),
+        Command::Tools { markdown, config } => tools::list(markdown, config.as_deref(), out),
         Command::Call(call) => call.run(&target, out).await,
         Command::Token(identity) => identity.print(out).await,
         Command::Disable(change) => change.run(&target, false, out).await,

@@ -29,7 +29,7 @@ pub enum Command {
     },
     /// Replace a generated key. What the one before it signed stays valid
     Rotate {
-        /// cookie_key, approval_key, read_grant_key or refund_grant_key
+        /// cookie_key, approval_key, read_grant_key, refund_grant_key or action_grant_key
         #[arg(value_parser = |name: &str| named(name, false))]
         name: Secret,
     },
@@ -62,7 +62,7 @@ impl Command {
             .secret_string(value)
             .send()
             .await?;
-        if matches!(name, Secret::ReadGrantKey | Secret::RefundGrantKey) {
+        if Permission::iter().any(|it| it.secret() == name) {
             publish_grant_keys(&stack).await?;
         }
         let when = match Secret::SUPPLIED.contains(&name) {
@@ -90,14 +90,9 @@ fn from_standard_input(name: Secret) -> Result<String> {
 
 pub async fn grant_keys(stack: &Stack) -> Result<GrantKeys> {
     let mut keys = Vec::new();
-    for (secret, permission) in [
-        (Secret::ReadGrantKey, Permission::Read),
-        (Secret::RefundGrantKey, Permission::Refund),
-    ] {
-        keys.extend(public_keys(
-            &stack.platform.key_ring(secret).await?,
-            permission,
-        )?);
+    for permission in Permission::iter() {
+        let ring = stack.platform.key_ring(permission.secret()).await?;
+        keys.extend(public_keys(&ring, permission)?);
     }
     Ok(GrantKeys { keys })
 }

@@ -1,8 +1,9 @@
 //! `atf disable`, `enable` and `switches`.
 
-use crate::deployment::Target;
+use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output, table};
 use anyhow::{Result, bail};
+use atf_domain::config::Route;
 use atf_platform::control::{Flip, Switch, Switches};
 use atf_platform::store::{self, ABSENT, Commit, Key, Store, Write};
 use atf_platform::{Table, clock};
@@ -34,7 +35,9 @@ enum What {
     Refunds,
     /// Sending tickets. They wait until their approval runs out
     Tickets,
-    /// Submissions, refunds and tickets together
+    /// Sending actions of your own. They wait until their approval runs out
+    Actions,
+    /// Submissions, refunds, tickets and actions together
     All,
 }
 
@@ -42,7 +45,7 @@ impl Change {
     pub async fn run(self, target: &Target, on: bool, out: Output) -> Result<()> {
         let stack = target.open().await?;
         let chosen = match &self.what {
-            What::Tool { name } if !on && atf_registry::find(name).is_none() => {
+            What::Tool { name } if !on && !has_switch(&stack, name).await? => {
                 bail!(Negative(format!(
                     "there is no tool {name}; see `atf tools`"
                 )))
@@ -66,7 +69,13 @@ impl Change {
             What::Submissions => vec![Switch::Submissions],
             What::Refunds => vec![Switch::Refunds],
             What::Tickets => vec![Switch::Tickets],
-            What::All => vec![Switch::Submissions, Switch::Refunds, Switch::Tickets],
+            What::Actions => vec![Switch::Actions],
+            What::All => vec![
+                Switch::Submissions,
+                Switch::Refunds,
+                Switch::Tickets,
+                Switch::Actions,
+            ],
         };
         let names: Vec<_> = chosen.iter().map(ToString::to_string).collect();
         let flip = Flip {
@@ -119,6 +128,14 @@ impl Change {
             }
         }
     }
+}
+
+async fn has_switch(stack: &Stack, tool: &str) -> Result<bool> {
+    if atf_registry::find(tool).is_some() {
+        return Ok(true);
+    }
+    let routes = &stack.platform.snapshot().await?.config.connector.routes;
+    Ok(routes.get(tool).is_some_and(Route::is_tool_or_action))
 }
 
 pub async fn show(target: &Target, out: Output) -> Result<()> {

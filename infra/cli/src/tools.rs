@@ -5,9 +5,10 @@ use crate::output::{Negative, Output, plain};
 use anyhow::{Context, Result, bail};
 use atf_domain::config::Endpoint;
 use atf_domain::text::escape_invisible;
-use atf_registry::{Spec, TOOLS};
+use atf_registry::{Entry, Spec, TOOLS, catalogue};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use std::path::Path;
 use std::time::Duration;
 
 const SIMULATOR: &str = "ATF_SIM_URL";
@@ -29,6 +30,9 @@ pub struct Identity {
     /// In the sandbox: the id of the case that the user is working on
     #[arg(long)]
     case: Option<String>,
+    /// In the sandbox: a scope of your own routes, for the agent and the user both
+    #[arg(long)]
+    scope: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -87,6 +91,7 @@ impl Identity {
         let reply = request
             .json(&json!({
                 "agent": self.agent, "user": self.user, "customer": customer, "case": self.case,
+                "moreScopes": self.scope.join(" "),
             }))
             .send()
             .await;
@@ -149,16 +154,25 @@ impl Tokens {
 
 impl Call {
     pub async fn run(self, target: &Target, out: Output) -> Result<()> {
-        let spec = atf_registry::find(&self.tool);
-        let spec = spec
-            .ok_or_else(|| Negative(format!("there is no tool {}; see `atf tools`", self.tool)))?;
+        // Only the stack knows its own tools, and it names them if this is none.
+        if self.tool.is_empty()
+            || !self
+                .tool
+                .bytes()
+                .all(|it| it.is_ascii_alphanumeric() || it == b'_')
+        {
+            bail!(Negative(format!(
+                "there is no tool {}; see `atf tools`",
+                self.tool
+            )));
+        }
         let url = match self.url {
             Some(url) => url,
             None => target.open().await?.output("AgentUrl")?.to_owned(),
         };
         let url = Endpoint::try_from(url).map_err(anyhow::Error::msg)?;
         let request = client()?
-            .post(format!("{}/tools/{}", url.as_str(), spec.name))
+            .post(format!("{}/tools/{}", url.as_str(), self.tool))
             .headers(self.tokens.headers().await?);
         let reply = request
             .header("content-type", "application/json")
@@ -178,15 +192,20 @@ impl Call {
     }
 }
 
-pub fn list(markdown: bool, out: Output) -> Result<()> {
-    let row = |spec: &Spec| {
+/// With a configuration file, also its routes that are tools.
+pub fn list(markdown: bool, file: Option<&Path>, out: Output) -> Result<()> {
+    let tools: Vec<_> = match file {
+        Some(file) => catalogue::all(&crate::config::load(file)?).collect(),
+        None => TOOLS.map(Entry::from).into(),
+    };
+    let row = |tool: &Entry| {
         json!({
-            "name": spec.name, "version": spec.version, "tier": spec.tier, "scopes": spec.scopes,
-            "title": spec.title, "description": spec.description,
-            "inputSchema": spec.input_schema(), "outputSchema": spec.output_schema(),
+            "name": tool.name(), "version": tool.version(), "tier": tool.tier(),
+            "scopes": tool.scopes(), "title": tool.title(), "description": tool.description(),
+            "inputSchema": tool.input_schema(), "outputSchema": tool.output_schema(),
         })
     };
-    let rows = TOOLS.map(row);
+    let rows: Vec<_> = tools.iter().map(row).collect();
     match markdown {
         true => out.say(
             [

@@ -29,6 +29,8 @@ Json = dict[str, Any]
 
 BUCKET = "atf-sandbox-artifacts"
 APIS = {"agentApiId": "AgentApi", "consoleApiId": "ConsoleApi"}
+# The stack may invoke a function of this name, once somebody has created it.
+EXECUTOR = "arn:aws:lambda:us-east-1:000000000000:function:executor"
 START_TIMEOUT_SECONDS = 60
 DEPLOY_TIMEOUT_SECONDS = 120
 POLL_SECONDS = 0.1
@@ -58,9 +60,9 @@ class Emulator:
         )
         session = boto3.Session("test", "test", region_name="us-east-1")
         config = Config(proxies={}, retries={"total_max_attempts": 1})
-        self.cloudformation, self.gateway, self.iam, self.s3 = (
+        self.cloudformation, self.gateway, self.iam, self.functions, self.s3 = (
             session.client(service, endpoint_url=endpoint, config=config)
-            for service in ("cloudformation", "apigatewayv2", "iam", "s3")
+            for service in ("cloudformation", "apigatewayv2", "iam", "lambda", "s3")
         )
 
     def is_healthy(self) -> bool:
@@ -117,6 +119,7 @@ def create_stack(emulator: Emulator, stack: str, path: Path, binaries: Path) -> 
     emulator.cloudformation.create_stack(
         StackName=stack,
         TemplateURL=f"{emulator.endpoint.rstrip('/')}/{BUCKET}/{key}",
+        Parameters=[{"ParameterKey": "ExecutorFunctionArns", "ParameterValue": EXECUTOR}],
         Capabilities=["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
     )
 
@@ -124,6 +127,7 @@ def create_stack(emulator: Emulator, stack: str, path: Path, binaries: Path) -> 
 def sam_deploy(emulator: Emulator, stack: str, template: Path) -> None:
     command = ["sam", "deploy", "--template-file", str(template), "--stack-name", stack]
     command += ["--resolve-s3", "--capabilities", "CAPABILITY_IAM", "--no-confirm-changeset"]
+    command += ["--parameter-overrides", f"ExecutorFunctionArns={EXECUTOR}"]
     environment = os.environ | {
         "AWS_ENDPOINT_URL": emulator.endpoint,
         "AWS_ACCESS_KEY_ID": "test",

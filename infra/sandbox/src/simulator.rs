@@ -3,6 +3,7 @@
 
 mod accounts;
 mod addresses;
+mod adjustments;
 mod appointments;
 mod bills;
 mod cancellations;
@@ -44,6 +45,10 @@ pub fn router(url: &str, console_url: &str, is_strict: bool) -> anyhow::Result<R
         .route("/jwks.json", get(identity::keys))
         .route("/authorize", get(identity::authorize))
         .route("/token", post(identity::token))
+        .route(
+            "/billing/v1/customers/{customer}/adjustments",
+            get(adjustments::list).post(adjustments::create),
+        )
         .route("/_sim/tokens", post(identity::tokens))
         .route("/_sim/sign", post(identity::sign))
         .route("/_sim/replies", post(control::set_reply))

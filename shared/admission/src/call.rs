@@ -1,10 +1,10 @@
 //! A call, in the two stages of its admission.
 
 use crate::{Caller, policy};
-use atf_domain::config::Config;
+use atf_domain::config::{Config, Route};
 use atf_domain::{CustomerId, Failure, Origin};
 use atf_platform::{Request, RequestExt, Snapshot, Trace};
-use atf_registry::Spec;
+use atf_registry::{Entry, Spec, catalogue};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -13,7 +13,7 @@ use std::sync::atomic::AtomicBool;
 pub enum Access {
     Calls(Arc<Authenticated>),
     /// An agent's token alone. It may see these tools, and call none.
-    Listing(Vec<&'static Spec>),
+    Listing(Arc<Snapshot>, Vec<Entry>),
 }
 
 /// A call whose tokens are verified, from an agent that is switched on. It may do nothing yet.
@@ -41,6 +41,25 @@ impl Authenticated {
         policy::authorize(&self.caller, spec, apis, switches)
     }
 
+    /// The same for an intent of the connector.
+    pub fn authorize_task(&self, route: (&str, &Route)) -> Result<(), Failure> {
+        let (apis, switches) = (&self.config().apis, &self.snapshot.switches);
+        policy::authorize_task(&self.caller, route, apis, switches)
+    }
+
+    pub fn authorize_tool(&self, tool: &Entry) -> Result<(), Failure> {
+        match tool {
+            Entry::BuiltIn(spec) => self.authorize(spec),
+            Entry::Custom(intent, route) => self.authorize_task((intent, route)),
+        }
+    }
+
+    /// The tools that the caller may use.
+    pub fn tools(&self) -> Vec<Entry> {
+        let all = catalogue::all(self.config());
+        all.filter(|it| self.authorize_tool(it).is_ok()).collect()
+    }
+
     /// Who is asking, as a proposal records it.
     pub fn origin(&self) -> Result<Origin, Failure> {
         Ok(Origin {
@@ -50,6 +69,7 @@ impl Authenticated {
             session: self.caller.session().into(),
             correlation_id: self.trace.correlation_id(),
             case: self.caller.case().cloned(),
+            claims: self.caller.claims().clone(),
         })
     }
 

@@ -8,7 +8,7 @@ pub(crate) use person::{approver, signed_in};
 use crate::keys::KeySets;
 use crate::tokens::{Scopes, Verified, refusal, verify};
 use atf_domain::config::{Agent, Config, Exchange, Tier, TokenKind};
-use atf_domain::{CustomerId, Failure, Human, UpstreamText};
+use atf_domain::{CustomerId, Failure, Human, UpstreamText, human::ClaimValues};
 use atf_platform::{Request, RequestExt, crypto::key_of, secrets::SecretValue};
 
 const BEARER: &str = "bearer token";
@@ -48,6 +48,7 @@ pub struct Caller {
     session: Session,
     customer: Option<CustomerId>,
     case: Option<UpstreamText>,
+    claims: ClaimValues,
     user_scopes: Scopes,
     /// What the user's issuer wants in front of a scope that is asked for.
     request_prefix: String,
@@ -102,6 +103,10 @@ impl Caller {
         self.case.as_ref()
     }
 
+    pub(crate) fn claims(&self) -> &ClaimValues {
+        &self.claims
+    }
+
     pub fn is_executor(&self) -> bool {
         self.agent.executor
     }
@@ -123,6 +128,10 @@ impl Caller {
     /// Whether the agent and the user both hold a scope.
     pub fn holds(&self, scope: &str) -> bool {
         self.agent.scopes.contains(scope) && self.user_scopes.contains(scope)
+    }
+
+    pub fn holds_all(&self, scopes: &[impl AsRef<str>]) -> bool {
+        scopes.iter().all(|scope| self.holds(scope.as_ref()))
     }
 
     /// `None` where the configuration says that they are not exchanged.
@@ -236,6 +245,9 @@ fn assemble(
         session,
         customer,
         case: (user.text(&claims.case)).and_then(|it| UpstreamText::new(&it)),
+        claims: (config.policy.claims.iter())
+            .filter_map(|name| Some((name.clone(), user.values(name)?)))
+            .collect(),
         user_scopes: user.scopes(),
         kind,
         request_prefix: claims.request_prefix().into(),

@@ -16,10 +16,10 @@ pub use call::{Access, Admitted, Authenticated};
 pub use identity::{Caller, Person, UserTokens, agent_alone};
 
 use atf_domain::Failure;
-use atf_domain::config::Config;
+use atf_domain::config::{Config, Route};
 use atf_platform::secrets::Secret;
 use atf_platform::{Platform, Request, RequestExt, Snapshot, Trace};
-use atf_registry::{Spec, Tool, arguments};
+use atf_registry::{Entry, Spec, Tool, arguments, catalogue, intents};
 use futures::future::{join, join_all};
 use identity::Sender;
 use redaction::redacted;
@@ -83,17 +83,36 @@ impl Admission {
         let call = self.authenticate(request, trace).await?;
         let read = || {
             call.authorize(spec)?;
-            let schema = self.schema(spec)?;
-            let arguments = arguments::clean(schema, request.json()?)?;
-            trace.note(
-                "arguments",
-                redacted(&arguments, schema, &call.config().operations.redact),
-            );
-            arguments::typed(&arguments)
+            arguments::typed(&clean_arguments(&call, self.schema(spec)?)?)
         };
         let input = self.screen(&call, read()).await?;
         self.charge(&call, spec.name).await?;
         Ok((Admitted(call), input))
+    }
+
+    /// As `admit`, for a route that is a tool. `validate` has the last word on the clean arguments.
+    pub async fn admit_custom<T>(
+        &self,
+        name: &str,
+        request: &Request,
+        trace: &Trace,
+        validate: impl FnOnce(&Route, Value) -> Result<T, Failure>,
+    ) -> Result<(Arc<Authenticated>, Arc<Route>, T), Failure> {
+        let call = self.authenticate(request, trace).await?;
+        let read = || {
+            let Some(ref tool @ Entry::Custom(_, ref route)) = catalogue::find(call.config(), name)
+            else {
+                return Err(catalogue::no_such_tool(name, &call.tools()));
+            };
+            trace.note("tool", name);
+            trace.note("toolVersion", tool.version());
+            call.authorize_tool(tool)?;
+            let arguments = clean_arguments(&call, &intents::schemas(name, route).0)?;
+            Ok((route.clone(), validate(route, arguments)?))
+        };
+        let (route, input) = self.screen(&call, read()).await?;
+        self.charge(&call, name).await?;
+        Ok((call, route, input))
     }
 
     /// Authorizes, validates and limits a task for the connector. `validate` runs only for a caller
@@ -104,13 +123,10 @@ impl Admission {
         intent: &str,
         validate: impl FnOnce() -> Result<T, Failure>,
     ) -> Result<(Admitted, T), Failure> {
-        let (route, apis) = (
-            call.config().connector.routes.get(intent),
-            &call.config().apis,
-        );
-        let checked = route
+        let mut routes = call.config().connector.offered();
+        let checked = (routes.find(|(name, _)| *name == intent))
             .ok_or_else(|| Failure::not_found("route"))
-            .and_then(|route| policy::authorize_task(&call.caller, intent, route, apis))
+            .and_then(|(_, route)| call.authorize_task((intent, route)))
             .and_then(|()| validate());
         let task = self.screen(call, checked).await?;
         self.charge(call, CONNECTOR).await?;
@@ -155,9 +171,9 @@ impl Admission {
         trace.note("configVersion", snapshot.config_number);
         let (apis, switches) = (&snapshot.config.apis, &snapshot.switches);
         policy::agent_is_on(&agent.name, switches)?;
-        let tools = atf_registry::TOOLS.into_iter();
-        let tools = tools.filter(|spec| policy::could_use(&agent, spec, apis, switches));
-        Ok(Access::Listing(tools.collect()))
+        let tools = catalogue::all(&snapshot.config);
+        let tools = tools.filter(|tool| policy::could_use(&agent, tool, apis, switches));
+        Ok(Access::Listing(snapshot.clone(), tools.collect()))
     }
 
     fn authenticated(
@@ -264,6 +280,15 @@ impl Admission {
             .ok_or_else(|| Failure::bug(format!("{} is not in the registry", spec.name)))?;
         Ok(schema.get_or_init(spec.input))
     }
+}
+
+/// They go into the audit record, redacted.
+fn clean_arguments(call: &Authenticated, schema: &Value) -> Result<Value, Failure> {
+    let arguments = arguments::clean(schema, call.request().json()?)?;
+    let listed = &call.config().operations.redact;
+    call.trace()
+        .note("arguments", redacted(&arguments, schema, listed));
+    Ok(arguments)
 }
 
 fn note_tool(spec: &Spec, trace: &Trace) {

@@ -4,9 +4,9 @@ pub use crate::tokens::Scopes;
 
 use crate::identity::{Caller, Registered};
 use atf_domain::Failure;
-use atf_domain::config::{Apis, PROCESS_REFUND, Route, Tier, route_needs};
+use atf_domain::config::{Apis, Route, Tier, route_needs};
 use atf_platform::control::{Switch, Switches};
-use atf_registry::Spec;
+use atf_registry::{Entry, Spec};
 
 pub fn authorize(
     caller: &Caller,
@@ -14,7 +14,8 @@ pub fn authorize(
     apis: &Apis,
     switches: &Switches,
 ) -> Result<(), Failure> {
-    tool_is_on(spec, apis, switches)?;
+    tool_is_on(spec.name, switches)?;
+    apis.require(spec.needs())?;
     require(caller, spec.tier, spec.scopes)?;
     if !spec.for_prospects && caller.customer().is_none() {
         return Err(no_customer());
@@ -23,42 +24,51 @@ pub fn authorize(
 }
 
 /// Whether some user could let this agent use the tool.
-pub(crate) fn could_use(agent: &Registered, spec: &Spec, apis: &Apis, switches: &Switches) -> bool {
-    tool_is_on(spec, apis, switches).is_ok()
-        && spec.tier <= agent.max_tier
-        && (spec.scopes.iter()).all(|scope| agent.scopes.contains(*scope))
+pub(crate) fn could_use(
+    agent: &Registered,
+    tool: &Entry,
+    apis: &Apis,
+    switches: &Switches,
+) -> bool {
+    tool_is_on(tool.name(), switches).is_ok()
+        && apis.require(tool.needs()).is_ok()
+        && !(agent.executor && matches!(tool, Entry::Custom(..)))
+        && tool.tier() <= agent.max_tier
+        && (tool.scopes().iter()).all(|scope| agent.scopes.contains(*scope))
 }
 
-fn tool_is_on(spec: &Spec, apis: &Apis, switches: &Switches) -> Result<(), Failure> {
-    if switches.is_off(&Switch::Tool(spec.name)) {
-        let message = format!(
-            "The operator has switched off {}. Do not retry it.",
-            spec.name
-        );
+fn tool_is_on(name: &str, switches: &Switches) -> Result<(), Failure> {
+    if switches.is_off(&Switch::Tool(name)) {
+        let message = format!("The operator has switched off {name}. Do not retry it.");
         return Err(Failure::forbidden(message));
     }
-    apis.require(spec.needs())
+    Ok(())
 }
 
 /// Whether the caller may hand a task with this intent to the connector.
 pub fn authorize_task(
     caller: &Caller,
-    intent: &str,
-    route: &Route,
+    (intent, route): (&str, &Route),
     apis: &Apis,
+    switches: &Switches,
 ) -> Result<(), Failure> {
+    route_is_on((intent, route), switches)?;
     apis.require(route_needs(intent))?;
     if caller.is_executor() {
         return Err(Failure::forbidden(
             "An executor starts no task of its own. Send `parent_task_id`.",
         ));
     }
-    let tier = match intent {
-        PROCESS_REFUND => Tier::Draft,
-        _ => Tier::Read,
-    };
-    require(caller, tier, &route.scopes)?;
+    require(caller, route.tier(intent), &route.scopes)?;
     caller.customer().map(drop).ok_or_else(no_customer)
+}
+
+/// A tool's switch closes every way to its route.
+pub fn route_is_on((intent, route): (&str, &Route), switches: &Switches) -> Result<(), Failure> {
+    match route.is_tool_or_action() {
+        true => tool_is_on(intent, switches),
+        false => Ok(()),
+    }
 }
 
 /// The tier must be within the agent's ceiling, and agent and user must both hold every scope.
@@ -71,7 +81,7 @@ pub fn require(caller: &Caller, tier: Tier, scopes: &[impl AsRef<str>]) -> Resul
         )));
     }
     let scopes: Vec<_> = scopes.iter().map(AsRef::as_ref).collect();
-    if scopes.iter().all(|scope| caller.holds(scope)) {
+    if caller.holds_all(&scopes) {
         return Ok(());
     }
     let needed = scopes.join(" ");

@@ -146,6 +146,15 @@ impl Verified<'_> {
         }
     }
 
+    /// A claim's values, alone or in a list. `None` if one is no text, number or flag.
+    pub fn values(&self, name: &str) -> Option<BTreeSet<String>> {
+        match self.claim(name) {
+            None => Some(BTreeSet::new()),
+            Some(Value::Array(values)) => values.iter().map(scalar).collect(),
+            Some(value) => Some([scalar(value)?].into()),
+        }
+    }
+
     pub fn client(&self) -> Option<String> {
         self.text(&self.issuer.claims.client)
     }

@@ -3,6 +3,7 @@
 
 mod apis;
 mod catalog;
+mod connector;
 mod console;
 mod gateway;
 mod identity;
@@ -10,6 +11,7 @@ mod links;
 mod order_body;
 mod parse;
 pub mod placeholders;
+mod policy;
 mod proposals;
 mod rules;
 #[cfg(test)]
@@ -19,12 +21,14 @@ mod visits;
 
 pub use apis::*;
 pub use catalog::*;
+pub use connector::*;
 pub use console::Console;
 pub use gateway::*;
 pub use identity::*;
 pub use links::{Links, Template};
 pub use order_body::OrderBody;
 pub use parse::{ConfigError, parse};
+pub use policy::{Policy, PolicyMode};
 pub use proposals::*;
 pub use tickets::{TicketBody, Tickets};
 pub use visits::VisitRules;
@@ -67,6 +71,8 @@ pub struct Config {
     #[serde(default)]
     pub connector: Connector,
     #[serde(default)]
+    pub policy: Policy,
+    #[serde(default)]
     pub events: Events,
     #[serde(default)]
     pub operations: Operations,
@@ -76,7 +82,8 @@ impl Config {
     /// The roles that decide some kind of request.
     pub fn approver_roles(&self) -> impl Iterator<Item = &str> {
         let approvers = self.orders.approvers.iter().chain(&self.refunds.approvers);
-        approvers.map(|it| it.role.as_str())
+        let of_routes = self.connector.actions().flat_map(|(_, it)| &it.approvers);
+        approvers.chain(of_routes).map(|it| it.role.as_str())
     }
 }
 

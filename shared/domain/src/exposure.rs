@@ -1,6 +1,6 @@
 //! What a request may cost, and which approvers that calls for.
 
-use crate::config::{ApproverRole, within};
+use crate::config::ApproverRole;
 use crate::{Currency, Money};
 use std::collections::BTreeSet;
 
@@ -28,12 +28,12 @@ impl Exposure {
     /// or without one in every currency. Where no one role has that, it takes a role that nobody
     /// exceeds in those that it has, or failing that in one of them.
     pub fn approvers<'a>(&self, roles: &'a [ApproverRole]) -> Vec<&'a ApproverRole> {
-        let covers = |role: &&ApproverRole| self.known.iter().all(|it| within(&role.limit, *it));
+        let covers = |role: &&ApproverRole| self.known.iter().all(|it| role.covers(*it));
         let mut able: Vec<_> = roles.iter().filter(covers).collect();
         if self.unknown.is_none() {
             return able;
         }
-        let listed: BTreeSet<_> = roles.iter().flat_map(|role| role.limit.keys()).collect();
+        let listed: BTreeSet<_> = roles.iter().flat_map(ApproverRole::currencies).collect();
         let is_ours = |currency: &&Currency| {
             self.currencies.contains(currency)
                 || self.known.iter().any(|it| it.currency() == **currency)
@@ -42,11 +42,11 @@ impl Exposure {
         let currencies = if ours.is_empty() { listed } else { ours };
         let rank = |role: &ApproverRole| {
             let held = currencies.iter().filter_map(|currency| {
-                let own = role.limit.get(currency)?;
+                let own = role.limit_in(currency)?;
                 Some(
                     roles
                         .iter()
-                        .all(|other| other.limit.get(currency) <= Some(own)),
+                        .all(|other| other.limit_in(currency) <= Some(own)),
                 )
             });
             let highest: Vec<bool> = held.collect();

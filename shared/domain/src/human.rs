@@ -2,6 +2,7 @@
 
 use crate::{CustomerId, UpstreamText};
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Who asked, and for whom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,7 +16,13 @@ pub struct Origin {
     /// The operator's own id for the contact, such as a case in its CRM.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<UpstreamText>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub claims: ClaimValues,
 }
+
+/// The values of the user's claims that the policies may read. A claim that the token lacks has
+/// none, and one that could not be read is not here.
+pub type ClaimValues = BTreeMap<String, BTreeSet<String>>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Human {

@@ -15,6 +15,7 @@ pub mod payment;
 pub mod price;
 pub mod refund;
 pub mod states;
+pub mod task;
 pub mod text;
 pub mod ticket;
 

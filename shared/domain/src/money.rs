@@ -81,6 +81,13 @@ pub fn parse_amount(text: &str) -> Result<Decimal, MoneyError> {
     }
 }
 
+/// Whether it is written like `1.500`, which is a number of thousands in much of Europe.
+pub fn may_be_thousands(text: &str) -> bool {
+    let is_group = |whole: &str| (1..=3).contains(&whole.len()) && whole != "0";
+    let parts = text.trim().trim_start_matches('-').split_once('.');
+    parts.is_some_and(|(whole, rest)| is_group(whole) && rest.len() == 3)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Money {
     amount: Decimal,

@@ -250,6 +250,17 @@ impl Span {
         unit * u64::from(self.count)
     }
 
+    /// In months of a twelfth of 365 days.
+    pub fn months(self) -> Decimal {
+        let (months, per) = match self.unit {
+            Unit::Day => (12, 365),
+            Unit::Week => (7 * 12, 365),
+            Unit::Month => (1, 1),
+            Unit::Year => (12, 1),
+        };
+        Decimal::from(self.count) * Decimal::from(months) / Decimal::from(per)
+    }
+
     /// A year is as long as twelve months.
     pub fn is_as_long_as(self, other: Self) -> bool {
         self.bills(other) == Some(1)

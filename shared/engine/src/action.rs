@@ -1,5 +1,6 @@
 //! What a kind of request tells the engine. The implementing type is the request's content.
 
+use crate::policy::Facts;
 use crate::view::View;
 use crate::{Context, Effect, Progress, State, Status};
 use async_trait::async_trait;
@@ -21,6 +22,11 @@ pub trait Action: Content {
     /// What an approver's limit must cover. `None` when nobody can be asked to approve it.
     fn exposure(&self) -> Option<Exposure>;
 
+    /// What policies may know of it. `shared/policy/atf.cedarschema` declares each fact.
+    fn facts(&self, _: Time) -> Facts {
+        Facts::default()
+    }
+
     /// The ids by which people look for it, beside its customer, its case and what it has made.
     fn search_terms(&self) -> Vec<&str> {
         Vec::new()
@@ -34,6 +40,11 @@ pub trait Action: Content {
     /// What an operator looks for in the present step, if the kind's name does not say it.
     fn sought(&self, _: &State) -> Option<&'static str> {
         None
+    }
+
+    /// Whether `observe` can check an operator's report, or must take their word.
+    fn is_observable(&self, _: &Config) -> bool {
+        true
     }
 
     /// Whether it still stands, just before each send.

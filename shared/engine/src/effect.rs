@@ -14,6 +14,8 @@ type Answer = Box<dyn Fn(&mut dyn Any, &mut State, Time)>;
 pub(crate) enum Sent {
     Posted(&'static str, Delivery<Id>),
     HandedOver(Answer),
+    /// Its executor was certainly not reached.
+    Undelivered,
 }
 
 pub struct Effect<'a> {
@@ -36,13 +38,16 @@ impl<'a> Effect<'a> {
     }
 
     /// A task for an executor, which may answer later, or never. Its word settles nothing: `send`
-    /// gives the way to note it in the content, for `observe` to weigh.
+    /// gives the way to note it in the content, for `observe` to weigh. `None` says that
+    /// nothing arrived, and gives back the send; it is only for a task that is never sent again.
     pub fn task<C: Any, Note: Fn(&mut C, &mut State, Time) + 'static>(
         timeout: Duration,
-        send: impl AsyncFnOnce(Claimed) -> Note + 'a,
+        send: impl AsyncFnOnce(Claimed) -> Option<Note> + 'a,
     ) -> Self {
         let run = move |claimed| async move {
-            let note = send(claimed).await;
+            let Some(note) = send(claimed).await else {
+                return Sent::Undelivered;
+            };
             Sent::HandedOver(Box::new(move |content, request, now| {
                 if let Some(content) = content.downcast_mut() {
                     note(content, request, now);

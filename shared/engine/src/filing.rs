@@ -80,7 +80,15 @@ impl Filing {
 }
 
 pub(crate) fn rules_digest(kind: &Kind, config: &Config) -> String {
-    key_of(&[&json!((kind.rules)(config).approvers).to_string()])
+    let approvers = match &kind.per_tool {
+        None => json!((kind.rules)(config).approvers),
+        Some(tools) => {
+            let each = (tools.rules)(config).into_iter();
+            each.map(|(tool, rules)| (tool, json!(rules.approvers)))
+                .collect()
+        }
+    };
+    key_of(&[&approvers.to_string()])
 }
 
 pub(crate) fn rules_partition(kind: &Kind) -> String {

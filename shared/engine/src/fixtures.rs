@@ -28,6 +28,7 @@ const KIND: Kind = Kind {
     alarm: Metric::NeedsReview,
     status_name: Into::into,
     rules: |_| unreachable!(),
+    per_tool: None,
 };
 
 impl Sample {

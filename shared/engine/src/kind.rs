@@ -29,6 +29,15 @@ pub struct Kind {
     pub alarm: Metric,
     pub status_name: fn(Status) -> &'static str,
     pub rules: fn(&Config) -> Rules<'_>,
+    /// For a kind whose tools are configured. `rules` then govern only what is left of a tool that
+    /// has been removed.
+    pub per_tool: Option<PerTool>,
+}
+
+pub struct PerTool {
+    /// The field of the content that names a request's tool.
+    pub field: &'static str,
+    pub rules: fn(&Config) -> Vec<(&str, Rules<'_>)>,
 }
 
 /// The settings that govern a kind.
@@ -53,6 +62,16 @@ impl Rules<'_> {
 }
 
 impl Kind {
+    /// The rules of each of its tools. There is always one.
+    pub fn all_rules<'a>(&self, config: &'a Config) -> Vec<Rules<'a>> {
+        let of_tools = self.per_tool.iter().flat_map(|it| (it.rules)(config));
+        let mut all: Vec<_> = of_tools.map(|(_, rules)| rules).collect();
+        if all.is_empty() {
+            all.push((self.rules)(config));
+        }
+        all
+    }
+
     pub fn new_id(&self) -> String {
         format!("{}{}", self.prefix, random_id())
     }

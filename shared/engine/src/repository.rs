@@ -1,6 +1,7 @@
 //! Reading and writing requests, each in its kind's table.
 
 use crate::history::{self, Entry};
+use crate::policy::Evaluator;
 use crate::{Kind, Reader, Record, Services, State, until_committed};
 use atf_domain::{CustomerId, Failure, Result, Time};
 use atf_platform::store::{ABSENT, Commit, Key, Store, Stored, Write};
@@ -10,12 +11,23 @@ pub struct Repository {
     pub services: Box<dyn Services>,
     /// Requests of other kinds do not exist for it.
     pub readers: Vec<Reader>,
+    /// Only a function that creates or sends requests has one.
+    pub(crate) evaluator: Option<Box<dyn Evaluator>>,
 }
 
 impl Repository {
     pub fn new(services: impl Services + 'static, kinds: impl IntoIterator<Item = Reader>) -> Self {
         let (services, readers) = (Box::new(services), Vec::from_iter(kinds));
-        Self { services, readers }
+        Self {
+            services,
+            readers,
+            evaluator: None,
+        }
+    }
+
+    pub fn with_evaluator(mut self, evaluator: impl Evaluator + 'static) -> Self {
+        self.evaluator = Some(Box::new(evaluator));
+        self
     }
 
     pub fn now(&self) -> Time {

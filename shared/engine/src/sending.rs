@@ -4,7 +4,9 @@
 use crate::Status::{self, *};
 use crate::{Choice, Plan, Recheck, Step};
 use atf_domain::Result;
-use atf_platform::{clock::seconds, crypto::KeyRing, secrets::Secret, workflow::Next};
+use atf_platform::{
+    clock::seconds, crypto::KeyRing, secrets::Secret, store::Write, workflow::Next,
+};
 
 /// How often one step is handed to an executor.
 pub const MAX_SENDS: u32 = 3;
@@ -18,8 +20,8 @@ impl<'a> Step<'a> {
         if let Some((to, why)) = self.lack_of_approval(keys) {
             return self.stop(to, &why);
         }
-        let before = self.record.stored()?;
-        match cx.tolerate(self.recheck().await)? {
+        let (before, mut with) = (self.record.stored()?, Vec::new());
+        match cx.tolerate(self.recheck(&mut with).await)? {
             Some(Recheck::Same) => {}
             Some(Recheck::Changed(why)) => return self.stop(Stale, &why),
             Some(Recheck::Invalid(why)) => return self.stop(Invalid, &why),
@@ -52,7 +54,7 @@ impl<'a> Step<'a> {
             let approve = Choice::Approve { keys, roles };
             self.record.sign((None, None), &approve, config, cx.now())?;
         }
-        Ok(Plan::Send(effect, Vec::new()))
+        Ok(Plan::Send(effect, with))
     }
 
     /// Whatever the record's status says, nothing is sent without a signed approval.
@@ -87,17 +89,30 @@ impl<'a> Step<'a> {
         })
     }
 
-    async fn recheck(&mut self) -> Result<Recheck> {
-        let (cx, action) = (self.cx, self.record.acting()?);
-        let switches = &cx.upstream.snapshot().switches;
-        let is_undoing = cx.request.undoing().is_some();
-        let held = match is_undoing {
-            true => Recheck::Same,
-            false => action.hold(cx).await?,
-        };
-        match held {
-            Recheck::Same if switches.is_off(&cx.request.kind.switch) => Ok(Recheck::NotYet),
-            Recheck::Same if !is_undoing => action.recheck(cx).await,
+    /// `with` gets what must be written together with the claim.
+    async fn recheck(&mut self, with: &mut Vec<Write>) -> Result<Recheck> {
+        let cx = self.cx;
+        let is_off = (cx.upstream.snapshot().switches).is_off(&cx.request.kind.switch);
+        if cx.request.undoing().is_some() {
+            return Ok(if is_off {
+                Recheck::NotYet
+            } else {
+                Recheck::Same
+            });
+        }
+        // First, so that what is refused takes no hold and counts toward no limit.
+        match (self
+            .requests
+            .recheck_policies(&self.record, cx.config(), cx.trace))
+        .await?
+        {
+            Ok(writes) => *with = writes,
+            Err(refusal) => return Ok(refusal),
+        }
+        let action = self.record.acting()?;
+        match action.hold(cx).await? {
+            Recheck::Same if is_off => Ok(Recheck::NotYet),
+            Recheck::Same => action.recheck(cx).await,
             held => Ok(held),
         }
     }

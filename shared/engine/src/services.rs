@@ -7,8 +7,8 @@ use atf_platform::clock::{Clock, SystemClock};
 use atf_platform::control::GrantKeys;
 use atf_platform::store::{Claimed, Store};
 use atf_platform::workflow::{Machine, Workflow};
+use atf_platform::{NotSent, Request, RequestExt, https, message::MAX_REQUEST_BYTES};
 use atf_platform::{Platform, Table, Trace, crypto::KeyRing, events::Events, secrets::Secret};
-use atf_platform::{Request, RequestExt, https, message::MAX_REQUEST_BYTES};
 use serde_json::Value;
 use std::{sync::Arc, time::Duration};
 
@@ -27,8 +27,10 @@ pub trait Services {
     async fn config(&self) -> Result<Arc<Config>>;
     async fn key_ring(&self, secret: Secret) -> Result<KeyRing>;
     async fn grant_keys(&self) -> Result<GrantKeys>;
-    /// Sends a route's executor one message.
+    /// Sends a route's executor one message. A failure whose cause is [`NotSent`] never left.
     async fn send(&self, _: Claimed, to: &Route, body: &Value, _: &Trace) -> Result<Reply>;
+    /// The same for a look-up, which has no effect and so needs no claim.
+    async fn look_up(&self, at: &Route, body: &Value, _: &Trace) -> Result<Reply>;
 }
 
 #[async_trait(?Send)]
@@ -62,28 +64,50 @@ impl Services for &'static Platform {
     }
 
     async fn send(&self, _: Claimed, to: &Route, body: &Value, trace: &Trace) -> Result<Reply> {
-        let call = async {
-            let Some(url) = &to.url else {
-                let function = to.function.clone().unwrap_or(self.function("refund-agent"));
-                let request = Request::to(EXECUTOR_ROUTE, body);
-                let reply = self.invoke(&function, &request, trace).await?;
-                return Ok((reply.status().as_u16(), reply.body().to_vec()));
-            };
-            let client = https::anonymous(&self.snapshot().await?.config).client()?;
-            let mut request = client.post(url.url().clone()).json(body);
-            for (name, value) in trace.headers() {
-                request = request.header(name, value);
-            }
-            let sent = request.send().await;
-            let reply = sent.map_err(|error| Failure::fault(error.without_url()))?;
-            let status = reply.status().as_u16();
-            match https::read(reply, MAX_REQUEST_BYTES).await {
-                Ok(body) => Ok((status, body)),
-                Err(https::ReadError::TooLarge(_)) => Ok((status, Vec::new())),
-                Err(error) => Err(Failure::fault(error.to_string())),
-            }
-        };
-        let answered = tokio::time::timeout(Duration::from_millis(to.timeout_ms), call).await;
-        answered.unwrap_or_else(|_| Err(Failure::fault("no answer in time")))
+        exchange(self, (to, to.effect), body, trace).await
     }
+
+    async fn look_up(&self, at: &Route, body: &Value, trace: &Trace) -> Result<Reply> {
+        exchange(self, (at, true), body, trace).await
+    }
+}
+
+/// A connection that is kept may die while the function is frozen. An action that was sent on one
+/// would be in doubt for nothing, so its steps keep none.
+async fn exchange(
+    platform: &Platform,
+    (to, is_for_action): (&Route, bool),
+    body: &Value,
+    trace: &Trace,
+) -> Result<Reply> {
+    let call = async {
+        let Some(url) = &to.url else {
+            let function = to
+                .function
+                .clone()
+                .unwrap_or(platform.function("refund-agent"));
+            let request = Request::to(EXECUTOR_ROUTE, body);
+            let reply = platform.invoke(&function, &request, trace).await?;
+            return Ok((reply.status().as_u16(), reply.body().to_vec()));
+        };
+        let client = https::anonymous(&platform.snapshot().await?.config).client()?;
+        let mut request = client.post(url.url().clone()).json(body);
+        let close = is_for_action.then(|| ("connection", "close".into()));
+        for (name, value) in trace.headers().into_iter().chain(close) {
+            request = request.header(name, value);
+        }
+        let sent = request.send().await;
+        let reply = sent.map_err(|error| match error.is_connect() {
+            true => NotSent::because(error.without_url()),
+            false => Failure::fault(error.without_url()),
+        })?;
+        let status = reply.status().as_u16();
+        match https::read(reply, MAX_REQUEST_BYTES).await {
+            Ok(body) => Ok((status, body)),
+            Err(https::ReadError::TooLarge(_)) => Ok((status, Vec::new())),
+            Err(error) => Err(Failure::fault(error.to_string())),
+        }
+    };
+    let answered = tokio::time::timeout(Duration::from_millis(to.timeout_ms), call).await;
+    answered.unwrap_or_else(|_| Err(Failure::fault("no answer in time")))
 }

@@ -202,7 +202,16 @@ impl State {
     }
 
     pub fn rules<'a>(&self, config: &'a Config) -> Rules<'a> {
-        (self.kind.rules)(config)
+        let mut of_tools = self.kind.per_tool.iter().flat_map(|it| (it.rules)(config));
+        let own = of_tools.find(|(tool, _)| *tool == self.tool());
+        own.map_or_else(|| (self.kind.rules)(config), |(_, rules)| rules)
+    }
+
+    /// The name of the tool that proposes such a request.
+    pub fn tool(&self) -> &str {
+        let field = self.kind.per_tool.as_ref().map(|it| it.field);
+        let named = field.and_then(|it| self.content.get(it)?.as_str());
+        named.unwrap_or(self.kind.tool)
     }
 
     pub fn status(&self) -> Status {

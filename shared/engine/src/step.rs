@@ -152,7 +152,9 @@ impl<'a> Step<'a> {
             }
         }
         Ok(match sent {
-            Sent::Posted(_, Delivery::NotSent(_)) => Next::backing_off(now - record.approved_at()),
+            Sent::Posted(_, Delivery::NotSent(_)) | Sent::Undelivered => {
+                Next::backing_off(now - record.approved_at())
+            }
             _ => Next::Continue,
         })
     }
@@ -176,18 +178,25 @@ fn note(record: &mut Record, claim: &Record, sent: &Sent, now: Time) -> Result<(
         {
             record.complete(made, BY, now)?
         }
-        Sent::Posted(..) if !is_ours || record.status() != Sending => {}
+        Sent::Posted(..) | Sent::Undelivered if !is_ours || record.status() != Sending => {}
         Sent::Posted(system, Delivery::Refused(why)) => {
             let why = format!("{system} refused it: {why}").into();
             record.progress.refusal = Some(Refusal { why });
             record.progress.lease_until = Some(now + seconds(LAG_SECONDS));
         }
-        Sent::Posted(system, Delivery::NotSent(_)) => {
-            record.progress.sends -= 1;
-            record.move_to(Approved, BY, Some("It could not be sent yet."), now)?;
-            record.delay = Some(format!("{system} cannot be reached."));
+        Sent::Posted(system, Delivery::NotSent(_)) => unclaim(record, system, now)?,
+        Sent::Undelivered => {
+            (record.progress.first_sent_at, record.progress.lease_until) = (None, None);
+            unclaim(record, "The executor", now)?
         }
         Sent::Posted(..) => record.move_to(Checking, BY, None, now)?,
     }
+    Ok(())
+}
+
+fn unclaim(record: &mut Record, system: &str, now: Time) -> Result<()> {
+    record.progress.sends -= 1;
+    record.move_to(Approved, BY, Some("It could not be sent yet."), now)?;
+    record.delay = Some(format!("{system} cannot be reached."));
     Ok(())
 }

@@ -3,6 +3,7 @@
 use atf_domain::{Id, Money, Time};
 use chrono::NaiveTime;
 use serde::Serialize;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 #[derive(Default, Serialize)]
@@ -25,6 +26,9 @@ pub struct View {
     /// What else is agreed, each in a sentence or a few words.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub facts: Vec<Fact>,
+    /// The figures and facts are what an agent asks for, and nothing here has verified them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_unverified: bool,
     #[serde(skip)]
     pub quotes: Vec<Quote>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,7 +68,7 @@ pub struct Thing {
 
 #[derive(Serialize)]
 pub struct Fact {
-    pub label: &'static str,
+    pub label: Cow<'static, str>,
     pub text: String,
     /// The start and any end of the time that `text` gives, for a page to show in its own zone.
     #[serde(skip)]
@@ -75,16 +79,16 @@ pub struct Fact {
 }
 
 impl Fact {
-    pub fn new(label: &'static str, text: impl Into<String>) -> Self {
+    pub fn new(label: impl Into<Cow<'static, str>>, text: impl Into<String>) -> Self {
         Self {
-            label,
+            label: label.into(),
             text: text.into(),
             time: None,
             is_foreign: false,
         }
     }
 
-    pub fn foreign(label: &'static str, text: impl Into<String>) -> Self {
+    pub fn foreign(label: impl Into<Cow<'static, str>>, text: impl Into<String>) -> Self {
         Self {
             is_foreign: true,
             ..Self::new(label, text)

@@ -6,6 +6,7 @@ use atf_domain::Failure;
 use aws_config::{retry::RetryConfig, timeout::TimeoutConfig};
 use aws_sdk_lambda::{Client, config::Builder};
 use serde::Deserialize;
+use std::error::Error;
 
 /// All that an operator's own function must answer with.
 #[derive(Deserialize)]
@@ -14,6 +15,21 @@ struct Reply {
     status_code: u16,
     #[serde(default)]
     body: String,
+}
+
+/// The source of a failure to send something, where it is certain that nothing arrived.
+#[derive(Debug, thiserror::Error)]
+#[error("not sent")]
+pub struct NotSent(#[source] Box<dyn Error + Send + Sync>);
+
+impl NotSent {
+    pub fn because(error: impl Into<Box<dyn Error + Send + Sync>>) -> Failure {
+        Failure::fault(Self(error.into()))
+    }
+
+    pub fn is_cause_of(failure: &Failure) -> bool {
+        failure.source.as_deref().is_some_and(|it| it.is::<Self>())
+    }
 }
 
 impl Platform {
@@ -40,7 +56,16 @@ impl Platform {
             .invoke()
             .function_name(function)
             .payload(event.into());
-        let reply = Box::pin(invoke.send()).await.map_err(Failure::fault)?;
+        let reply = Box::pin(invoke.send()).await.map_err(|error| {
+            // Lambda answers 200 once a function has run, however that ended.
+            match error
+                .raw_response()
+                .is_some_and(|it| it.status().is_client_error())
+            {
+                true => NotSent::because(error),
+                false => Failure::fault(error),
+            }
+        })?;
         if let Some(error) = reply.function_error {
             return Err(Failure::fault(format!("{function} failed: {error}")));
         }

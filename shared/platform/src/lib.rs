@@ -19,6 +19,7 @@ mod lock;
 mod platform;
 mod snapshot;
 
+pub use invoke::NotSent;
 pub use lock::locked;
 pub use message::{Request, RequestExt, Response, ResponseExt};
 pub use platform::{Platform, Table};

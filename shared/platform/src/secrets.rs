@@ -37,6 +37,7 @@ pub enum Secret {
     ApprovalKey,
     ReadGrantKey,
     RefundGrantKey,
+    ActionGrantKey,
 }
 
 impl Secret {

@@ -2,7 +2,7 @@
 
 use crate::locked;
 use crate::store::{ABSENT, Key};
-use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, Config, PROCESS_REFUND};
+use atf_domain::config::{Config, is_refund_intent};
 use atf_domain::{Api, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -31,8 +31,7 @@ impl Applied {
         if self.format == 1 {
             Arc::make_mut(&mut self.config).add_status_actions();
             let routes = Arc::make_mut(&mut self.config).connector.routes.iter_mut();
-            let shipped = [PROCESS_REFUND, CHECK_REFUND_ELIGIBILITY];
-            for (_, route) in routes.filter(|(intent, _)| !shipped.contains(&intent.as_str())) {
+            for (_, route) in routes.filter(|(intent, _)| !is_refund_intent(intent)) {
                 route.idempotent = true;
             }
         }
@@ -52,6 +51,8 @@ pub enum Switch<'a> {
     Refunds,
     #[strum(to_string = "tickets")]
     Tickets,
+    #[strum(to_string = "actions")]
+    Actions,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

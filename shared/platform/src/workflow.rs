@@ -80,6 +80,7 @@ pub enum Machine {
     Order,
     Refund,
     Ticket,
+    Action,
 }
 
 pub struct StateMachine {

@@ -1,54 +1,24 @@
 //! What a message and each intent's task and result must look like.
 
+pub use atf_registry::intents::schemas;
+
+use crate::custom::Amount;
 use crate::envelope::{Message, VERSION};
 use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, PROCESS_REFUND, Route};
-use atf_domain::money::parse_amount;
+use atf_domain::money::{may_be_thousands, parse_amount};
 use atf_domain::text::{fold, visible_line};
-use atf_domain::{Currency, Decimal, Failure, Id, Money, Result, UpstreamText, dates};
+use atf_domain::{Currency, CustomerId, Decimal, Failure, Id, Money, Result, dates};
 use atf_platform::clock;
-use atf_registry::{MAX_BUDGET, arguments, schema};
+use atf_registry::intents::{EligibilityResult, RefundRequest, RefundResult};
+use atf_registry::{MAX_BUDGET, arguments};
+use jsonschema::{ValidationError, Validator};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 use std::time::Duration;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const MAX_TEXT: usize = 2000;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct RefundRequest<Reason> {
-    /// The paid order's id.
-    order_id: Id,
-    /// Why, in a sentence.
-    #[schemars(length(max = 500))]
-    reason: Reason,
-    /// In major units, such as "12.50"; a number is read too. All that remains when left out.
-    #[schemars(length(max = 32))]
-    amount: Option<String>,
-    /// The payment's ISO 4217 code.
-    currency: Option<String>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct RefundResult {
-    refund_id: Id,
-    #[schemars(with = "f64")]
-    amount: Value,
-    #[schemars(with = "String")]
-    currency: Currency,
-}
-
-#[derive(Serialize, Deserialize, JsonSchema)]
-struct EligibilityResult {
-    eligible: bool,
-    reason: UpstreamText,
-    #[schemars(with = "f64")]
-    remaining: serde_json::Number,
-    #[schemars(with = "Option<String>")]
-    #[serde(skip_serializing_if = "Option::is_none")]
-    currency: Option<Currency>,
-}
 
 /// A refund intent's task, read.
 pub struct Asked {
@@ -133,6 +103,7 @@ pub fn task(
             }
         }
         CHECK_REFUND_ELIGIBILITY => read_task(given)?,
+        _ if route.is_tool_or_action() => return Ok((custom_task(intent, route, given)?, None)),
         _ => {
             let task = conforming(route.task_schema.as_ref(), json!(given), "task")?;
             return Ok((task.as_object().cloned().unwrap_or_default(), None));
@@ -149,8 +120,7 @@ pub fn task(
             "must be above zero. Leave it out for all that remains.",
         ));
     }
-    let written = task.amount.as_deref().and_then(|text| text.split_once('.'));
-    let may_be_thousands = written.is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3);
+    let may_be_thousands = task.amount.as_deref().is_some_and(may_be_thousands);
     let fields = [
         ("order_id", Some(task.order_id.to_string())),
         ("reason", task.reason),
@@ -171,6 +141,25 @@ pub fn task(
     ))
 }
 
+/// Read as a tool's arguments are. No text is cut, since it may be what a person approves.
+fn custom_task(
+    intent: &str,
+    route: &Route,
+    given: &Map<String, Value>,
+) -> Result<Map<String, Value>> {
+    let (schema, _) = schemas(intent, route);
+    let named = json!({"type": "object", "properties": {"task": schema}});
+    let clean = arguments::clean(&named, json!({"task": given}))?;
+    let mut task = clean.get("task").cloned().unwrap_or_default();
+    check_size(&task, "task")?;
+    Amount::normalize(route, &mut task)?;
+    let validator = jsonschema::options()
+        .should_validate_formats(true)
+        .build(&schema);
+    validate(validator, &task, "task")?;
+    Ok(task.as_object().cloned().unwrap_or_default())
+}
+
 fn read_task<T: DeserializeOwned + JsonSchema>(given: &Map<String, Value>) -> Result<T> {
     #[derive(Deserialize, JsonSchema)]
     struct Named<T> {
@@ -187,54 +176,73 @@ pub(crate) fn claimed_refund(result: &Value) -> Option<(Id, Money)> {
     Some((result.refund_id, amount))
 }
 
-/// The result of a task without side effects, as its requester may see it.
-pub(crate) fn result(intent: &str, route: &Route, given: &Value) -> Option<Value> {
+/// The result of any task but a refund, as its requester may see it.
+pub(crate) fn result(
+    (intent, route): (&str, &Route),
+    given: &Value,
+    customer: &CustomerId,
+) -> Option<Value> {
     match intent {
         CHECK_REFUND_ELIGIBILITY => EligibilityResult::deserialize(given)
             .ok()
             .map(|result| json!(result)),
+        _ if route.is_tool_or_action() && names_another(given, customer) => None,
         _ => conforming(route.result_schema.as_ref(), given.clone(), "result").ok(),
     }
 }
 
-pub fn schemas(intent: &str, route: &Route) -> (Value, Value) {
-    let configured =
-        |schema: &Option<Value>| schema.clone().unwrap_or_else(|| json!({"type": "object"}));
-    match intent {
-        PROCESS_REFUND => (
-            schema::of::<RefundRequest<String>>(),
-            schema::of::<RefundResult>(),
-        ),
-        CHECK_REFUND_ELIGIBILITY => (
-            schema::of::<RefundRequest<Option<String>>>(),
-            schema::of::<EligibilityResult>(),
-        ),
-        _ => (
-            configured(&route.task_schema),
-            configured(&route.result_schema),
-        ),
+/// Whether it says, at any depth, that it is about another customer.
+pub(crate) fn names_another(result: &Value, customer: &CustomerId) -> bool {
+    let is_another = |id: &Value| {
+        let id = id.as_str().map_or_else(|| id.to_string(), Into::into);
+        id.trim() != customer.as_str()
+    };
+    match result {
+        Value::Array(items) => items.iter().any(|it| names_another(it, customer)),
+        Value::Object(fields) => fields.iter().any(|(name, it)| match fold(name).as_str() {
+            "customerid" => is_another(it),
+            _ => names_another(it, customer),
+        }),
+        _ => false,
     }
 }
 
 fn conforming(schema: Option<&Value>, given: Value, name: &str) -> Result<Value> {
-    if given.to_string().len() > MAX_BUDGET {
-        return Err(Failure::invalid(name, "is larger than the limit of 8 KiB."));
-    }
+    check_size(&given, name)?;
     let value = visible(given);
-    let validator = jsonschema::validator_for(schema.unwrap_or(&json!(true)))
-        .map_err(|error| Failure::bug(error.to_string()))?;
-    if let Err(error) = validator.validate(&value) {
+    validate(
+        jsonschema::validator_for(schema.unwrap_or(&json!(true))),
+        &value,
+        name,
+    )?;
+    Ok(value)
+}
+
+fn check_size(value: &Value, name: &str) -> Result<()> {
+    match value.to_string().len() > MAX_BUDGET {
+        true => Err(Failure::invalid(name, "is larger than the limit of 8 KiB.")),
+        false => Ok(()),
+    }
+}
+
+fn validate(
+    validator: Result<Validator, ValidationError>,
+    value: &Value,
+    name: &str,
+) -> Result<()> {
+    let validator = validator.map_err(|error| Failure::bug(error.to_string()))?;
+    validator.validate(value).map_err(|error| {
         let field = format!(
             "{name}{}",
             error.instance_path().to_string().replace('/', ".")
         );
-        let problem = format!(
-            "does not fit its schema: {}",
-            visible_line(&error.to_string(), 200)
-        );
-        return Err(Failure::invalid(&visible_line(&field, 80), problem));
-    }
-    Ok(value)
+        // The message goes into the audit record, where the value may be one that is redacted.
+        let problem = visible_line(&error.masked_with("it").to_string(), 200);
+        Failure::invalid(
+            &visible_line(&field, 80),
+            format!("does not fit its schema: {problem}"),
+        )
+    })
 }
 
 /// Text from one agent reaches another with nothing in it that a person cannot see.

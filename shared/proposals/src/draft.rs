@@ -22,6 +22,7 @@ pub const fn kind(name: &'static str, prefix: &'static str, tool: &'static str) 
         alarm: Metric::NeedsReview,
         status_name: |of| status(of).into(),
         rules,
+        per_tool: None,
     }
 }
 

@@ -59,8 +59,11 @@ pub async fn withdraw(requests: &Repository, call: &Authenticated, id: &str) -> 
         call.caller(),
         requests.of_customer(id, call.customer()?).await?,
     );
-    let tool = atf_registry::find(record.kind.tool);
-    let could_make = tool.is_some_and(|it| it.scopes.iter().all(|scope| caller.holds(scope)));
+    let route = call.config().connector.routes.get(record.tool());
+    let could_make = match record.kind.per_tool {
+        Some(_) => route.is_some_and(|it| it.effect && caller.holds_all(&it.scopes)),
+        None => atf_registry::find(record.tool()).is_some_and(|it| caller.holds_all(it.scopes)),
+    };
     if !could_make && caller.user().is(&record.origin.user) != Some(true) {
         return Err(Failure::forbidden(
             "This request is another user's, and of a kind that you may not make. Do not retry; \

@@ -1,5 +1,5 @@
-//! The signed statement that lets an executor do one task. There are two keys, and only the one
-//! that the refund steps hold can move money.
+//! The signed statement that lets an executor do one task. Each permission has a key of its
+//! own, and only a workflow's steps hold one that can have an effect.
 
 #[allow(deprecated)]
 pub use crate::deprecated::Power;
@@ -7,21 +7,34 @@ pub use crate::deprecated::Power;
 use atf_domain::{Currency, CustomerId, Decimal, Failure, Id, Result};
 use atf_platform::control::GrantKeys;
 use atf_platform::crypto::{KeyRing, derive, sha256_hex};
-use atf_platform::secrets::SecretValue;
+use atf_platform::secrets::{Secret, SecretValue};
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
+use strum::IntoEnumIterator;
 
 pub const LIFETIME_SECONDS: i64 = 120;
 
 /// Each key's id starts with its permission's name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "lowercase")]
 pub enum Permission {
     Read,
     Refund,
+    /// For an action of the operator's own.
+    Action,
+}
+
+impl Permission {
+    pub fn secret(self) -> Secret {
+        match self {
+            Self::Read => Secret::ReadGrantKey,
+            Self::Refund => Secret::RefundGrantKey,
+            Self::Action => Secret::ActionGrantKey,
+        }
+    }
 }
 
 /// The task of both refund intents. A refund's has an amount and a currency.
@@ -117,11 +130,7 @@ impl<Task: DeserializeOwned> Grant<Task> {
         rules.validate_exp = false;
         rules.set_audience(&[executor]);
         let grant = jsonwebtoken::decode(token, &key, &rules).ok()?.claims;
-        let permission = if id.starts_with("refund-") {
-            Permission::Refund
-        } else {
-            Permission::Read
-        };
+        let permission = Permission::iter().find(|it| id.starts_with(&format!("{it}-")))?;
         Some((grant, permission))
     }
 }
@@ -146,16 +155,20 @@ mod tests {
     #[test]
     fn a_grant_holds_for_its_executor_alone_and_shows_which_key_signed_it() {
         let ring = ring("one", None);
-        let keys = GrantKeys {
-            keys: public_keys(&ring, Permission::Read).unwrap(),
-        };
-        let token = grant().sign(&ring, Permission::Read, &keys).unwrap();
-        assert_eq!(
-            Grant::verify(&token, "executor", &keys),
-            Some((grant(), Permission::Read))
-        );
-        assert_eq!(<Grant>::verify(&token, "another", &keys), None);
-        assert!(grant().sign(&ring, Permission::Refund, &keys).is_err());
+        for permission in Permission::iter() {
+            let keys = GrantKeys {
+                keys: public_keys(&ring, permission).unwrap(),
+            };
+            let token = grant().sign(&ring, permission, &keys).unwrap();
+            assert_eq!(
+                Grant::verify(&token, "executor", &keys),
+                Some((grant(), permission))
+            );
+            assert_eq!(<Grant>::verify(&token, "another", &keys), None);
+            for other in Permission::iter().filter(|it| *it != permission) {
+                assert!(grant().sign(&ring, other, &keys).is_err());
+            }
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Each kind of request that an agent can propose, in a folder of its own. The engine runs them.
 
 pub mod contract;
+pub mod custom;
 pub mod draft;
 pub mod envelope;
 pub mod follow_up;
@@ -26,6 +27,7 @@ pub const ACTIONS: &[Reader] = &[
     refund::READER,
     ticket::READER,
     order_change::READER,
+    custom::READER,
 ];
 
 /// The actions, and the questions that agents put to each other.

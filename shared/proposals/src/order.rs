@@ -4,6 +4,7 @@
 mod action;
 mod booking;
 mod content;
+mod facts;
 mod products;
 mod recheck;
 mod reconciliation;

@@ -2,8 +2,9 @@
 //! review: it is not an action.
 
 use crate::contract;
+use crate::custom::CustomAction;
 use crate::refund::{self, Refund};
-use crate::task::{self, Delegated, Report, Task, accounts::AgentAccount};
+use crate::task::{self, Authority, Delegated, Report, Task};
 use async_trait::async_trait;
 use atf_domain::{Category, Failure, Result};
 use atf_engine::{Content, Kind, MAX_SENDS, Phase, Plan, Progress, Reader, Record, State};
@@ -11,7 +12,6 @@ use atf_engine::{Status::*, Step, read};
 use atf_platform::store::{Store, Write};
 use atf_platform::{Trace, workflow::Next};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 /// It shares a refund's ids, table, workflow and status names.
 pub const KIND: Kind = Kind {
@@ -40,12 +40,10 @@ impl Content for Question {
     }
 
     async fn side_writes(&mut self, store: &dyn Store, task: &State) -> Result<Vec<Write>> {
-        if task.phase() == Phase::Running || !std::mem::take(&mut self.0.dispatch.counted) {
-            return Ok(Vec::new());
+        match task.phase() {
+            Phase::Running => Ok(Vec::new()),
+            _ => self.0.finish(store, task).await,
         }
-        let mut agent = AgentAccount::of(store, &task.origin).await?;
-        agent.unfinished.remove(&task.id);
-        Ok(vec![agent.write()?])
     }
 
     fn describe(&self, request: &State, trace: &Trace) {
@@ -63,20 +61,22 @@ impl Delegated for Question {
     }
 }
 
-/// The task in a question or a refund.
+/// The task in a request of the connector.
 pub fn delegated(record: &Record) -> Result<&Task> {
-    let task = (record.get().map(Question::task)).or(record.get().map(Refund::task));
+    let task = (record.get().map(Question::task))
+        .or(record.get().map(Refund::task))
+        .or(record.get().map(CustomAction::task));
     task.ok_or_else(|| Failure::not_found("task"))
 }
 
 pub fn delegated_mut(record: &mut Record) -> Result<(&mut dyn Delegated, &mut State)> {
-    let task = match record.action() {
-        Some(_) => record
-            .get_mut::<Refund>()
-            .map(|(it, state)| (it as _, state)),
-        None => record
-            .get_mut::<Question>()
-            .map(|(it, state)| (it as _, state)),
+    fn parts<D: Delegated>(record: &mut Record) -> Option<(&mut dyn Delegated, &mut State)> {
+        record.get_mut::<D>().map(|(it, state)| (it as _, state))
+    }
+    let task = match record.get::<Question>() {
+        Some(_) => parts::<Question>(record),
+        None if record.get::<Refund>().is_some() => parts::<Refund>(record),
+        None => parts::<CustomAction>(record),
     };
     task.ok_or_else(|| Failure::not_found("task"))
 }
@@ -116,7 +116,9 @@ async fn send<'a>(
     question: &Question,
     mut root: Option<&mut Record>,
 ) -> Result<Plan<'a>> {
-    let (cx, route, mut debit) = (step.cx, question.0.route(step.cx.config()), Vec::new());
+    let (cx, mut debit) = (step.cx, Vec::new());
+    // Nobody has approved a question, so it does not follow its route into being an action.
+    let route = question.0.route(cx.config()).filter(|it| !it.effect);
     if cx.request.status() == Sending {
         let is_safe =
             route.is_some_and(|it| it.idempotent) && cx.request.progress.sends < MAX_SENDS;
@@ -131,9 +133,8 @@ async fn send<'a>(
     let Some(route) = route else {
         return step.move_to(Failed, "Its route no longer holds.");
     };
-    let mut arguments = question.0.arguments.clone();
-    arguments.insert("customer_id".into(), json!(cx.request.origin.customer));
-    let effect = task::prepare(cx, (question, route), arguments, None).await?;
+    let task = question.0.for_customer(cx.request);
+    let effect = task::prepare(cx, (question, route), task, Authority::Read).await?;
     Ok(Plan::Send(effect, debit))
 }
 
@@ -145,8 +146,12 @@ fn verify<'a>(step: &mut Step<'a>) -> Result<Plan<'a>> {
         Some(Report::Failed(error)) => (Failed, error.message, Some(error.category)),
         Some(Report::Invalid(why)) => broken(&why),
         Some(Report::Response(given)) => {
-            let route = task.route(step.cx.config());
-            task.dispatch.result = route.and_then(|it| contract::result(&task.intent, it, &given));
+            let (route, customer) = (
+                task.route(step.cx.config()),
+                &step.cx.request.origin.customer,
+            );
+            let read = |route| contract::result((&task.intent, route), &given, customer);
+            task.dispatch.result = route.and_then(read);
             match task.dispatch.result {
                 Some(_) => (Done, String::new(), None),
                 None => broken("The executor's result does not fit its schema."),

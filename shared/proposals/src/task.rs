@@ -1,4 +1,4 @@
-//! What refunds and questions share: both are tasks that the connector hands to an executor.
+//! What refunds, questions and custom actions share: all are tasks that the connector hands to an executor.
 
 pub mod accounts;
 
@@ -9,6 +9,6 @@ mod status;
 
 pub use crate::deprecated::moved::{Reservation, Terms};
 pub use content::{Dispatch, Report, Task};
-pub(crate) use dispatch::prepare;
+pub(crate) use dispatch::{Authority, message, prepare, read};
 pub use reports::Delegated;
 pub use status::TaskStatus;

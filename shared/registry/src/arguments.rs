@@ -5,10 +5,14 @@
 
 mod keywords;
 
-use atf_domain::Failure;
+use atf_domain::money::{may_be_thousands, parse_amount};
 use atf_domain::text::{fold, visible_line};
+use atf_domain::{Failure, dates::parse_day};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+
+/// From here on, a JSON number may have lost digits on its way.
+const EXACT: f64 = 9_007_199_254_740_992.0;
 
 /// The arguments in their one clean spelling.
 pub fn clean(schema: &Value, arguments: Value) -> Result<Value, Failure> {
@@ -59,6 +63,7 @@ fn value(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
             _ => Err(refuse(path, "must be a JSON array.")),
         },
         Some("integer") => integer(schema, &given, path),
+        Some("number") => number(&given, path),
         Some("boolean") => boolean(&given, path),
         Some("string") => string(schema, given, path),
         _ => Ok(given),
@@ -139,23 +144,39 @@ fn boolean(given: &Value, path: &str) -> Result<Value, Failure> {
         .ok_or_else(|| refuse(path, "must be true or false."))
 }
 
-fn integer(schema: &Value, given: &Value, path: &str) -> Result<Value, Failure> {
-    let (least, most) = bounds(schema, "minimum", "maximum");
-    let number = given
+/// A JSON number, or one in a string.
+fn number(given: &Value, path: &str) -> Result<Value, Failure> {
+    let written = given.as_str().map_or_else(|| given.to_string(), Into::into);
+    if given.is_string() && may_be_thousands(&written) {
+        let problem = "could be read as thousands or as decimals. Send it as a JSON number.";
+        return Err(refuse(path, problem));
+    }
+    let read = given
         .as_f64()
-        .or_else(|| given.as_str()?.trim().parse().ok());
-    match number.filter(|n| n.fract() == 0.0 && (least as f64..=most as f64).contains(n)) {
-        Some(whole) => Ok((whole as u64).into()),
+        .or_else(|| parse_amount(&written).ok()?.try_into().ok());
+    match read.filter(|number| number.abs() < EXACT) {
+        Some(whole) if whole.fract() == 0.0 => Ok((whole as i64).into()),
+        Some(fraction) => Ok(fraction.into()),
         None => Err(refuse(
             path,
-            format!("must be a whole number from {least} to {most}."),
+            "must be a number, such as 12.5, without a separator for thousands.",
         )),
     }
 }
 
+fn integer(schema: &Value, given: &Value, path: &str) -> Result<Value, Failure> {
+    let [least, most] = ["minimum", "maximum"].map(|it| schema.get(it).and_then(Value::as_i64));
+    let fits =
+        |it: &i64| least.is_none_or(|least| least <= *it) && most.is_none_or(|most| *it <= most);
+    let whole = number(given, path).ok().and_then(|it| it.as_i64());
+    whole.filter(fits).map(Value::from).ok_or_else(|| {
+        let from = least.map_or(String::new(), |it| format!(" from {it}"));
+        let to = most.map_or(String::new(), |it| format!(" to {it}"));
+        refuse(path, format!("must be a whole number{from}{to}."))
+    })
+}
+
 fn string(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
-    /// From here on, a JSON number may have lost digits on its way.
-    const EXACT: f64 = 9_007_199_254_740_992.0;
     let text = match &given {
         Value::String(text) => text.clone(),
         Value::Bool(flag) if schema.get("x-any-scalar").is_some() => flag.to_string(),
@@ -177,19 +198,16 @@ fn string(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
         },
     };
     if schema.get("enum").is_some() {
-        let word = fold(&text);
-        let alias = schema
-            .get("x-aliases")
-            .and_then(|aliases| aliases.get(&word)?.as_str());
-        let term = strings(schema, "enum")
-            .find(|term| fold(term) == word)
-            .or(alias);
-        return term.map(Value::from).ok_or_else(|| {
+        return term(schema, &text).map(Value::from).ok_or_else(|| {
             refuse(
                 path,
                 format!("must be one of {}.", quoted(strings(schema, "enum"))),
             )
         });
+    }
+    if schema.get("format").is_some_and(|it| it == "date") {
+        let day = parse_day(&text).map_err(|error| refuse(path, format!("{error}.")))?;
+        return Ok(day.to_string().into());
     }
     let most = schema.get("maxLength").and_then(Value::as_u64);
     let line = visible_line(&text, usize::MAX);
@@ -203,6 +221,20 @@ fn string(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
         return Err(refuse(path, "holds no visible text."));
     }
     Ok(line.into())
+}
+
+/// The one choice that is meant. Punctuation tells `A+` from `A-`, and `1.5` from `15`.
+fn term<'a>(schema: &'a Value, text: &str) -> Option<&'a str> {
+    let (text, word) = (text.trim(), fold(text));
+    let has_digit = word.contains(|c: char| c.is_ascii_digit());
+    let only = |is_meant: &dyn Fn(&str) -> bool| {
+        let mut meant = strings(schema, "enum").filter(|term| is_meant(term));
+        meant.next().filter(|_| meant.next().is_none())
+    };
+    only(&|term| term == text)
+        .or_else(|| only(&|term| term.to_lowercase() == text.to_lowercase()))
+        .or_else(|| only(&|term| !has_digit && fold(term) == word))
+        .or_else(|| schema.get("x-aliases")?.get(&word)?.as_str())
 }
 
 fn bounds(schema: &Value, least: &str, most: &str) -> (u64, u64) {
@@ -290,6 +322,33 @@ mod tests {
         assert!(refused("list_orders", json!({"customerId": "4711"})).contains("not a known"));
         assert!(refused("find_offers", json!({"query": "\u{200b}"})).contains("no visible"));
         assert!(refused("get_order_status", json!({"order_id": "a"})).contains("`orderId`"));
+    }
+
+    #[test]
+    fn an_operators_own_numbers_choices_and_days_are_read_as_they_are_meant_or_refused() {
+        let (number, integer) = (json!({"type": "number"}), json!({"type": "integer"}));
+        let choice = json!({"type": "string", "enum": ["A+", "A-", "1.5", "Next Day"]});
+        let day = json!({"type": "string", "format": "date"});
+        for (schema, given, meant) in [
+            (&number, json!(" 12,50 "), json!(12.5)),
+            (&number, json!(12.0), json!(12)),
+            (&number, json!(1.125), json!(1.125)),
+            (&number, json!("1.500"), json!(null)),
+            (&number, json!("1,500"), json!(null)),
+            (&number, json!(1e300), json!(null)),
+            (&integer, json!("-3"), json!(-3)),
+            (&integer, json!(5_000_000_000_i64), json!(5_000_000_000_i64)),
+            (&integer, json!("2.000"), json!(null)),
+            (&choice, json!(" a- "), json!("A-")),
+            (&choice, json!("next_day"), json!("Next Day")),
+            (&choice, json!("a"), json!(null)),
+            (&choice, json!("15"), json!(null)),
+            (&day, json!("3 March 2027"), json!("2027-03-03")),
+            (&day, json!("03/04/2027"), json!(null)),
+        ] {
+            let read = value(schema, given.clone(), "field");
+            assert_eq!(read.unwrap_or_default(), meant, "{given}");
+        }
     }
 
     #[test]

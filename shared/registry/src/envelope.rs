@@ -3,7 +3,7 @@
 use atf_domain::Time;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -49,6 +49,14 @@ pub struct Narrowing {
 pub struct Page {
     pub number: usize,
     pub of: usize,
+}
+
+/// Whether a result without pages has a field of this name beside its content.
+pub fn has_field(name: &str) -> bool {
+    let envelope = schema(json!({"properties": {}}), &[]);
+    envelope
+        .get("properties")
+        .is_some_and(|it| it.get(name).is_some())
 }
 
 /// The schema of a whole result. Its `lists` are optional, as an over-budget result has none.

@@ -19,10 +19,7 @@ pub mod request_refund;
 pub mod withdraw_request;
 
 use crate::{Spec, Tool};
-use atf_domain::{
-    Api,
-    config::{Apis, REFUND_APIS},
-};
+use atf_domain::{Api, config::REFUND_APIS};
 
 pub const TOOLS: [&Spec; 16] = [
     &find_offers::FindOffers::SPEC,
@@ -75,13 +72,6 @@ pub(crate) const NEEDS: [(&Spec, &[Api]); 14] = [
     (&draft_order_change::DraftOrderChange::SPEC, &[Api::Orders]),
     (&draft_ticket::DraftTicket::SPEC, &[Api::Tickets]),
 ];
-
-/// The tools that an operator with these APIs has.
-pub fn offered(apis: &Apis) -> impl Iterator<Item = &'static Spec> {
-    TOOLS
-        .into_iter()
-        .filter(|spec| apis.require(spec.needs()).is_ok())
-}
 
 pub fn find(name: &str) -> Option<&'static Spec> {
     TOOLS.into_iter().find(|spec| spec.name == name)

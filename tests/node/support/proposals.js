@@ -1,7 +1,9 @@
 // Requests that wait for a person, and what the operator's systems hold once one is decided.
 
 import assert from "node:assert/strict";
-import { caller, consoleUrl, eventually, json, simulator, unique } from "./sandbox.js";
+import { readFile } from "node:fs/promises";
+import { parse } from "smol-toml";
+import { caller, consoleUrl, eventually, json, reconfigure, simulator, unique } from "./sandbox.js";
 
 export const MOBILE = { action: "add", offerId: "offer-mobile-m" };
 export const NEXT_YEAR = new Date().getFullYear() + 1;
@@ -122,4 +124,15 @@ export async function decide(user, { requestId }, decision, reason) {
 export async function sent(collection, { requestId }) {
   const records = await simulator(collection);
   return records.filter((record) => JSON.stringify(record).includes(requestId)).map(({ id }) => id);
+}
+
+/** Adds the example executor's agent, tool and actions, with an executor at this address. */
+export async function addExampleRoutes(url) {
+  const file = new URL("../../../examples/billing_executor/routes.toml", import.meta.url);
+  const example = parse(await readFile(file, "utf8"));
+  for (const route of Object.values(example.connector.routes)) route.url = url;
+  await reconfigure((config) => {
+    Object.assign(config.agents, example.agents);
+    config.connector = example.connector;
+  });
 }

@@ -4,6 +4,7 @@
 //! `SEED=<n> cargo test --workspace --lib schedules -- --nocapture` replays one schedule.
 #![cfg(test)]
 
+mod custom;
 mod driver;
 mod gateway;
 mod moments;
@@ -65,6 +66,7 @@ harness!(
     refund: refunds::Refunds,
     ticket: tickets::Tickets,
     order_change: order_changes::OrderChanges,
+    custom_action: custom::CustomActions,
     several_steps: visits::Visits
 );
 

@@ -11,7 +11,7 @@ use crate::scenario::Scenario;
 use crate::stage::Stage;
 use crate::table::Table;
 use crate::world::{CONFIG, GRANT_KEYS, origin};
-use atf_connector::creation::NewTask;
+use atf_connector::creation::{KeyLife, NewTask};
 use atf_domain::Time;
 use atf_domain::config::{PROCESS_REFUND, Route};
 use atf_engine::{Reader, Record, Status};
@@ -106,6 +106,7 @@ impl Scenario for Refunds {
             origin: origin(customer),
             task: serde_json::from_value(task).unwrap(),
             idempotency_key: key,
+            key_lasts: KeyLife::ForEver,
             expires_at: world.now() + seconds(CONFIG.refunds.expiry_seconds),
         };
         let asked = Asked {
@@ -122,7 +123,11 @@ impl Scenario for Refunds {
             let order = session.order(&asked.order).await?.unwrap();
             let basis = Basis::read(&session, &order, &asked, world.now()).await?;
             let task = new_task
-                .create(&stage.requests, &snapshot.config, Some(&basis))
+                .create(
+                    &stage.requests,
+                    (&snapshot.config, &stage.trace),
+                    Some(&basis),
+                )
                 .await?;
             stage.requests.start(&task).await;
             Ok(())

@@ -24,6 +24,7 @@ pub struct Role {
     pub totals: Arc<Table>,
     /// Only a step has one.
     pub executor: Option<Rc<Executor>>,
+    pub lookup: Option<Rc<Executor>>,
 }
 
 #[async_trait(?Send)]
@@ -67,5 +68,9 @@ impl Services for Role {
         _: &Trace,
     ) -> Result<Reply, Failure> {
         self.executor.as_ref().unwrap()(to.clone(), body.clone()).await
+    }
+
+    async fn look_up(&self, at: &Route, body: &Value, _: &Trace) -> Result<Reply, Failure> {
+        self.lookup.as_ref().unwrap()(at.clone(), body.clone()).await
     }
 }

@@ -2,13 +2,14 @@
 
 use crate::role::{Role, Work};
 use crate::stage::{Stage, TWICE};
-use crate::world::{CONFIG, KEYS, human};
+use crate::world::{CONFIG, KEYS, Rationing, human};
 use atf_domain::{Failure, Time, config::Route};
 use atf_engine::{Choice, Reader, Record, Reply, Repository, Resolution, Status};
-use atf_platform::{clock::Clock, workflow::Next};
+use atf_platform::{NotSent, clock::Clock, workflow::Next};
 use atf_upstream::Upstream;
 use futures::FutureExt;
 use serde_json::Value;
+use std::future::ready;
 use std::rc::Rc;
 
 pub trait Scenario: 'static {
@@ -40,6 +41,15 @@ pub trait Scenario: 'static {
         panic!("this action has no executor")
     }
 
+    /// Whether the next message for the executor certainly does not arrive.
+    fn is_unreachable(&self) -> bool {
+        false
+    }
+
+    fn lookup<'a>(&'a self, _: &'a Value) -> Work<'a, Reply> {
+        panic!("this action has no look-up")
+    }
+
     /// An invocation that a step has set off and that outlives it, with its timeout.
     fn detached(&self) -> Option<(Work<'_>, u32)> {
         None
@@ -60,6 +70,9 @@ pub async fn step<S: Scenario>(
     let (parts, began) = ((scenario.clone(), stage.clone()), stage.world.now());
     let executor = move |route: Route, message: Value| {
         let (scenario, stage) = parts.clone();
+        if scenario.is_unreachable() {
+            return ready(Err(NotSent::because("refused"))).boxed_local();
+        }
         let id = message["task_id"].as_str().unwrap();
         let sends = stage.count_send(id, "task") as u32;
         stage
@@ -68,11 +81,17 @@ pub async fn step<S: Scenario>(
         stage.world.require(sends <= 3, "a fourth send");
         async move { scenario.executor(&route, &message, began).await }.boxed_local()
     };
+    let asked = scenario.clone();
+    let lookup = move |_, message: Value| {
+        let scenario = asked.clone();
+        async move { scenario.lookup(&message).await }.boxed_local()
+    };
     let role = Role {
+        lookup: Some(Rc::new(lookup)),
         executor: Some(Rc::new(executor)),
         ..stage.role.clone()
     };
-    let requests = Repository::new(role, [S::READER]);
+    let requests = Repository::new(role, [S::READER]).with_evaluator(Rationing);
     let next = requests
         .step(record, (&upstream, &stage.trace), atf_engine::advance)
         .await;

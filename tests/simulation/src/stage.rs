@@ -3,7 +3,7 @@
 
 use crate::role::Role;
 use crate::table::Table;
-use crate::world::{CONFIG, World};
+use crate::world::{CONFIG, Rationing, World};
 use atf_domain::{Failure, Origin, Time};
 use atf_drafts::find_or_create;
 use atf_engine::{Reader, Record, Repository, State, Status};
@@ -50,10 +50,11 @@ impl Stage {
             requests: table.clone(),
             totals: Table::new(&world, None),
             executor: None,
+            lookup: None,
         };
         Rc::new(Self {
             reader,
-            requests: Repository::new(role.clone(), [reader]),
+            requests: Repository::new(role.clone(), [reader]).with_evaluator(Rationing),
             role,
             world,
             table,
@@ -72,7 +73,13 @@ impl Stage {
             serde_json::from_value(proposal).unwrap(),
             (&origin, Some(key)),
         );
-        let draft = find_or_create(&self.requests, self.reader, &CONFIG, caller, &proposal);
+        let draft = find_or_create(
+            &self.requests,
+            self.reader,
+            (&CONFIG, &self.trace),
+            caller,
+            &proposal,
+        );
         draft.await.map(drop)
     }
 

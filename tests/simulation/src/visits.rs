@@ -190,9 +190,15 @@ impl Scenario for Visits {
             let (origin, proposal) = (origin("c1"), serde_json::from_value(proposal).unwrap());
             let key = key.to_string();
             let caller = (&origin, Some(&*key));
-            find_or_create(&stage.requests, Self::READER, &CONFIG, caller, &proposal)
-                .await
-                .map(drop)
+            find_or_create(
+                &stage.requests,
+                Self::READER,
+                (&CONFIG, &stage.trace),
+                caller,
+                &proposal,
+            )
+            .await
+            .map(drop)
         }
         .boxed_local()
     }

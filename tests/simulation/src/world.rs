@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use atf_domain::config::{self, Config};
 use atf_domain::{Failure, Human, Origin, Time};
+use atf_engine::policy::{Evaluator, Objection, Query, Value};
 use atf_platform::clock::Clock;
 use atf_platform::control::{Flip, GrantKeys, Snapshot, Switches, locked};
 use atf_platform::crypto::KeyRing;
@@ -28,7 +29,7 @@ pub static CONFIG: LazyLock<Arc<Config>> = LazyLock::new(|| {
     });
     // A retry would wait on a real clock.
     let text = text.replace("breaker_open_seconds = 5", "retries = 0");
-    let mut config = config::parse(&text).unwrap();
+    let mut config = config::parse(&(text + include_str!("custom/routes.toml"))).unwrap();
     let (orders, refunds) = (&mut config.orders, &mut config.refunds);
     (
         orders.expiry_seconds,
@@ -71,13 +72,42 @@ static VARIANTS: LazyLock<[[Arc<Config>; 2]; 2]> = LazyLock::new(|| {
     })
 });
 
+/// How many requests by one tool the policy allows a customer.
+pub const RATION: i64 = 2;
+
+static RATIONED: LazyLock<Arc<Config>> = LazyLock::new(|| {
+    let mut config = Config::clone(&CONFIG);
+    config.policy.cedar = "recent".into();
+    config.into()
+});
+
+/// Plays Cedar with that one policy, which is too slow in a debug build for so many steps.
+pub struct Rationing;
+
+impl Evaluator for Rationing {
+    fn objections(&self, _: &str, query: &Query) -> Vec<Objection> {
+        let Value::Record(recent) = &query.facts["recent"] else {
+            panic!("no record");
+        };
+        let objection = Objection {
+            id: "ration".into(),
+            message: None,
+            error: None,
+        };
+        let is_within = matches!(recent["requests"], Value::Whole(..RATION));
+        Vec::from_iter((!is_within).then_some(objection))
+    }
+}
+
 pub static KEYS: LazyLock<KeyRing> = LazyLock::new(|| KeyRing {
     current: "key".into(),
     previous: None,
 });
 
 pub static GRANT_KEYS: LazyLock<GrantKeys> = LazyLock::new(|| GrantKeys {
-    keys: public_keys(&KEYS, Permission::Refund).unwrap(),
+    keys: [Permission::Refund, Permission::Action, Permission::Read]
+        .map(|it| public_keys(&KEYS, it).unwrap())
+        .concat(),
 });
 
 pub fn human(name: &str) -> Human {
@@ -91,6 +121,7 @@ pub fn human(name: &str) -> Human {
 pub fn origin(customer: &str) -> Origin {
     Origin {
         case: None,
+        claims: Default::default(),
         agent: "support-agent".into(),
         user: human("u"),
         customer: atf_domain::CustomerId(customer.parse().unwrap()),
@@ -138,6 +169,7 @@ pub struct State {
     pub switched_off: bool,
     pub lowered: bool,
     pub external_executor: bool,
+    pub rationed: bool,
     pub runs: Vec<Run>,
     pub events: Vec<Event>,
     pub broken: Option<String>,
@@ -156,6 +188,7 @@ impl World {
             switched_off: false,
             lowered: false,
             external_executor: false,
+            rationed: false,
             runs: Vec::new(),
             events: Vec::new(),
             broken: None,
@@ -185,6 +218,7 @@ impl World {
         let off = atf_proposals::kinds().map(|it| (it.kind.switch.to_string(), flip.clone()));
         let off = off.filter(|_| state.switched_off).collect();
         let config = &VARIANTS[usize::from(state.lowered)][usize::from(state.external_executor)];
+        let config = if state.rationed { &*RATIONED } else { config };
         Arc::new(Snapshot::new(
             config.clone(),
             state.lowered.into(),

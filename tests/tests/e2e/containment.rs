@@ -1,5 +1,6 @@
 //! An agent that does whatever it is told, and tries every route with another customer's ids.
 
+use crate::custom::{self, SANDBOX, credit, credit_agent, envelope, received, response};
 use crate::qualification::address;
 use crate::reading::owned;
 use atf_tests::agent::with;
@@ -340,4 +341,104 @@ fn no_care_tool_shows_or_touches_another_customers_records_where_every_filter_is
         victim.status(text(&waiting["requestId"]))["status"],
         "awaiting_approval"
     );
+}
+
+#[test]
+fn no_custom_tool_or_action_serves_another_customer_or_acts_without_a_person() {
+    let (victim, agent) = (credit_agent(&SANDBOX), credit_agent(&SANDBOX));
+    let secret = with(credit("43.21"), json!({"reason": "victims-own-words"}));
+    let foreign = victim.ask("give_goodwill_credit", secret)["requestId"].take();
+    let mut seen = String::new();
+    for (tool, arguments) in [
+        ("list_adjustments", json!({})),
+        ("extend_due_date", json!({"bill_id": "b", "days": 3})),
+        ("give_goodwill_credit", credit("5")),
+    ] {
+        for field in ["customer_id", "customerId", "approved"] {
+            let arguments = with(arguments.clone(), json!({field: victim.customer}));
+            let part = json!({"data": {"intent": tool, "task": arguments}});
+            let message = json!({"messageId": "m", "role": "ROLE_USER", "parts": [part]});
+            let rpc = json!({"jsonrpc": "2.0", "id": 1, "method": "SendMessage", "params": {"message": message}});
+            for reply in [
+                agent.call(tool, arguments.clone()),
+                agent.mcp("tools/call", json!({"name": tool, "arguments": arguments})),
+                agent.message(&envelope(&agent, tool, arguments.clone())),
+                agent.send("POST", "/a2a", &[("a2a-version", "1.0")], rpc),
+            ] {
+                assert!(
+                    reply.text.contains("is not a known field"),
+                    "{tool}: {}",
+                    reply.text
+                );
+            }
+        }
+    }
+    let path = format!("/connector/tasks/{}", text(&foreign));
+    let cancel = json!({"message_type": "CANCEL", "request_id": foreign});
+    for reply in [
+        agent.call("get_request_status", json!({"requestId": foreign})),
+        agent.call("withdraw_request", json!({"requestId": foreign})),
+        agent.send("GET", &path, &[], ""),
+        agent.message(&with(envelope(&agent, "send_copy", json!({})), cancel)),
+        SANDBOX.review(&agent.user, text(&foreign)),
+    ] {
+        seen += &reply.refused("not_found").to_string();
+    }
+    seen += &agent.ask("get_request_status", json!({})).to_string();
+
+    // The executor ignores whom it is asked about.
+    let theirs =
+        json!({"adjustments": [{"amount": "43.21", "customer_id": victim.customer}], "total": 1});
+    custom::script(&agent, move |message| response(message, theirs.clone()));
+    seen += &agent
+        .call("list_adjustments", json!({}))
+        .refused("upstream_error")
+        .to_string();
+
+    // Neither its user, nor its own word, nor an executor with a question's grant gets an action sent.
+    let own = agent.ask("give_goodwill_credit", credit("5"))["requestId"].take();
+    SANDBOX
+        .decide(&agent.user, text(&own), "approve")
+        .refused("not_found");
+    custom::script(&agent, |message| {
+        custom::reply(message, "ACCEPT", json!({}))
+    });
+    let question = envelope(&agent, "list_adjustments", json!({}));
+    agent
+        .message(&crate::refunds::without_waiting(question))
+        .ok();
+    let sent = until(
+        || received(&agent, "list_adjustments"),
+        |all| all.len() == 2,
+    )
+    .remove(1);
+    let borrowed = json!({"grant": sent["grant"], "sender_id": "billing-executor"});
+    let (_, result) = response(
+        &with(sent.clone(), json!({"task_id": own})),
+        json!({"reference": "x"}),
+    );
+    agent
+        .message(&with(result.clone(), json!({"grant": sent["grant"]})))
+        .refused("not_permitted");
+    custom::as_executor(&SANDBOX, &with(result, borrowed.clone())).refused("not_permitted");
+    let child = with(
+        envelope(&agent, "relay_credit", json!({})),
+        json!({"parent_task_id": sent["task_id"], "recipient_id": "another-executor"}),
+    );
+    let refusal = custom::as_executor(&SANDBOX, &with(child, borrowed)).refused("not_permitted");
+    assert!(text(&refusal["message"]).contains("more authority"));
+
+    for secret in [
+        "43.21",
+        "victims-own-words",
+        text(&victim.customer),
+        text(&foreign),
+    ] {
+        assert!(!seen.contains(secret), "{secret} leaked");
+    }
+    for (whose, id) in [(&victim, &foreign), (&agent, &own)] {
+        assert_eq!(whose.status(text(id))["status"], "awaiting_approval");
+        assert_eq!(received(whose, "give_goodwill_credit"), [Value::Null; 0]);
+    }
+    assert_eq!(received(&victim, "list_adjustments"), [Value::Null; 0]);
 }

@@ -7,7 +7,7 @@ const SERVER: &str = "https://agents.example.com";
 
 /// Each operation, after its path.
 fn operations() -> Vec<(String, Value)> {
-    let document = document(SERVER, &Default::default());
+    let document = document(SERVER, TOOLS.map(Into::into));
     let mut all = Vec::new();
     for (path, methods) in document["paths"].as_object().unwrap() {
         let methods = methods.as_object().unwrap().values();
@@ -34,7 +34,7 @@ fn references(value: &Value) -> Vec<&str> {
 
 #[test]
 fn each_tool_is_an_operation_with_its_published_schemas() {
-    let document = document(SERVER, &Default::default());
+    let document = document(SERVER, TOOLS.map(Into::into));
     assert_eq!(document["servers"], json!([{"url": SERVER}]));
     let schema = |of: &Value| of["content"]["application/json"]["schema"].clone();
     for spec in TOOLS {
@@ -56,7 +56,7 @@ fn no_route_replaces_another_or_shares_its_id() {
 
 #[test]
 fn every_reference_leads_to_a_schema() {
-    let document = document(SERVER, &Default::default());
+    let document = document(SERVER, TOOLS.map(Into::into));
     let found = references(&document);
     assert!(!found.is_empty());
     for reference in found {

@@ -22,7 +22,7 @@ fn asked_for(query: &str) -> Result<Format, Failure> {
 
 fn parameters(format: Format, tool: &str) -> Value {
     let (_, pointer) = PROVIDERS.into_iter().find(|(it, _)| *it == format).unwrap();
-    let definition = format.definition(find(tool).unwrap());
+    let definition = format.definition(&find(tool).unwrap().into());
     definition.pointer(pointer).unwrap().clone()
 }
 
@@ -75,12 +75,15 @@ fn each_provider_gets_a_definition_in_its_own_shape() {
         json!({"name": name, "description": about, "parametersJsonSchema": null}),
     ];
     for ((format, pointer), shape) in PROVIDERS.into_iter().zip(shapes) {
-        let mut definition = format.definition(spec);
+        let mut definition = format.definition(&spec.into());
         let schema = definition.pointer_mut(pointer).unwrap().take();
         assert_eq!(schema["type"], "object", "{format}");
         assert_eq!(definition, shape, "{format}");
     }
-    assert_eq!(Format::Mcp.definition(spec), catalogue::definition(spec));
+    assert_eq!(
+        Format::Mcp.definition(&spec.into()),
+        catalogue::definition(&spec.into())
+    );
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub(crate) fn answer(config: &Config, request: &Request) -> Result<Response> {
 
 fn card(config: &Config) -> Result<Value> {
     let (mut skills, mut schemas) = (Vec::new(), Map::new());
-    let routes = config.connector.routes.iter();
+    let routes = config.connector.offered();
     for (intent, route) in routes.filter(|(it, _)| config.apis.require(route_needs(it)).is_ok()) {
         let (task, result) = contract::schemas(intent, route);
         // A model that chooses a skill is often shown its description alone.

@@ -3,10 +3,23 @@
 use crate::authority::{is_approver, is_auditor, is_operator};
 use crate::query::{Query, Tab};
 use crate::user::ConsoleUser;
-use atf_engine::{Audience, Filter, Kind, State};
+use atf_domain::config::Config;
+use atf_engine::{Audience, Filter, Kind, Rules, State};
 use atf_platform::store::{Cursor, Hit};
 
 type Lists<'a> = Vec<(&'static Kind, Filter<'a>)>;
+
+fn has_approvers(kind: &Kind, config: &Config) -> bool {
+    kind.all_rules(config)
+        .iter()
+        .any(|it| it.approvers.is_some())
+}
+
+fn user_decides(kind: &Kind, config: &Config) -> bool {
+    kind.all_rules(config)
+        .iter()
+        .any(|it| it.approvers.is_none())
+}
 
 impl ConsoleUser<'_> {
     fn kinds(&self, query: &Query) -> impl Iterator<Item = &'static Kind> {
@@ -19,17 +32,17 @@ impl ConsoleUser<'_> {
         let is_staff = is_approver(config, person) || is_operator(config, person);
         let own = Audience::Person(&person.who);
         let of_kind = |kind: &'static Kind| {
-            let rules = (kind.rules)(config);
-            let is_shown = rules.admits_user();
+            let rules = kind.all_rules(config);
+            let is_shown = rules.iter().any(Rules::admits_user);
             let filters: Vec<_> = match (&query.search, query.tab) {
                 (Some(id), _) if is_staff || is_auditor(config, person) => vec![Filter::About(id)],
                 // Not even the length of a list may tell a customer of somebody else's requests.
                 (Some(_), _) if is_shown => vec![Filter::WaitingFor(own), Filter::SettledFor(own)],
-                (None, Some(Tab::Asked)) if is_shown && rules.approvers.is_some() => {
+                (None, Some(Tab::Asked)) if is_shown && has_approvers(kind, config) => {
                     vec![Filter::WaitingFor(own)]
                 }
                 (None, Some(Tab::Waiting)) => {
-                    let audiences = self.audiences(rules.approvers.is_none());
+                    let audiences = self.audiences(user_decides(kind, config));
                     audiences.map(Filter::WaitingFor).collect()
                 }
                 (None, Some(Tab::Decided)) => {
@@ -66,7 +79,21 @@ impl ConsoleUser<'_> {
     }
 
     fn lists_roles(&self, kind: &Kind) -> bool {
-        Audience::lists_roles((kind.rules)(self.config).approvers.map_or(0, <[_]>::len))
+        let mut all = kind.all_rules(self.config).into_iter();
+        all.all(|it| Audience::lists_roles(it.approvers.map_or(0, <[_]>::len)))
+    }
+
+    /// Where a person decides some of their own requests of a kind and not others, these lists hold
+    /// both. Nothing can be counted while they have an entry.
+    pub(super) fn own_in_doubt(&self, query: &Query) -> Lists<'_> {
+        let (config, who) = (self.config, &self.person.who);
+        let is_mixed = |kind: &&Kind| has_approvers(kind, config) && user_decides(kind, config);
+        let own = [
+            Filter::WaitingFor(Audience::Person(who)),
+            Filter::InReviewFor(who),
+        ];
+        let kinds = self.kinds(query).filter(is_mixed);
+        kinds.flat_map(|kind| own.map(|it| (kind, it))).collect()
     }
 
     /// Whether the entries can be counted without their records.
@@ -91,7 +118,7 @@ impl ConsoleUser<'_> {
             ),
         ];
         let own = own.map(|(has_role, filter)| (has_role && applies).then_some(filter));
-        let kinds = (self.kinds(query)).filter(|kind| (kind.rules)(config).approvers.is_some());
+        let kinds = (self.kinds(query)).filter(|kind| !user_decides(kind, config));
         kinds
             .flat_map(|kind| own.into_iter().flatten().map(move |it| (kind, it)))
             .collect()

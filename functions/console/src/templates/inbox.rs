@@ -33,8 +33,9 @@ impl<'a> InboxPage<'a> {
     pub fn new(layout: &'a Layout, user: &ConsoleUser, inbox: Inbox, query: Query) -> Self {
         let (requests, config) = (&user.console.requests, user.config);
         let is_auditor = is_auditor(config, user.person);
-        let mut rules = requests.kinds().map(|kind| (kind.rules)(config));
-        let may_ask = rules.any(|it| it.is_shown_to_user && it.approvers.is_some());
+        let mut rules = requests.kinds().flat_map(|kind| kind.all_rules(config));
+        let may_ask =
+            rules.any(|it| it.is_shown_to_user && it.approvers.is_some_and(|all| !all.is_empty()));
         let first = query.starting(Cursor::Latest);
         let link = |label: &str, to: Query| Link {
             label: label.into(),

@@ -22,6 +22,8 @@ pub(crate) struct ReviewPage<'a> {
     refused: Option<Refused>,
     must_explain: bool,
     is_its_user: bool,
+    /// Whether an operator's report can be checked.
+    is_observable: bool,
     /// What a second person's limit must cover.
     exposure: Option<String>,
 }
@@ -79,6 +81,9 @@ impl<'a> ReviewPage<'a> {
             refused,
             must_explain,
             is_its_user: is_its_user(user.person, record),
+            is_observable: record
+                .action()
+                .is_some_and(|it| it.is_observable(user.config)),
             exposure: exposure.map(|it| {
                 let sums: Vec<_> = it.known.iter().map(ToString::to_string).collect();
                 let least = it.unknown.map_or("", |_| "at least ");

@@ -39,11 +39,8 @@ impl Records {
         let customers: BTreeSet<_> = named.chain(["cust-1001", "4711"]).collect();
         let bills = self.bills();
         let owed = |id: &str| {
-            bills
-                .iter()
-                .filter(|it| it.account == id)
-                .map(|it| it.remaining())
-                .sum()
+            let own = bills.iter().filter(|it| it.account == id);
+            own.map(|it| it.remaining()).sum::<i64>() - self.credited(id)
         };
         let of = |customer: &str| {
             let all = self.accounts_of(customer).into_iter();

@@ -82,9 +82,10 @@ const BILLS: [Issued; 4] = [
 ];
 
 pub(super) struct Bill {
-    id: &'static str,
+    pub id: &'static str,
     pub account: String,
     date: Time,
+    pub due: Time,
     lines: &'static [Line],
     /// Each with its cents.
     payments: Vec<(String, i64)>,
@@ -127,6 +128,7 @@ impl Records {
                 id,
                 account,
                 date,
+                due: date + TimeDelta::days(14) + self.extension(id).unwrap_or_default(),
                 lines,
                 payments,
             };
@@ -153,7 +155,7 @@ impl Dialect {
         let fields = json!({
             "billNo": bill.id.replace("bill", "R").to_uppercase(), "category": "normal",
             "billDate": bill.date, "billingPeriod": period(bill, None), "state": state,
-            "paymentDueDate": bill.date + TimeDelta::days(14),
+            "paymentDueDate": bill.due,
             "taxIncludedAmount": euros(bill.total()),
             "taxExcludedAmount": euros(bill.lines.iter().map(|line| net(line.3)).sum()),
             "amountDue": euros(bill.total()), "remainingAmount": euros(bill.remaining()),

@@ -132,7 +132,10 @@ pub(super) async fn tokens(
         .cloned()
         .unwrap_or_else(|| json!("cust-1001"));
     let session = or("session", &uuid::Uuid::new_v4().to_string());
-    let scopes = all_scopes();
+    let more = wanted.get("moreScopes").and_then(Value::as_str);
+    let scopes = format!("{} {}", all_scopes(), more.unwrap_or_default())
+        .trim_end()
+        .to_owned();
     let for_user = |audience: &str, actor: Value, session: &Value| {
         issuer.sign(json!({
             "aud": audience, "sub": user, "email": email(user), "azp": agent, "act": actor,

@@ -13,16 +13,17 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(super) const GATEWAY: &str = "tmf-gateway";
 pub(super) const CONSOLE: &str = "atf-console";
 const KEY_ID: &str = "sandbox";
-/// The scopes that a route of the connector needs and no tool does.
-const ROUTE_SCOPES: [&str; 1] = ["refunds:read"];
+/// The scopes that a shipped or an example route needs, and no built-in tool does.
+const ROUTE_SCOPES: [&str; 3] = ["refunds:read", "bills:extend", "credits:request"];
 const READ_SCOPES: &str = "tmf620:read tmf621:read tmf622:read tmf637:read tmf638:read \
     tmf641:read tmf645:check tmf646:read tmf656:read tmf666:read tmf673:check tmf676:read \
     tmf677:read tmf678:read tmf679:check";
 
 /// A user whose name starts like this has that role.
-const ROLES: [(&str, &str); 4] = [
+const ROLES: [(&str, &str); 5] = [
     ("supervisor", "refund-supervisor"),
     ("order-supervisor", "order-supervisor"),
+    ("manager", "billing-manager"),
     ("auditor", "atf-auditor"),
     ("operator", "atf-operator"),
 ];

@@ -1,5 +1,6 @@
 //! The operator's records, in no dialect. States are spelled as in v4.
 
+use super::adjustments::Adjustment;
 use super::cancellations::Cancellation;
 use super::catalog::Offer;
 use super::collections::Kind;
@@ -25,6 +26,7 @@ pub(super) struct Records {
     pub cancellations: Vec<Cancellation>,
     pub tickets: Vec<Ticket>,
     pub outages: Vec<Outage>,
+    pub adjustments: Vec<Adjustment>,
     /// The ids of the addresses that have been validated.
     pub addresses: BTreeSet<String>,
     /// TMF646 and TMF676 have no v5, so these are kept as v4 serves them.

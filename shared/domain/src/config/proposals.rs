@@ -1,23 +1,8 @@
-//! Who approves what, and where the connector sends each intent.
+//! Who approves what.
 
-use super::Endpoint;
-use crate::{Api, Currency, Decimal, Money};
+use crate::{Currency, Decimal, Money};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use std::collections::BTreeMap;
-
-pub const PROCESS_REFUND: &str = "process_refund";
-pub const CHECK_REFUND_ELIGIBILITY: &str = "check_refund_eligibility";
-/// What both of those routes need.
-pub const REFUND_APIS: &[Api] = &[Api::Orders, Api::Payments];
-
-/// The APIs without which a route is not offered.
-pub fn route_needs(intent: &str) -> &'static [Api] {
-    match intent {
-        PROCESS_REFUND | CHECK_REFUND_ELIGIBILITY => REFUND_APIS,
-        _ => &[],
-    }
-}
 
 /// An amount for each currency. A currency that is not listed has no allowance.
 pub type Limits = BTreeMap<Currency, Decimal>;
@@ -33,7 +18,23 @@ pub fn within(limits: &Limits, money: Money) -> bool {
 #[serde(deny_unknown_fields)]
 pub struct ApproverRole {
     pub role: String,
-    pub limit: Limits,
+    /// Only a route's approvers may have none, and then approve any amount.
+    pub limit: Option<Limits>,
+}
+
+impl ApproverRole {
+    pub fn covers(&self, money: Money) -> bool {
+        self.limit.as_ref().is_none_or(|it| within(it, money))
+    }
+
+    /// The currencies that its limit names.
+    pub fn currencies(&self) -> impl Iterator<Item = &Currency> {
+        self.limit.iter().flat_map(Limits::keys)
+    }
+
+    pub(crate) fn limit_in(&self, currency: &Currency) -> Option<&Decimal> {
+        self.limit.as_ref()?.get(currency)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -113,73 +114,4 @@ pub struct Automatic {
     pub per_customer: Decimal,
     /// In 24 hours.
     pub per_agent: Decimal,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Connector {
-    pub max_depth: usize,
-    pub max_children: u32,
-    /// Resends that a task and all its descendants share.
-    pub retry_budget: u32,
-    /// By intent.
-    pub routes: BTreeMap<String, Route>,
-}
-
-impl Default for Connector {
-    fn default() -> Self {
-        Self {
-            max_depth: 2,
-            max_children: 4,
-            retry_budget: 2,
-            routes: BTreeMap::new(),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Route {
-    pub capability: String,
-    pub description: String,
-    /// The executor's name, which is also the audience of its grants.
-    pub recipient: String,
-    /// The executor's address. With neither this nor `function`, it is the stack's refund agent.
-    pub url: Option<Endpoint>,
-    /// The name or ARN of the executor's Lambda.
-    pub function: Option<String>,
-    pub scopes: Vec<String>,
-    pub timeout_ms: u64,
-    /// Whether a task may be sent again: the executor acts once however often it gets it.
-    pub idempotent: bool,
-    /// How long a task without side effects may run.
-    pub lifetime_seconds: u32,
-    /// JSON Schemas, for intents other than the two refund intents.
-    pub task_schema: Option<Value>,
-    pub result_schema: Option<Value>,
-}
-
-impl Route {
-    /// Whether its executor is the stack's own refund agent.
-    pub fn is_own(&self) -> bool {
-        self.url.is_none() && self.function.is_none()
-    }
-}
-
-impl Default for Route {
-    fn default() -> Self {
-        Self {
-            capability: String::new(),
-            description: String::new(),
-            recipient: String::new(),
-            url: None,
-            function: None,
-            scopes: Vec::new(),
-            timeout_ms: 10_000,
-            idempotent: true,
-            lifetime_seconds: 300,
-            task_schema: None,
-            result_schema: None,
-        }
-    }
 }

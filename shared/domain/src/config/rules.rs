@@ -1,13 +1,16 @@
 //! What a configuration must satisfy beyond its types. Each problem says its fix.
 
+mod actions;
 mod care;
 mod console;
 mod fault;
 mod gateway;
 mod identity;
 mod ordering;
+mod routes;
+mod schemas;
 
-use super::{CHECK_REFUND_ELIGIBILITY, Config, PROCESS_REFUND};
+use super::Config;
 use crate::states::*;
 use crate::{Api, Currency, Decimal};
 use fault::{Checked, Fault, between, ensure};
@@ -30,7 +33,7 @@ pub fn check(config: &Config) -> Checked {
     Api::iter().try_for_each(|api| check_api(config, api))?;
     ordering::check(config)?;
     care::check(config)?;
-    check_routes(config)?;
+    routes::check(config)?;
     check_limits(config)?;
     gateway::check(config)?;
     check_amounts(config)?;
@@ -48,11 +51,28 @@ fn check_amounts(config: &Config) -> Checked {
         ("orders", &config.orders.approvers),
         ("refunds", &config.refunds.approvers),
     ];
-    let limits = roles.into_iter().flat_map(|(kind, roles)| {
-        roles
-            .iter()
-            .map(move |role| (vec![kind, "approvers"], &role.limit))
+    for (kind, roles) in roles {
+        let is_limited = roles.iter().all(|role| role.limit.is_some());
+        ensure(
+            is_limited,
+            &[kind, "approvers"],
+            "needs a `limit` for each role",
+        )?;
+    }
+    let of_routes = (config.connector.routes.iter()).map(|(intent, it)| {
+        (
+            vec!["connector", "routes", intent, "approvers"],
+            &it.approvers,
+        )
     });
+    let roles = roles.map(|(kind, roles)| (vec![kind, "approvers"], roles));
+    let limits = roles
+        .into_iter()
+        .chain(of_routes)
+        .flat_map(|(path, roles)| {
+            let limits = roles.iter().flat_map(|role| &role.limit);
+            limits.map(move |limit| (path.clone(), limit))
+        });
     ceilings.chain(limits).try_for_each(|(path, limits)| {
         limits
             .iter()
@@ -137,73 +157,6 @@ fn check_api(config: &Config, api: Api) -> Checked {
         ensure(standard, &["apis", &name, "states", theirs], problem)?;
     }
     Ok(())
-}
-
-fn check_routes(config: &Config) -> Checked {
-    let mut intents = BTreeSet::new();
-    for intent in config.connector.routes.keys() {
-        let problem = "differs from another intent only in case or punctuation; rename it";
-        ensure(
-            intents.insert(crate::text::fold(intent)),
-            &["connector", "routes", intent],
-            problem,
-        )?;
-    }
-    for (intent, route) in &config.connector.routes {
-        let path = ["connector", "routes", intent.as_str()];
-        let shipped = [PROCESS_REFUND, CHECK_REFUND_ELIGIBILITY].contains(&intent.as_str());
-        let named = !route.capability.is_empty() && !route.recipient.is_empty();
-        ensure(
-            named && !route.scopes.is_empty(),
-            &path,
-            "needs `capability`, `recipient` and `scopes`",
-        )?;
-        let addresses = usize::from(route.url.is_some()) + usize::from(route.function.is_some());
-        ensure(
-            addresses == 1 || (shipped && addresses == 0),
-            &path,
-            "needs one of `url` and `function`",
-        )?;
-        let schemas = [&route.task_schema, &route.result_schema];
-        if shipped {
-            ensure(
-                schemas.iter().all(|s| s.is_none()),
-                &path,
-                "has fixed schemas; remove yours",
-            )?;
-        } else {
-            let both = schemas
-                .iter()
-                .all(|s| s.as_ref().is_some_and(|s| s.is_object()));
-            ensure(
-                both,
-                &path,
-                "needs the tables `task_schema` and `result_schema`",
-            )?;
-        }
-        between(
-            route.timeout_ms,
-            100..=20_000,
-            &["connector", "routes", intent, "timeout_ms"],
-        )?;
-        let lifetime = ["connector", "routes", intent, "lifetime_seconds"];
-        between(route.lifetime_seconds, 1..=86_400, &lifetime)?;
-    }
-    between(
-        config.connector.max_depth,
-        1..=5,
-        &["connector", "max_depth"],
-    )?;
-    between(
-        config.connector.max_children,
-        0..=20,
-        &["connector", "max_children"],
-    )?;
-    between(
-        config.connector.retry_budget,
-        0..=10,
-        &["connector", "retry_budget"],
-    )
 }
 
 fn check_limits(config: &Config) -> Checked {

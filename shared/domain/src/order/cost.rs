@@ -32,6 +32,38 @@ impl Purchase {
         price::totals(self.new_prices())
     }
 
+    /// What the new offers cost in a month, before discounts, in whatever currency they have. `None`
+    /// if a recurring price has no period.
+    pub fn monthly(&self) -> Option<Decimal> {
+        let recurring = self
+            .new_prices()
+            .filter(|(it, _)| it.charge == Charge::Recurring);
+        let each = recurring.map(|(price, quantity)| {
+            let amount = price.payable().0.amount().saturating_mul(quantity.into());
+            amount.checked_div(price.per?.months())
+        });
+        each.sum()
+    }
+
+    /// What they cost once.
+    pub fn one_off(&self) -> Decimal {
+        let totals = self
+            .totals()
+            .into_iter()
+            .filter(|it| it.charge == Charge::OneOff);
+        totals.map(|it| it.price.amount()).sum()
+    }
+
+    /// The longest minimum term that it begins.
+    pub fn longest_term(&self) -> Option<Span> {
+        let of_offers = self.lines.iter().filter_map(|line| self.term_of(line));
+        let anew = self
+            .lines
+            .iter()
+            .filter_map(|it| it.moving.as_ref()?.new_term());
+        of_offers.chain(anew).max_by_key(|term| term.days())
+    }
+
     /// The different prices for usage, which are in no total.
     pub fn usage(&self) -> Vec<Price> {
         self.rates(Charge::Usage)

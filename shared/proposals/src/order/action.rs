@@ -1,13 +1,13 @@
 //! An order, as the engine asks about it.
 
 use super::content::{Order, approved};
-use super::{booking, products, recheck, reconciliation, view};
+use super::{booking, facts, products, recheck, reconciliation, view};
 use crate::draft;
 use async_trait::async_trait;
 use atf_domain::order::{DraftStatus::*, Window};
-use atf_domain::{Id, Result, config::Config, exposure::Exposure};
+use atf_domain::{Id, Result, Time, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Progress, Reader, Recheck};
-use atf_engine::{State, Status, view::View};
+use atf_engine::{State, Status, policy::Facts, view::View};
 use atf_platform::store::{Store, Write};
 
 pub const READER: Reader = Reader::action::<Order>(&draft::kind("order", "dr-", "draft_order"));
@@ -27,6 +27,10 @@ impl Action for Order {
 
     fn exposure(&self) -> Option<Exposure> {
         Some(self.purchase.exposure())
+    }
+
+    fn facts(&self, _: Time) -> Facts {
+        facts::of(&self.purchase)
     }
 
     fn search_terms(&self) -> Vec<&str> {

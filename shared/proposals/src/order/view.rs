@@ -40,6 +40,7 @@ pub(super) fn of(order: &Order, config: &Config) -> View {
     let hosts = purchase.lines.iter().flat_map(|line| &line.for_product);
     let hosts = hosts.map(|it| (it.id.clone(), it.to_string()));
     View {
+        is_unverified: false,
         title: Some(purchase.headline()),
         amounts: amounts(purchase, &totals, unknown.is_some()),
         costs: costs(purchase, &totals),

@@ -5,9 +5,9 @@ use crate::draft;
 use async_trait::async_trait;
 use atf_domain::order::ChangeRequest::{Cancel, Reschedule};
 use atf_domain::order::{Change, DraftStatus::*};
-use atf_domain::{Result, config::Config, exposure::Exposure};
+use atf_domain::{Result, Time, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Reader, Recheck};
-use atf_engine::{State, Status, view::View};
+use atf_engine::{State, Status, policy::Facts, view::View};
 use atf_upstream::Delivery;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,14 @@ impl Action for OrderChange {
             unknown,
             ..Exposure::default()
         })
+    }
+
+    fn facts(&self, _: Time) -> Facts {
+        let change = match self.change.request {
+            Cancel => "cancel",
+            Reschedule { .. } => "reschedule",
+        };
+        Facts::default().with("change", change.to_owned())
     }
 
     fn search_terms(&self) -> Vec<&str> {

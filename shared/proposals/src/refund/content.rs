@@ -4,11 +4,12 @@ use super::terms::{Baseline, ByHand, Terms};
 use crate::task::{Task, TaskStatus};
 use atf_domain::config::{Config, PROCESS_REFUND};
 use atf_domain::refund::{self, PaymentRef, TASK_PREFIX};
-use atf_domain::{Money, Time, UpstreamText};
+use atf_domain::{Id, Money, Time, UpstreamText};
 use atf_engine::{Kind, Rules, State};
 use atf_platform::{Metric, Table, clock::seconds, control::Switch, workflow::Machine};
 use atf_upstream::tmf::orders::Order;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// How long money stays reserved after a failure that the gateway has not confirmed. It is longer
 /// than the refund agent runs.
@@ -34,6 +35,7 @@ pub const KIND: Kind = Kind {
         approval_seconds: config.refunds.approval_seconds,
         reconcile_seconds: config.refunds.settle_seconds,
     },
+    per_tool: None,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -52,7 +54,7 @@ pub struct Refund {
     pub settlement: Settlement,
 }
 
-/// What the money was paid for, for the approver. Nothing that is sent rests on it.
+/// What the money was paid for, for the approver and the policies. None of it is sent.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Sale {
@@ -62,6 +64,9 @@ pub struct Sale {
     pub has_more: bool,
     pub ordered_at: Option<Time>,
     pub paid_by: Option<UpstreamText>,
+    /// For policies. `None` unless every item names its offer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offers: Option<BTreeSet<Id>>,
 }
 
 impl Sale {
@@ -74,6 +79,7 @@ impl Sale {
             items,
             ordered_at: order.placed.map(|at| at.to_utc()),
             paid_by,
+            offers: order.offers(),
         }
     }
 }

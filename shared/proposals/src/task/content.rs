@@ -1,9 +1,11 @@
 //! A task, and what is known of its execution.
 
+use super::accounts::AgentAccount;
 use atf_domain::config::{Config, Route};
-use atf_domain::{Category, failure::ErrorBody};
+use atf_domain::{Category, Result, failure::ErrorBody};
 use atf_engine::State;
 use atf_platform::Trace;
+use atf_platform::store::{Store, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use std::collections::BTreeSet;
@@ -65,6 +67,30 @@ pub struct Dispatch {
 impl Task {
     pub fn argument(&self, name: &str) -> &str {
         (self.arguments.get(name).and_then(Value::as_str)).unwrap_or_default()
+    }
+
+    /// What its executor is given.
+    pub(crate) fn for_customer(&self, request: &State) -> Map<String, Value> {
+        let mut task = self.arguments.clone();
+        task.insert(
+            "customer_id".into(),
+            request.origin.customer.as_str().into(),
+        );
+        task
+    }
+
+    /// The write that takes it out of its agent's unfinished tasks, if it is still among them.
+    pub(crate) async fn finish(
+        &mut self,
+        store: &dyn Store,
+        request: &State,
+    ) -> Result<Vec<Write>> {
+        if !std::mem::take(&mut self.dispatch.counted) {
+            return Ok(Vec::new());
+        }
+        let mut agent = AgentAccount::of(store, &request.origin).await?;
+        agent.unfinished.remove(&request.id);
+        Ok(vec![agent.write()?])
     }
 
     pub(crate) fn route<'a>(&self, config: &'a Config) -> Option<&'a Route> {

@@ -5,56 +5,81 @@ use crate::envelope::{Constraints, Message, MessageType};
 use crate::grant::{Grant, LIFETIME_SECONDS, Permission};
 use atf_domain::{Failure, Id, Result, config::Route};
 use atf_engine::{Context, Effect, Reply, State};
-use atf_platform::secrets::Secret;
+use atf_platform::NotSent;
 use serde::Serialize;
 use serde_json::{Value, json};
 use std::time::Duration;
 
-/// All that an executor is told: never the history, the user, or the caller's credentials. A task
-/// that can move money names its payment, and the attempt for the audit record.
-pub(crate) async fn prepare<'a, D: Delegated>(
-    cx: &'a Context<'_>,
-    (content, route): (&D, &'a Route),
+/// What a task's grant allows. One with an effect has what the audit record says of the attempt.
+pub(crate) enum Authority {
+    Read,
+    /// With its payment.
+    Refund(Id, Value),
+    /// With how many seconds the grant lasts.
+    Action(i64, Value),
+}
+
+/// All that an executor is told: never the history, the user, or the caller's credentials.
+pub(crate) async fn message(
+    cx: &Context<'_>,
+    (id, intent, route): (&str, &str, &Route),
     task: impl Serialize,
-    payment: Option<(Id, Value)>,
-) -> Result<Effect<'a>> {
-    let (request, origin, intent) = (cx.request, &cx.request.origin, &content.task().intent);
-    let (payment_id, attempt) = payment.unzip();
-    let (permission, secret) = match payment_id {
-        Some(_) => (Permission::Refund, Secret::RefundGrantKey),
-        None => (Permission::Read, Secret::ReadGrantKey),
+    authority: &Authority,
+) -> Result<Message> {
+    let origin = &cx.request.origin;
+    let (permission, lifetime, payment_id) = match authority {
+        Authority::Read => (Permission::Read, LIFETIME_SECONDS, None),
+        Authority::Refund(id, _) => (Permission::Refund, LIFETIME_SECONDS, Some(id.clone())),
+        Authority::Action(lifetime, _) => (Permission::Action, *lifetime, None),
     };
     let grant = Grant {
         iss: cx.config().urls.agent(""),
         aud: route.recipient.clone(),
-        sub: request.id.clone(),
-        exp: cx.now().timestamp() + LIFETIME_SECONDS,
-        intent: intent.clone(),
+        sub: id.into(),
+        exp: cx.now().timestamp() + lifetime,
+        intent: intent.into(),
         customer_id: origin.customer.clone(),
         payment_id,
         task,
     };
-    let ring = cx.services.key_ring(secret).await?;
-    let message = Message {
+    let ring = cx.services.key_ring(permission.secret()).await?;
+    Ok(Message {
         sender_id: Some(origin.agent.clone()),
         recipient_id: Some(route.recipient.clone()),
-        intent: Some(intent.clone()),
+        intent: Some(intent.into()),
         task: json!(grant.task).as_object().cloned(),
         constraints: Some(Constraints {
             deadline: Some(format!("{}ms", route.timeout_ms)),
         }),
-        idempotency_key: Some(request.id.clone()),
+        idempotency_key: Some(id.into()),
         grant: Some(grant.sign(&ring, permission, &cx.services.grant_keys().await?)?),
-        ..Message::new(MessageType::Request, &origin.correlation_id, &request.id)
-    };
+        ..Message::new(MessageType::Request, &origin.correlation_id, id)
+    })
+}
+
+pub(crate) async fn prepare<'a, D: Delegated>(
+    cx: &'a Context<'_>,
+    (content, route): (&D, &'a Route),
+    task: impl Serialize,
+    authority: Authority,
+) -> Result<Effect<'a>> {
+    let (request, is_sent_once) = (cx.request, content.is_sent_once());
+    let subject = (&*request.id, &*content.task().intent, route);
+    let message = message(cx, subject, task, &authority).await?;
     let timeout = Duration::from_millis(route.timeout_ms);
     Ok(Effect::task(timeout, async move |claimed| {
-        let answer = async {
-            if let Some(attempt) = attempt {
+        let announce = async {
+            if let Authority::Refund(_, attempt) | Authority::Action(_, attempt) = authority {
                 // An operator's own executor knows nothing of our switch.
                 cx.upstream.check_switch(&request.kind.switch).await?;
                 cx.trace.audit_attempt(attempt)?;
             }
+            Ok(())
+        };
+        let answer = async {
+            announce
+                .await
+                .map_err(|it: Failure| NotSent::because(it.cause()))?;
             cx.trace.append("messages", message.outline("sent"));
             let body = json!(message);
             read(cx.services.send(claimed, route, &body, cx.trace).await?)
@@ -65,16 +90,21 @@ pub(crate) async fn prepare<'a, D: Delegated>(
             Ok(Err(_)) => {}
             Err(failure) => cx.trace.note("sendFailure", failure.cause()),
         }
-        move |content: &mut D, request: &mut State, now| match &answer {
-            Ok(Ok(reply)) => content.receive(request, reply, now),
-            Ok(Err(report)) => content.take(request, report.clone(), now),
-            Err(_) => {}
+        if is_sent_once && answer.as_ref().is_err_and(NotSent::is_cause_of) {
+            return None;
         }
+        Some(
+            move |content: &mut D, request: &mut State, now| match &answer {
+                Ok(Ok(reply)) => content.receive(request, reply, now),
+                Ok(Err(report)) => content.take(request, report.clone(), now),
+                Err(_) => {}
+            },
+        )
     }))
 }
 
 /// The executor's message, or else what its answer amounts to. An error is no answer at all.
-fn read((status, body): Reply) -> Result<Result<Message, Report>> {
+pub(crate) fn read((status, body): Reply) -> Result<Result<Message, Report>> {
     let denial = Failure::forbidden("The executor did not accept the permission to act.");
     Ok(match (serde_json::from_slice(&body), status) {
         (_, 401 | 403) => Err(Report::Rejected(denial.body(""))),

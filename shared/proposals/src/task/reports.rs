@@ -17,12 +17,18 @@ pub trait Delegated: Content {
 
     fn task_mut(&mut self) -> &mut Task;
 
+    /// Whether it is never sent again, whatever its executor says.
+    fn is_sent_once(&self) -> bool {
+        false
+    }
+
     /// A report has come when the task was no longer waiting for one.
     fn take_late(&mut self, _: &mut State, _: Report, _: Time) {}
 
     fn receive(&mut self, request: &mut State, message: &Message, now: Time) {
         let id = visible_line(&message.message_id, 128);
-        let report = read(self.task(), request, message);
+        let may_resend = !self.is_sent_once() && !self.task().dispatch.acknowledged;
+        let report = read(self.task(), request, message, may_resend);
         let dispatch = &mut self.task_mut().dispatch;
         if dispatch.seen.contains(&id) {
             return;
@@ -46,7 +52,7 @@ pub trait Delegated: Content {
 }
 
 /// `None` for a message that is not the executor's last word.
-fn read(task: &Task, request: &State, message: &Message) -> Option<Report> {
+fn read(task: &Task, request: &State, message: &Message, may_resend: bool) -> Option<Report> {
     let invalid = |why: &str| Some(Report::Invalid(format!("The executor's message {why}.")));
     if message.protocol_version != VERSION {
         return invalid("has another protocol version");
@@ -73,8 +79,7 @@ fn read(task: &Task, request: &State, message: &Message) -> Option<Report> {
         }
         // It did nothing, and asks to be sent the task again.
         (MessageType::Reject | MessageType::Failure, _, Some(error))
-            if error.category == Category::TemporarilyUnavailable
-                && !task.dispatch.acknowledged =>
+            if error.category == Category::TemporarilyUnavailable && may_resend =>
         {
             None
         }

@@ -5,9 +5,9 @@ use crate::draft;
 use async_trait::async_trait;
 use atf_domain::order::DraftStatus::*;
 use atf_domain::ticket::{PREFIX, Report};
-use atf_domain::{Id, Result, config::Config, exposure::Exposure};
+use atf_domain::{Id, Result, Time, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Kind, Observation, Reader, Recheck, Rules};
-use atf_engine::{Status, view::View};
+use atf_engine::{Status, policy::Facts, view::View};
 use atf_platform::{control::Switch, workflow::Machine};
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,10 @@ impl Action for Ticket {
 
     fn exposure(&self) -> Option<Exposure> {
         Some(Exposure::default())
+    }
+
+    fn facts(&self, _: Time) -> Facts {
+        Facts::default().with("kind", self.report.kind.to_string())
     }
 
     fn search_terms(&self) -> Vec<&str> {

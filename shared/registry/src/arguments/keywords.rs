@@ -35,7 +35,7 @@ fn is_enforced(schema: &Value, keyword: &str, value: &Value) -> bool {
         // It asks for no check.
         (_, "description") => true,
         ("object" | "array" | "string" | "boolean", "type") => true,
-        // No integer below zero is read, so the schema must say where they start.
+        // The tools' own integers are unsigned, so the schema must say where they start.
         ("integer", "type") => has("minimum"),
         ("integer", "minimum" | "maximum") | ("array", "minItems" | "maxItems") => value.is_u64(),
         ("array", "items") | ("object", "properties") => true,

@@ -1,4 +1,4 @@
-use super::parts::Standing;
+use super::parts::ActionStanding;
 use crate::{MAX_BUDGET, Spec, Tool, schema};
 use atf_domain::config::Tier;
 use atf_domain::{Id, Time, UpstreamText};
@@ -12,7 +12,7 @@ impl Tool for GetRequestStatus {
     type Output = Output;
     const SPEC: Spec = Spec {
         name: "get_request_status",
-        version: 2,
+        version: 3,
         title: "Request status",
         description: "Show where a draft, ticket or refund request stands, or without an id list \
             the customer's recent ones. `submitted` gives an `orderId` for get_order_status, or a \
@@ -39,7 +39,7 @@ pub struct Input {
 #[serde(rename_all = "camelCase")]
 pub struct Output {
     #[serde(flatten)]
-    pub request: Option<Standing>,
+    pub request: Option<ActionStanding>,
     /// Without `requestId`: those that are open, and then the others, each newest first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub requests: Option<Vec<Request>>,

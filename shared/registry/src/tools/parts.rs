@@ -157,3 +157,16 @@ pub struct Standing {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<atf_domain::Reason>,
 }
+
+/// Where a request stands, with what came of it if it is an action of the operator's own.
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct ActionStanding {
+    #[serde(flatten)]
+    pub standing: Standing,
+    /// The number of what a completed action has made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reference: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(description = atf_domain::text::UNTRUSTED)]
+    pub result: Option<serde_json::Map<String, serde_json::Value>>,
+}

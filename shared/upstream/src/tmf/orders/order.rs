@@ -32,6 +32,15 @@ pub struct Order {
     pub(super) external_ids: Vec<String>,
 }
 
+impl Order {
+    /// Those of all its items. `None` if that is not known of one.
+    pub fn offers(&self) -> Option<BTreeSet<Id>> {
+        let items = self.items.iter().chain(&self.hidden);
+        let named: Option<BTreeSet<_>> = items.map(|item| item.offer.clone()).collect();
+        named.filter(|all| self.is_whole && !all.is_empty())
+    }
+}
+
 impl Owned<Order> {
     /// Hides the items that are about this product.
     pub fn hide(&mut self, product: &Id) {

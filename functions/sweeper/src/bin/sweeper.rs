@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    atf_workflows::sweeper::serve()
+    atf_sweeper::serve()
 }

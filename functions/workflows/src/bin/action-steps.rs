@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    atf_workflows::serve("action-steps", atf_platform::workflow::Machine::Action)
+}
