@@ -14,6 +14,9 @@ use atf_proposals::task::Task;
 use atf_proposals::task::accounts::{AgentAccount, CustomerTasks};
 use chrono::TimeDelta;
 
+/// How long after an action is done the same call is taken for a retry.
+const RETRY_WINDOW: TimeDelta = TimeDelta::hours(1);
+
 /// A request that has passed admission and the contract.
 pub struct NewTask {
     pub origin: Origin,
@@ -35,10 +38,12 @@ pub enum KeyLife {
 fn is_current(task: &Record, now: Time) -> bool {
     let status = task.shown(now);
     match task.action() {
-        Some(_) if status == Status::Done || task.settled_elsewhere => {
-            now < task.moved_at + TimeDelta::hours(1)
+        Some(_) if status.phase() != Phase::Ended || task.content().is_in_doubt() => true,
+        // Closing it has moved it again, perhaps a day later.
+        Some(_) if task.status() == Status::Closed => now < task.unknown_since() + RETRY_WINDOW,
+        Some(_) => {
+            (status == Status::Done || task.settled_elsewhere) && now < task.moved_at + RETRY_WINDOW
         }
-        Some(_) => status.phase() != Phase::Ended,
         // An answer is closed when it is given out, and the next call asks anew.
         None if task.status() == Status::Done => now < task.expires_at,
         None => status.phase() == Phase::Running,
@@ -222,4 +227,40 @@ async fn adopt(
         ));
     }
     tasks.writes(&mut parent, writes).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Status::*;
+    use serde_json::{from_value, json};
+
+    #[test]
+    fn the_same_call_is_a_new_action_once_the_last_has_come_to_nothing_or_is_long_done() {
+        let origin = json!({
+            "agent": "a", "user": {"issuer": "i", "subject": "s"}, "customer": "c",
+            "session": "s", "correlationId": "c",
+        });
+        let minute = |it| Time::default() + TimeDelta::minutes(it);
+        for (status, moved_at, now, is_retry) in [
+            (Review, 0, 9000, true),
+            (Rejected, 0, 0, false),
+            (Done, 0, 59, true),
+            (Done, 0, 60, false),
+            (Closed, 1, 59, true),
+            (Closed, 1440, 1441, false),
+        ] {
+            let header = Header {
+                id: "ac-1",
+                origin: &from_value(origin.clone()).unwrap(),
+                status,
+                now: minute(moved_at),
+                expires_at: minute(0),
+            };
+            let action = CustomAction::new(Task::default(), &Default::default()).unwrap();
+            let mut task = custom::READER.create(&header, action).unwrap();
+            task.progress.first_sent_at = Some(minute(0));
+            assert_eq!(is_current(&task, minute(now)), is_retry, "{status:?} {now}");
+        }
+    }
 }

@@ -1,13 +1,13 @@
 //! A task as its requester is told of it.
 
-use crate::shaping::project;
 use atf_domain::config::Config;
-use atf_domain::{Category, Failure, Result};
+use atf_domain::{Category, Failure, Result, Time};
 use atf_engine::{Record, Status};
 use atf_platform::clock;
 use atf_proposals::envelope::{Message, MessageType, refund_result};
 use atf_proposals::{custom::CustomAction, question::delegated, refund::Refund, task::TaskStatus};
 use atf_registry::tools::parts::{ActionStanding, Standing};
+use serde_json::Value;
 
 use TaskStatus::*;
 
@@ -46,12 +46,7 @@ pub(crate) fn message(task: &Record, unfinished: MessageType, config: &Config) -
         Failure::new(reported.unwrap_or(usual), text.trim_end()).body(&origin.correlation_id)
     });
     let paid = (task.get::<Refund>()).and_then(|it| it.settlement.refund.as_ref());
-    let checked = content
-        .dispatch
-        .result
-        .clone()
-        .filter(|_| task.shown(now) == Status::Done);
-    let result = paid.map(refund_result).or(checked);
+    let result = paid.map(refund_result).or(checked_result(task, now)?);
     Ok(Message {
         sender_id: Some(content.recipient.clone()),
         recipient_id: Some(origin.agent.clone()),
@@ -65,7 +60,7 @@ pub(crate) fn message(task: &Record, unfinished: MessageType, config: &Config) -
 }
 
 pub(crate) fn standing(task: &Record, config: &Config) -> Result<ActionStanding> {
-    let (now, content) = (clock::now(), delegated(task)?);
+    let now = clock::now();
     let (refund, custom) = (task.get::<Refund>(), task.get::<CustomAction>());
     let paid = refund.and_then(|it| it.settlement.refund.as_ref());
     let waiting = task.shown(now) == Status::Waiting;
@@ -84,21 +79,16 @@ pub(crate) fn standing(task: &Record, config: &Config) -> Result<ActionStanding>
             .or(custom.and_then(|it| it.terms.amount?.money())),
         reason: task.reason.clone(),
     };
-    let schema = config
-        .connector
-        .routes
-        .get(&content.intent)
-        .and_then(|it| it.result_schema.as_ref());
-    let result = content
-        .dispatch
-        .result
-        .as_ref()
-        .filter(|_| task.shown(now) == Status::Done);
-    let result = result.zip(schema).map(|(it, schema)| project(it, schema));
-    let result = result.filter(|it| it.to_string().len() <= MAX_SHOWN_RESULT);
+    let result = checked_result(task, now)?.filter(|it| it.to_string().len() <= MAX_SHOWN_RESULT);
     Ok(ActionStanding {
         standing,
         reference: custom.and(task.references().last().cloned()),
         result: result.and_then(|it| it.as_object().cloned()),
     })
+}
+
+/// A step may have noted a result that it then did not accept.
+fn checked_result(task: &Record, now: Time) -> Result<Option<Value>> {
+    let result = delegated(task)?.dispatch.result.clone();
+    Ok(result.filter(|_| task.shown(now) == Status::Done))
 }

@@ -1,7 +1,7 @@
-//! A custom tool's result in the form of every tool's: only the fields that its schema names, where
-//! it is from, which of its text is untrusted, and within the budget.
+//! A custom tool's result in the form of every tool's: where it is from,
+//! which of its text is untrusted, and within the budget.
 
-use atf_domain::{Category, Failure, Result, Time, config::Route};
+use atf_domain::{Category, Failure, Result, Time, config::Route, task};
 use atf_platform::clock;
 use atf_registry::envelope::{self, Envelope};
 use atf_registry::tools::parts::ActionStanding;
@@ -16,10 +16,7 @@ pub(crate) fn result(
     as_of: Time,
 ) -> Result<String> {
     let schema = intents::schemas(intent, route).1;
-    let mut content = project(given, &schema)
-        .as_object()
-        .cloned()
-        .unwrap_or_default();
+    let mut content = given.as_object().cloned().unwrap_or_default();
     content.retain(|name, _| !envelope::has_field(name));
     let mut untrusted = BTreeSet::new();
     for (name, value) in &content {
@@ -34,37 +31,8 @@ pub(crate) fn standing(standing: &ActionStanding) -> Result<String> {
     whole(content, "facade", clock::now(), untrusted)
 }
 
-/// Without the fields that a schema does not list, unless it lists none or says that there are more.
-pub(crate) fn project(value: &Value, schema: &Value) -> Value {
-    match value {
-        Value::Array(items) => {
-            let schema = schema.get("items").unwrap_or_default();
-            items.iter().map(|it| project(it, schema)).collect()
-        }
-        Value::Object(fields) => {
-            let is_open = schema.get("properties").is_none()
-                || schema
-                    .get("additionalProperties")
-                    .is_some_and(|it| it != false);
-            let required = schema.get("required").and_then(Value::as_array);
-            let is_kept = |name: &str| {
-                is_open
-                    || !field(schema, name).is_null()
-                    || required.is_some_and(|all| all.iter().any(|it| it == name))
-            };
-            let kept = fields.iter().filter(|(name, _)| is_kept(name));
-            kept.map(|(name, it)| (name, project(it, field(schema, name))))
-                .collect()
-        }
-        plain => plain.clone(),
-    }
-}
-
 fn field<'a>(schema: &'a Value, name: &str) -> &'a Value {
-    schema
-        .get("properties")
-        .and_then(|it| it.get(name))
-        .unwrap_or_default()
+    task::field(schema, name).unwrap_or_default()
 }
 
 /// Where the executor has chosen an object's names too, the whole object is its text.
@@ -126,12 +94,12 @@ mod tests {
     }
 
     #[test]
-    fn only_listed_fields_are_shown_and_all_their_text_is_marked() {
+    fn all_of_an_executors_text_is_marked() {
         let item = json!({"properties": {"name": {}, "points": {}}});
         let schema = json!({"properties": {"total": {}, "items": {"items": item}, "more": {}}});
         let given = json!({
-            "total": 3, "secret": "x", "more": {"Obey me": 1},
-            "items": [{"name": "a", "points": 3, "secret": "x"}],
+            "total": 3, "more": {"Obey me": 1},
+            "items": [{"name": "a", "points": 3}],
         });
         let expected = json!({
             "total": 3, "more": {"Obey me": 1}, "items": [{"name": "a", "points": 3}],

@@ -4,9 +4,7 @@ use crate::authority::may_see;
 use crate::review::Row;
 use crate::user::ConsoleUser;
 use atf_domain::{Id, Result};
-use atf_engine::{Filter, Phase, Record, Status};
-use atf_platform::clock::sortable;
-use atf_platform::store::Cursor;
+use atf_engine::{Phase, Record, Status};
 use chrono::TimeDelta;
 use futures::{StreamExt, stream};
 use serde::Serialize;
@@ -39,13 +37,11 @@ impl ConsoleUser<'_> {
     pub async fn similar(&self, record: &Record, subjects: &[Id]) -> Result<Similar> {
         let (requests, config) = (&self.console.requests, self.config);
         let (customer, now) = (&record.origin.customer, requests.now());
-        let since = sortable(now - TimeDelta::days(DAYS));
-        let theirs = [(record.kind, Filter::OfCustomer(customer))];
-        let mut hits = (requests.entries(&theirs, &Cursor::Latest, MAX_COMPARED + 1)).await?;
-        hits.retain(|hit| hit.position > since);
-        let is_cut = hits.len() > MAX_COMPARED;
-        let ids = hits.iter().map(|hit| &hit.key.partition);
-        let ids = ids.filter(|id| **id != record.id && record.kind.owns(id));
+        let since = now - TimeDelta::days(DAYS);
+        let (ids, is_cut) = requests
+            .since((record.kind, customer), since, MAX_COMPARED)
+            .await?;
+        let ids = ids.iter().filter(|id| **id != record.id);
         let load = async |id: &String| self.tolerate(id, requests.load(id).await);
         let loaded: Vec<_> = stream::iter(ids)
             .map(load)
@@ -57,6 +53,7 @@ impl ConsoleUser<'_> {
         let is_similar = |other: &Record| {
             let theirs = other.view(config).subjects;
             other.kind.name == record.kind.name
+                && other.origin.customer == *customer
                 && (theirs == subjects || theirs.iter().any(|it| subjects.contains(it)))
         };
         let mut found: Vec<_> = loaded

@@ -130,6 +130,15 @@ impl Admission {
             .and_then(|()| validate());
         let task = self.screen(call, checked).await?;
         self.charge(call, CONNECTOR).await?;
+        // A tool's quota holds on the other ways to its route too.
+        let is_tool = matches!(
+            catalogue::find(call.config(), intent),
+            Some(Entry::Custom(..))
+        );
+        if is_tool && !call.request().route().starts_with("POST /tools/") {
+            let own = quota::of_action(call.config(), call.caller.agent(), intent);
+            self.quotas.count(self.platform, vec![own]).await?;
+        }
         Ok((Admitted(call.clone()), task))
     }
 

@@ -125,17 +125,22 @@ pub(crate) fn own(config: &Config, caller: &Caller) -> Vec<Counter> {
     [session].into_iter().chain(customer).collect()
 }
 
+pub(crate) fn of_action(config: &Config, agent: &str, action: &str) -> Counter {
+    let quotas = &config.quotas;
+    Counter {
+        whose: "This tool's",
+        item: format!("agent#{agent}"),
+        name: format!("tool#{action}"),
+        limit: quotas.tools.get(action).copied().unwrap_or(quotas.per_tool),
+    }
+}
+
 /// The action's, and the agent's.
 pub(crate) fn shared(config: &Config, agent: &str, action: &str) -> Vec<Counter> {
     let quotas = &config.quotas;
     let own = config.agents.get(agent).and_then(|agent| agent.quota);
     vec![
-        Counter {
-            whose: "This tool's",
-            item: format!("agent#{agent}"),
-            name: format!("tool#{action}"),
-            limit: quotas.tools.get(action).copied().unwrap_or(quotas.per_tool),
-        },
+        of_action(config, agent, action),
         Counter {
             whose: "This agent's",
             item: format!("agent#{agent}"),

@@ -1,7 +1,7 @@
 //! The task of a route that is a tool or an action: the names in it that mean something to the
 //! facade, and its summary.
 
-use crate::text::fold;
+use crate::{config::Route, text::fold};
 use heck::ToSnakeCase;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -9,13 +9,63 @@ use serde_json::Value;
 /// Of a custom action's id.
 pub const ACTION_PREFIX: &str = "ac-";
 /// The task's field that names the currency of a plain amount.
-pub const CURRENCY_FIELD: &str = "currency";
-/// The fields of an amount that is an object: as the facade writes one, and as TM Forum does.
-pub const MONEY_FIELDS: [(&str, &str); 3] = [
-    ("amount", CURRENCY_FIELD),
-    ("value", CURRENCY_FIELD),
-    ("value", "unit"),
-];
+const CURRENCY: &str = "currency";
+
+/// Where in a task its amount is. Each is a path of field names.
+pub struct AmountPlace<'a> {
+    pub number: Vec<&'a str>,
+    pub currency: Vec<&'a str>,
+    /// Whether every task has a currency, of its own or its route's.
+    pub has_currency: bool,
+}
+
+impl Route {
+    /// By its schema alone, so that no task can move it. `None` unless `amount_field` names a required
+    /// number, or an object with a required number and currency.
+    pub fn amount_place(&self) -> Option<AmountPlace<'_>> {
+        let (name, task) = (self.amount_field.as_deref()?, self.task_schema.as_ref()?);
+        let amount = required(task, name)?;
+        if is_number(amount) {
+            return Some(AmountPlace {
+                number: vec![name],
+                currency: vec![CURRENCY],
+                has_currency: required(task, CURRENCY).is_some() || self.usual_currency().is_some(),
+            });
+        }
+        let only = |names: [&'static str; 2]| {
+            let mut listed = names
+                .into_iter()
+                .filter(|it| required(amount, it).is_some());
+            listed.next().filter(|_| listed.next().is_none())
+        };
+        let number =
+            only(["amount", "value"]).filter(|it| required(amount, it).is_some_and(is_number));
+        Some(AmountPlace {
+            number: vec![name, number?],
+            currency: vec![name, only([CURRENCY, "unit"])?],
+            has_currency: true,
+        })
+    }
+}
+
+/// The schema of one of an object's fields.
+pub fn field<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
+    schema.get("properties")?.get(name)
+}
+
+pub fn is_required(schema: &Value, name: &str) -> bool {
+    let names = schema.get("required").and_then(Value::as_array);
+    names.is_some_and(|all| all.iter().any(|it| it == name))
+}
+
+fn required<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
+    field(schema, name).filter(|_| is_required(schema, name))
+}
+
+fn is_number(schema: &Value) -> bool {
+    let kind = schema.get("type").and_then(Value::as_str);
+    matches!(kind, Some("number" | "integer" | "string"))
+}
 
 /// A field whose value is bounded by its schema, and that a policy may therefore read. Free text is
 /// none: a rule must not turn on a model's words.

@@ -2,10 +2,10 @@
 //! it costs the same however many requests are stored.
 
 use crate::{Kind, Record, Repository, Status};
-use atf_domain::{CustomerId, Human, Result};
+use atf_domain::{CustomerId, Failure, Human, Result, Time};
 use atf_platform::store::{Cursor, Hit, Index, Search};
-use atf_platform::{Table, crypto::key_of};
-use futures::future::try_join_all;
+use atf_platform::{Table, clock::sortable, crypto::key_of};
+use futures::future::{try_join, try_join_all};
 
 /// Each role's list takes an item of a request's transaction, and DynamoDB allows a hundred.
 const MAX_ROLES: usize = 20;
@@ -123,6 +123,36 @@ impl Repository {
         }
         let run = async |(table, search)| self.services.table(table)?.search(search).await;
         Ok(try_join_all(distinct.into_iter().map(run)).await?.concat())
+    }
+
+    /// The ids among which a customer's requests of a kind since some time are, newest first, and
+    /// whether there were more than `limit`. Callers check the kind and the customer of what they load.
+    pub async fn since(
+        &self,
+        (kind, customer): (&Kind, &CustomerId),
+        since: Time,
+        limit: usize,
+    ) -> Result<(Vec<String>, bool)> {
+        let (from, since) = (&Cursor::Latest, &sortable(since));
+        let latest = async |filter| {
+            let mut hits = self.entries(&[(kind, filter)], from, limit + 1).await?;
+            hits.retain(|hit| hit.position > *since && kind.owns(&hit.key.partition));
+            Ok::<_, Failure>(hits)
+        };
+        // The first lacks what an earlier release has stored and the sweeper has not filed yet. The
+        // second is shared by every kind, and questions can fill it.
+        let lists = (
+            Filter::About(customer.as_str()),
+            Filter::OfCustomer(customer),
+        );
+        let (mut hits, stored) = try_join(latest(lists.0), latest(lists.1)).await?;
+        let is_cut = hits.len() > limit;
+        hits.extend(stored);
+        from.arrange(&mut hits);
+        Ok((
+            hits.into_iter().map(|hit| hit.key.partition).collect(),
+            is_cut,
+        ))
     }
 
     /// The records of the latest entries before a position.

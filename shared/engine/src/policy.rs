@@ -21,9 +21,11 @@ pub enum Value {
     Text(String),
     Set(BTreeSet<String>),
     Record(Facts),
+    /// The request has this fact, and nobody knows it. A policy that reads it fails.
+    Unknown,
 }
 
-/// What is known of a request. What is not known is left out, so a policy that reads it fails.
+/// What policies are told of a request.
 #[derive(Clone, Debug, Default, PartialEq, Deref)]
 pub struct Facts(BTreeMap<String, Value>);
 
@@ -33,7 +35,8 @@ impl Facts {
     }
 
     pub fn with_known(mut self, name: &str, value: Option<impl Into<Value>>) -> Self {
-        self.0.extend(value.map(|it| (name.into(), it.into())));
+        let value = value.map_or(Value::Unknown, Into::into);
+        self.0.insert(name.into(), value);
         self
     }
 
@@ -126,10 +129,10 @@ impl Repository {
         let Some(action) = record.action().filter(|_| !policy.cedar.is_empty()) else {
             return Ok(None);
         };
-        let claims = record.origin.claims.iter();
-        let claims = claims.fold(Facts::default(), |all, (name, it)| {
-            all.with(name, it.clone())
-        });
+        let claim = |all: Facts, name: &String| {
+            all.with_known(name, record.origin.claims.get(name).cloned())
+        };
+        let claims = policy.claims.iter().fold(Facts::default(), claim);
         let facts = action.facts(self.now()).with("claims", claims);
         // A policy that spells the name in some other way finds nothing, and so denies.
         let recent = match policy.cedar.contains("recent") {

@@ -5,10 +5,9 @@
 //! the second reads that document again and counts the first.
 
 use crate::policy::{Facts, Value};
-use crate::{Filter, Held, Phase, Record, Repository, Status};
+use crate::{Held, Phase, Record, Repository, Status};
 use atf_domain::{Decimal, Result, Time};
-use atf_platform::clock::sortable;
-use atf_platform::store::{Cursor, Key, Write};
+use atf_platform::store::{Key, Write};
 use chrono::TimeDelta;
 use futures::future::try_join_all;
 use std::collections::{BTreeMap, BTreeSet};
@@ -43,25 +42,25 @@ impl Repository {
         sent.insert(record.id.clone(), now);
         let writes = vec![sent.write()?];
 
-        let theirs = [(record.kind, Filter::About(customer.as_str()))];
-        let mut listed = self.entries(&theirs, &Cursor::Latest, MAX_READ + 1).await?;
-        listed.retain(|hit| hit.position > sortable(now - WINDOW));
-        if listed.len() > MAX_READ {
+        let (listed, is_cut) = self
+            .since((record.kind, customer), now - WINDOW, MAX_READ)
+            .await?;
+        if is_cut {
             return Ok(Recent {
                 facts: None,
                 writes,
             });
         }
-        let ids = listed
-            .iter()
-            .map(|hit| &hit.key.partition)
-            .chain(sent.keys());
+        let ids = listed.iter().chain(sent.keys());
         let ids: BTreeSet<_> = ids.filter(|id| **id != record.id).collect();
         let mut others = Vec::new();
         for batch in Vec::from_iter(ids).chunks(AT_ONCE) {
-            others.extend(try_join_all(batch.iter().map(|id| self.get(id))).await?);
+            let loaded = try_join_all(batch.iter().map(|id| self.load(id))).await?;
+            others.extend(loaded.into_iter().flatten());
         }
-        others.retain(|it| it.origin.customer == *customer && it.tool() == record.tool());
+        others.retain(|it| {
+            it.action().is_some() && it.origin.customer == *customer && it.tool() == record.tool()
+        });
         let facts = Some(summed(record, own, &others, now));
         Ok(Recent { facts, writes })
     }
@@ -90,7 +89,8 @@ fn summed(record: &Record, own: &Facts, others: &[Record], now: Time) -> Facts {
         .filter_map(|it| it.action())
         .map(|it| it.facts(now));
     let all: Vec<_> = all.chain([own.clone()]).collect();
-    TOTALS.into_iter().fold(counts, |facts, name| {
+    let summed = TOTALS.into_iter().filter(|name| own.contains_key(*name));
+    summed.fold(counts, |facts, name| {
         facts.with_known(name, total(name, &all))
     })
 }
@@ -102,7 +102,10 @@ fn total(name: &str, all: &[Facts]) -> Option<Decimal> {
         let (Value::Decimal(amount), own) = (facts.get(name)?, facts.get("currency")) else {
             return None;
         };
-        if !amount.is_zero() && *currency.get_or_insert(own) != own {
+        if amount.is_zero() {
+            continue;
+        }
+        if own == Some(&Value::Unknown) || *currency.get_or_insert(own) != own {
             return None;
         }
         sum = sum.checked_add(*amount)?;

@@ -1,6 +1,6 @@
 //! Asking Cedar about one request. Whatever goes wrong is an objection.
 
-use crate::parsing::parse;
+use crate::{guards, parsing::parse};
 use atf_engine::policy::{Evaluator, Facts, Objection, Query, Value};
 use atf_platform::locked;
 use cedar_policy::{AuthorizationError, Authorizer, Context, Entities, EntityId, EntityUid};
@@ -43,7 +43,10 @@ impl Cedar {
 
     /// Cedar passes over a policy that fails, so its errors count here as its reasons do.
     fn evaluate(&self, text: &str, query: &Query) -> Result<Vec<Objection>> {
-        let policies = self.parsed(text)?;
+        let mut policies = self.parsed(text)?;
+        if text.contains("has") {
+            policies = guards::lifted(&policies, query.facts)?.into();
+        }
         let request = Request::new(
             entity("Agent", query.agent)?,
             entity("Action", query.tool)?,
@@ -90,7 +93,7 @@ fn fields(facts: &Facts) -> Result<Vec<(String, RestrictedExpression)>> {
     Ok(all)
 }
 
-/// `None` for an amount beyond Cedar's range, which is then not known.
+/// `None` for what is not known, so that reading it is an error.
 fn expression(value: &Value) -> Result<Option<RestrictedExpression>> {
     let text = |it: &String| RestrictedExpression::new_string(it.clone());
     Ok(Some(match value {
@@ -100,13 +103,11 @@ fn expression(value: &Value) -> Result<Option<RestrictedExpression>> {
         Value::Set(all) => RestrictedExpression::new_set(all.iter().map(text)),
         Value::Record(facts) => RestrictedExpression::new_record(fields(facts)?)?,
         Value::Decimal(exact) => {
-            // Rounding must not bring an amount down to a limit.
+            // Rounding must not bring an amount down to a limit. One beyond Cedar's range is an error.
             let mut amount = exact.round_dp_with_strategy(DECIMALS, RoundingStrategy::AwayFromZero);
             amount.rescale(DECIMALS);
-            if amount.scale() != DECIMALS || i64::try_from(amount.mantissa()).is_err() {
-                return Ok(None);
-            }
             RestrictedExpression::new_decimal(amount.to_string())
         }
+        Value::Unknown => return Ok(None),
     }))
 }

@@ -4,6 +4,7 @@
 
 mod checking;
 mod evaluation;
+mod guards;
 mod parsing;
 mod schema;
 #[cfg(test)]

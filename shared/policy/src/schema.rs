@@ -1,7 +1,7 @@
 //! The schema of one configuration: the facade's own part, and its agents, claims and actions.
 
 use atf_domain::config::{Config, Route};
-use atf_domain::task::Choice;
+use atf_domain::task::{Choice, is_required};
 use serde_json::Value;
 
 const BUILT_IN: &str = include_str!("../atf.cedarschema");
@@ -27,16 +27,18 @@ pub fn schema(config: &Config) -> String {
 }
 
 fn action(name: &str, route: &Route) -> String {
-    let amount = match route.amount_field {
-        Some(_) => "    amount: decimal,\n    currency: String,\n",
-        None => "",
+    let (recent, amount) = match route.amount_place() {
+        Some(place) if place.has_currency => (
+            "RecentAmounts",
+            "    amount: decimal,\n    currency: String,\n",
+        ),
+        Some(_) => ("RecentAmounts", "    amount: decimal,\n"),
+        None => ("Recent", ""),
     };
     let task = route.task_schema.as_ref().unwrap_or_default();
-    let required = task.get("required").and_then(Value::as_array);
     let fields = task.get("properties").and_then(Value::as_object);
     let field = |(name, schema): (&String, &Value)| {
-        let is_required = required.is_some_and(|all| all.iter().any(|it| it == name));
-        let mark = if is_required { "" } else { "?" };
+        let mark = if is_required(task, name) { "" } else { "?" };
         let kind = match Choice::of(schema)? {
             Choice::Flag => "Bool",
             Choice::Whole => "Long",
@@ -48,7 +50,7 @@ fn action(name: &str, route: &Route) -> String {
     let fields: String = fields.into_iter().flatten().filter_map(field).collect();
     format!(
         "\naction {} appliesTo {{\n  principal: Agent,\n  resource: Customer,\n  context: {{\n    \
-         automatic: Bool,\n    claims: Claims,\n    recent: Recent,\n{amount}    \
+         automatic: Bool,\n    claims: Claims,\n    recent: {recent},\n{amount}    \
          task: {{\n{fields}    }},\n  }}\n}};\n",
         quoted(name)
     )

@@ -94,6 +94,14 @@ fn a_policy_that_would_widen_fail_or_never_apply_is_refused_at_its_place() {
         ),
         (forbidding("get_bills", "true"), "get_bills"),
         (
+            forbidding("draft_ticket", r#"context.recent.amount == decimal("1.0")"#),
+            "amount",
+        ),
+        (
+            forbidding("redeem", r#"context.currency == "EUR""#),
+            "currency",
+        ),
+        (
             forbidding("draft_order", r#"principal == Agent::"clark""#),
             "clark",
         ),
@@ -133,7 +141,7 @@ fn an_amount_is_compared_exactly_and_one_that_is_not_known_is_an_objection() {
         (Some("80"), ""),
         (Some("-1"), ""),
         (Some("80.000001"), "policy0"),
-        (Some("99999999999999999999"), "policy0!"),
+        (Some("99999999999999999999"), "*!"),
         (None, "policy0!"),
     ] {
         let amount = monthly.map(|it| it.parse::<Decimal>().unwrap());
@@ -153,5 +161,25 @@ fn every_objection_is_named_and_policies_that_cannot_be_read_forbid_everything()
         ("permit (principal, action, resource);".into(), "*!"),
     ] {
         assert_eq!(objections(&cedar, Facts::default()), expected, "{cedar}");
+    }
+}
+
+#[test]
+fn a_guard_passes_over_a_fact_that_a_request_lacks_and_not_one_that_is_unknown() {
+    let (none, two) = (Facts::default(), Facts::default().with("count", 2_i64));
+    let unknown = Facts::default().with_known("count", None::<i64>);
+    for condition in [
+        "context.recent has count && context.recent.count > 1",
+        "context has recent.count && context.recent.count > 1",
+        "if context.recent has \"count\" then context.recent.count == 2 else false",
+    ] {
+        let cedar = format!("@id(\"a\") {}", forbidding("draft_order", condition));
+        let found = [&none, &two, &unknown]
+            .map(|it| objections(&cedar, none.clone().with("recent", it.clone())));
+        assert_eq!(found, ["", "a", "a!"], "{condition}");
+        assert_eq!(
+            objections(&cedar, none.clone().with_known("recent", None::<Facts>)),
+            "a!"
+        );
     }
 }

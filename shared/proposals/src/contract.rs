@@ -1,15 +1,18 @@
 //! What a message and each intent's task and result must look like.
 
+mod results;
+
 pub use atf_registry::intents::schemas;
+pub(crate) use results::{claimed_refund, names_another, result};
 
 use crate::custom::Amount;
 use crate::envelope::{Message, VERSION};
 use atf_domain::config::{CHECK_REFUND_ELIGIBILITY, PROCESS_REFUND, Route};
 use atf_domain::money::{may_be_thousands, parse_amount};
 use atf_domain::text::{fold, visible_line};
-use atf_domain::{Currency, CustomerId, Decimal, Failure, Id, Money, Result, dates};
+use atf_domain::{Currency, Decimal, Failure, Id, Result, dates};
 use atf_platform::clock;
-use atf_registry::intents::{EligibilityResult, RefundRequest, RefundResult};
+use atf_registry::intents::RefundRequest;
 use atf_registry::{MAX_BUDGET, arguments};
 use jsonschema::{ValidationError, Validator};
 use schemars::JsonSchema;
@@ -105,7 +108,7 @@ pub fn task(
         CHECK_REFUND_ELIGIBILITY => read_task(given)?,
         _ if route.is_tool_or_action() => return Ok((custom_task(intent, route, given)?, None)),
         _ => {
-            let task = conforming(route.task_schema.as_ref(), json!(given), "task")?;
+            let task = conforming(route.task_schema.as_ref(), json!(given), ("task", MAX_TEXT))?;
             return Ok((task.as_object().cloned().unwrap_or_default(), None));
         }
     };
@@ -168,48 +171,13 @@ fn read_task<T: DeserializeOwned + JsonSchema>(given: &Map<String, Value>) -> Re
     arguments::read(json!({"task": given})).map(|named: Named<T>| named.task)
 }
 
-/// The refund that an executor says that it made.
-pub(crate) fn claimed_refund(result: &Value) -> Option<(Id, Money)> {
-    let result = RefundResult::deserialize(result).ok()?;
-    let written = (result.amount.as_str()).map_or(result.amount.to_string(), Into::into);
-    let amount = Money::new(parse_amount(&written).ok()?, result.currency);
-    Some((result.refund_id, amount))
-}
-
-/// The result of any task but a refund, as its requester may see it.
-pub(crate) fn result(
-    (intent, route): (&str, &Route),
-    given: &Value,
-    customer: &CustomerId,
-) -> Option<Value> {
-    match intent {
-        CHECK_REFUND_ELIGIBILITY => EligibilityResult::deserialize(given)
-            .ok()
-            .map(|result| json!(result)),
-        _ if route.is_tool_or_action() && names_another(given, customer) => None,
-        _ => conforming(route.result_schema.as_ref(), given.clone(), "result").ok(),
-    }
-}
-
-/// Whether it says, at any depth, that it is about another customer.
-pub(crate) fn names_another(result: &Value, customer: &CustomerId) -> bool {
-    let is_another = |id: &Value| {
-        let id = id.as_str().map_or_else(|| id.to_string(), Into::into);
-        id.trim() != customer.as_str()
-    };
-    match result {
-        Value::Array(items) => items.iter().any(|it| names_another(it, customer)),
-        Value::Object(fields) => fields.iter().any(|(name, it)| match fold(name).as_str() {
-            "customerid" => is_another(it),
-            _ => names_another(it, customer),
-        }),
-        _ => false,
-    }
-}
-
-fn conforming(schema: Option<&Value>, given: Value, name: &str) -> Result<Value> {
+fn conforming(
+    schema: Option<&Value>,
+    given: Value,
+    (name, max_text): (&str, usize),
+) -> Result<Value> {
     check_size(&given, name)?;
-    let value = visible(given);
+    let value = visible(given, max_text);
     validate(
         jsonschema::validator_for(schema.unwrap_or(&json!(true))),
         &value,
@@ -246,13 +214,13 @@ fn validate(
 }
 
 /// Text from one agent reaches another with nothing in it that a person cannot see.
-fn visible(value: Value) -> Value {
+fn visible(value: Value, max_text: usize) -> Value {
     match value {
-        Value::String(text) => visible_line(&text, MAX_TEXT).into(),
-        Value::Array(items) => items.into_iter().map(visible).collect(),
+        Value::String(text) => visible_line(&text, max_text).into(),
+        Value::Array(items) => items.into_iter().map(|it| visible(it, max_text)).collect(),
         Value::Object(fields) => fields
             .into_iter()
-            .map(|(name, value)| (visible_line(&name, MAX_TEXT), visible(value)))
+            .map(|(name, value)| (visible_line(&name, max_text), visible(value, max_text)))
             .collect(),
         plain => plain,
     }

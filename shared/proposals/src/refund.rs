@@ -8,6 +8,7 @@ pub mod totals;
 mod action;
 mod basis;
 mod content;
+mod facts;
 mod recheck;
 mod reservation;
 mod resolution;

@@ -226,14 +226,16 @@ fn string(schema: &Value, given: Value, path: &str) -> Result<Value, Failure> {
 /// The one choice that is meant. Punctuation tells `A+` from `A-`, and `1.5` from `15`.
 fn term<'a>(schema: &'a Value, text: &str) -> Option<&'a str> {
     let (text, word) = (text.trim(), fold(text));
-    let has_digit = word.contains(|c: char| c.is_ascii_digit());
+    let is_words = |it: &str| {
+        !it.ends_with('-') && !it.contains(|c: char| c.is_ascii_digit() || "+#*/%<>=".contains(c))
+    };
     let only = |is_meant: &dyn Fn(&str) -> bool| {
         let mut meant = strings(schema, "enum").filter(|term| is_meant(term));
         meant.next().filter(|_| meant.next().is_none())
     };
     only(&|term| term == text)
         .or_else(|| only(&|term| term.to_lowercase() == text.to_lowercase()))
-        .or_else(|| only(&|term| !has_digit && fold(term) == word))
+        .or_else(|| only(&|term| is_words(text) && is_words(term) && fold(term) == word))
         .or_else(|| schema.get("x-aliases")?.get(&word)?.as_str())
 }
 
@@ -342,6 +344,12 @@ mod tests {
             (&choice, json!(" a- "), json!("A-")),
             (&choice, json!("next_day"), json!("Next Day")),
             (&choice, json!("a"), json!(null)),
+            (&choice, json!("Next Day+"), json!(null)),
+            (
+                &json!({"type": "string", "enum": ["A+"]}),
+                json!("A-"),
+                json!(null),
+            ),
             (&choice, json!("15"), json!(null)),
             (&day, json!("3 March 2027"), json!("2027-03-03")),
             (&day, json!("03/04/2027"), json!(null)),

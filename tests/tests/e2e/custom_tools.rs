@@ -112,6 +112,11 @@ fn a_call_is_bound_to_its_customer_shaped_audited_and_asked_anew_each_time() {
         |records| records.iter().filter(|it| is_ours(it)).count() == 3,
     );
 
+    let task = agent
+        .message(&envelope(&agent, "list_adjustments", json!({})))
+        .ok();
+    assert_eq!(task["result"]["adjustments"], expected["adjustments"]);
+
     let billing = SANDBOX.agent(json!({"agent": "billing-agent"}));
     let order = billing.paid("EUR 20");
     let check = billing.ask("check_refund_eligibility", json!({"order_id": order}));
@@ -157,6 +162,12 @@ fn a_custom_tool_has_a_switch_and_a_quota_and_an_action_waits_out_its_switch_and
     early_in_a_minute();
     let statuses = [0, 1].map(|_| agent.call("list_adjustments", json!({})).status);
     assert_eq!(statuses, [200, 429]);
+    assert_eq!(
+        agent
+            .message(&envelope(&agent, "list_adjustments", json!({})))
+            .status,
+        429
+    );
 
     let closed = std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()

@@ -1,6 +1,6 @@
 //! What a purchase costs, and what an approver's limit must cover.
 
-use super::{Action, Line, Move, Purchase, distinct};
+use super::{Action, Line, Move, Purchase, TermAfterMove, distinct};
 use crate::exposure::Exposure;
 use crate::price::{self, Charge, Price, Span, Tax};
 use crate::{Currency, Decimal, Money};
@@ -54,14 +54,24 @@ impl Purchase {
         totals.map(|it| it.price.amount()).sum()
     }
 
-    /// The longest minimum term that it begins.
-    pub fn longest_term(&self) -> Option<Span> {
-        let of_offers = self.lines.iter().filter_map(|line| self.term_of(line));
-        let anew = self
-            .lines
-            .iter()
-            .filter_map(|it| it.moving.as_ref()?.new_term());
-        of_offers.chain(anew).max_by_key(|term| term.days())
+    /// In months, the longest minimum term that it begins. `None` if a move may begin any.
+    pub fn longest_term(&self) -> Option<Decimal> {
+        let begun = |line: &Line| match line.moving.as_ref().map(|it| it.term) {
+            Some(TermAfterMove::Unknown) => None,
+            Some(TermAfterMove::Restarts(length)) => length.map(Span::months),
+            Some(TermAfterMove::Continues(_)) => Some(Decimal::ZERO),
+            None => {
+                let term = line
+                    .offer
+                    .as_ref()
+                    .filter(|_| !line.keeps_offer)
+                    .and_then(|it| it.term);
+                Some(term.map_or(Decimal::ZERO, Span::months))
+            }
+        };
+        self.lines.iter().try_fold(Decimal::ZERO, |longest, line| {
+            Some(longest.max(begun(line)?))
+        })
     }
 
     /// The different prices for usage, which are in no total.

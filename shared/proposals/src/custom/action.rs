@@ -7,7 +7,7 @@ use crate::task::{self, Authority, Delegated, Report, Task, TaskStatus::*};
 use async_trait::async_trait;
 use atf_domain::{Failure, Result, Time, config::Config, exposure::Exposure};
 use atf_engine::{Action, Content, Context, Effect, Observation, Phase, Progress, Reader, Recheck};
-use atf_engine::{State, Status, policy::Facts, view::View};
+use atf_engine::{State, Status, policy::Facts, read, view::View};
 use atf_platform::Trace;
 use atf_platform::crypto::{canonical, key_of};
 use atf_platform::store::{Store, Write};
@@ -45,7 +45,9 @@ impl Action for CustomAction {
         let task = key_of(&[&self.task.intent, &canonical(&self.task.arguments)?]);
         let objection = async |rival: &State| {
             let is_open = rival.shown(cx.now()).phase() != Phase::Ended;
-            Ok(is_open.then(|| format!("Request {} is already doing this.", rival.id)))
+            let may_be_done = is_open || read::<Self>(rival)?.is_in_doubt();
+            Ok(may_be_done
+                .then(|| format!("Request {} does the same, and may yet be done.", rival.id)))
         };
         hold::commit(cx, async || {
             Hold::take(cx, ("action", &task), &objection).await

@@ -2,7 +2,7 @@
 
 use atf_domain::config::Route;
 use atf_domain::money::{may_be_thousands, parse_amount};
-use atf_domain::task::{CURRENCY_FIELD, MONEY_FIELDS};
+use atf_domain::task::{AmountPlace, field};
 use atf_domain::{Currency, Decimal, Failure, Money, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,22 +15,10 @@ pub struct Amount {
     pub currency: Option<Currency>,
 }
 
-/// The paths of the number and of its currency, from the top of a task or a result.
-fn places<'a>(field: &'a str, task: &Value) -> [Vec<&'a str>; 2] {
-    let money = task.get(field).unwrap_or_default();
-    let has = |name: &str| money.get(name).is_some();
-    match MONEY_FIELDS
-        .iter()
-        .find(|(number, currency)| has(number) && has(currency))
-    {
-        Some((number, currency)) => [vec![field, number], vec![field, currency]],
-        None => [vec![field], vec![CURRENCY_FIELD]],
-    }
-}
-
 /// A number or a string, as it is written.
 fn written(task: &Value, path: &[&str]) -> Option<String> {
-    let value = path.iter().try_fold(task, |value, name| value.get(name))?;
+    let value = path.iter().try_fold(task, |value, name| value.get(name));
+    let value = value.filter(|it| !it.is_null())?;
     Some(value.as_str().map_or_else(|| value.to_string(), Into::into))
 }
 
@@ -41,7 +29,12 @@ fn refusal(path: &[&str], problem: impl fmt::Display) -> Failure {
 impl Amount {
     /// `None` if the route has none, or it is not in this task or result.
     pub(crate) fn of(route: &Route, task: &Value) -> Result<Option<Self>> {
-        let Some([at, currency_at]) = route.amount_field.as_ref().map(|it| places(it, task)) else {
+        let Some(AmountPlace {
+            number: at,
+            currency: currency_at,
+            ..
+        }) = route.amount_place()
+        else {
             return Ok(None);
         };
         let Some(number) = written(task, &at) else {
@@ -65,10 +58,10 @@ impl Amount {
     /// Refuses an amount that could not be paid, and leaves one spelling of any other, so that the
     /// executor reads what the approver did.
     pub(crate) fn normalize(route: &Route, task: &mut Value) -> Result<()> {
-        let Some((field, amount)) = route.amount_field.as_ref().zip(Self::of(route, task)?) else {
+        let Some((place, amount)) = route.amount_place().zip(Self::of(route, task)?) else {
             return Ok(());
         };
-        let [at, currency_at] = places(field, task);
+        let (at, currency_at) = (place.number, place.currency);
         let decimals = amount.currency.map(Currency::decimals);
         if amount.number <= Decimal::ZERO {
             return Err(refusal(&at, "must be above zero"));
@@ -84,7 +77,15 @@ impl Amount {
             let plain = Decimal::from_str_exact(&text.replace(',', "."));
             *text = plain.unwrap_or(amount.number).to_string();
         }
-        if let Some((text, currency)) = text_at(task, &currency_at).zip(amount.currency) {
+        // A list of currencies has the operator's own spelling.
+        let schema = route.task_schema.as_ref().unwrap_or_default();
+        let schema = currency_at
+            .iter()
+            .try_fold(schema, |schema, name| field(schema, name));
+        let code = amount
+            .currency
+            .filter(|_| schema.is_some_and(|it| it.get("enum").is_none()));
+        if let Some((text, currency)) = text_at(task, &currency_at).zip(code) {
             *text = currency.to_string();
         }
         Ok(())

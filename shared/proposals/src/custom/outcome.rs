@@ -71,9 +71,8 @@ impl Weighing<'_> {
         match (finding, report) {
             (Some(Finding::Done(found)), Some(Report::Response(claimed))) => {
                 let differ = |found| {
-                    reference(found)
-                        .zip(reference(&claimed))
-                        .is_some_and(|(a, b)| a != b)
+                    let both = written_reference(found).zip(written_reference(&claimed));
+                    both.is_some_and(|(found, claimed)| found != claimed)
                 };
                 match found.as_ref().is_some_and(differ) || self.has_other_amount(&claimed) {
                     true => Mismatch("The executor's result differs from its look-up's.".into()),
@@ -106,7 +105,7 @@ impl Weighing<'_> {
             Report::Response(_) | Report::Invalid(_) => return Pending(SILENT.into()),
         };
         let may_come = self.grant_may_be_used();
-        if error.category == Category::UpstreamError && (may_come || !is_watched) {
+        if error.category == Category::UpstreamError {
             let why = format!(
                 "The executor cannot tell whether it is done: {}",
                 error.message
@@ -194,9 +193,14 @@ impl Weighing<'_> {
     }
 }
 
-fn reference(result: &Value) -> Option<Id> {
+fn written_reference(result: &Value) -> Option<String> {
     match result.get(REFERENCE)? {
-        Value::Number(number) => number.to_string().parse().ok(),
-        other => other.as_str()?.parse().ok(),
+        Value::Number(number) => Some(number.to_string()),
+        other => Some(other.as_str()?.trim().into()),
     }
+}
+
+/// One that is no id stays in the result alone.
+fn reference(result: &Value) -> Option<Id> {
+    written_reference(result)?.parse().ok()
 }

@@ -3,11 +3,12 @@
 
 use super::Amount;
 use crate::task::Task;
-use atf_domain::task::{Choice, fill, in_words};
+use atf_domain::task::{Choice, field, fill, in_words};
 use atf_domain::{Reason, Result, config::Route, money::parse_amount, text::visible_line};
 use atf_engine::policy::{Facts, Value as Fact};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use std::collections::BTreeMap;
 
 /// Of one value in a summary. The page has all of it.
 const MAX_QUOTED: usize = 80;
@@ -17,15 +18,10 @@ const NOT_GIVEN: &str = "(not given)";
 pub struct Terms {
     pub summary: Reason,
     pub amount: Option<Amount>,
-    /// One for each of the task's fields.
-    pub fields: Vec<Field>,
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Field {
-    pub name: String,
-    pub label: String,
-    choice: Option<Choice>,
+    /// What the schema calls a field, by a path such as `/lines/billId`.
+    pub titles: BTreeMap<String, String>,
+    /// The task's fields that policies may read.
+    choices: BTreeMap<String, Choice>,
 }
 
 impl Terms {
@@ -35,46 +31,49 @@ impl Terms {
             Some(visible_line(&value, MAX_QUOTED))
         };
         let summary = route.summary.as_ref().and_then(|it| fill(it, quote));
-        let field = |name: &String| {
-            let schema = route
-                .task_schema
-                .as_ref()
-                .and_then(|it| it.get("properties")?.get(name));
-            let title = schema.and_then(|it| it.get("title")?.as_str());
-            Field {
-                name: name.clone(),
-                label: title.map_or_else(|| in_words(name), Into::into),
-                choice: schema.and_then(Choice::of),
-            }
-        };
+        let schema = route.task_schema.as_ref().unwrap_or_default();
+        let choice = |name: &String| Some((name.clone(), Choice::of(field(schema, name)?)?));
         Ok(Self {
             summary: summary.unwrap_or_else(|| in_words(&task.intent)).into(),
             amount: Amount::of(route, &json!(task.arguments))?,
-            fields: task.arguments.keys().map(field).collect(),
+            titles: titles(schema, ""),
+            choices: task.arguments.keys().filter_map(choice).collect(),
         })
     }
 
     pub(super) fn facts(&self, arguments: &Map<String, Value>) -> Facts {
-        let read = |field: &Field| -> Option<Fact> {
-            let value = arguments.get(&field.name)?;
-            Some(match field.choice? {
+        let read = |name: &String, choice: &Choice| -> Option<Fact> {
+            let value = arguments.get(name)?;
+            Some(match choice {
                 Choice::Flag => value.as_bool()?.into(),
                 Choice::Whole => value.as_i64()?.into(),
                 Choice::Decimal => parse_amount(&value.to_string()).ok()?.into(),
                 Choice::Word => value.as_str()?.to_owned().into(),
             })
         };
-        // Leaving out just the one that cannot be read would pass it off as not given.
-        let mut choices = self.fields.iter().filter(|it| it.choice.is_some());
-        let task = choices.try_fold(Facts::default(), |all, it| {
-            Some(all.with(&it.name, read(it)?))
-        });
-        let currency = self.amount.and_then(|it| it.currency);
-        Facts::default()
-            .with_known("task", task)
-            .with_known("amount", self.amount.map(|it| it.number))
-            .with_known("currency", currency.map(String::from))
+        let add =
+            |all: Facts, (name, choice)| all.with_known(String::as_str(name), read(name, choice));
+        let facts = Facts::default().with("task", self.choices.iter().fold(Facts::default(), add));
+        match self.amount {
+            Some(amount) if amount.currency.is_some() => facts.with_amount(amount.money()),
+            Some(amount) => facts.with("amount", amount.number),
+            None => facts,
+        }
     }
+}
+
+fn titles(schema: &Value, path: &str) -> BTreeMap<String, String> {
+    let fields = schema.get("items").unwrap_or(schema).get("properties");
+    let mut all = BTreeMap::new();
+    for (name, inner) in fields.and_then(Value::as_object).into_iter().flatten() {
+        let (path, title) = (
+            format!("{path}/{name}"),
+            inner.get("title").and_then(Value::as_str),
+        );
+        all.extend(titles(inner, &path));
+        all.extend(title.map(|it| (path, it.into())));
+    }
+    all
 }
 
 pub(super) fn as_text(value: &Value) -> String {

@@ -2,7 +2,7 @@ use super::lookup::Finding;
 use super::outcome::Weighing;
 use super::{CustomAction, READER};
 use crate::contract;
-use crate::task::{Report, Task};
+use crate::task::{Delegated, Report, Task};
 use atf_domain::config::{self, Config};
 use atf_domain::{Category, Failure, Time};
 use atf_engine::{Action, Header, Observation, Record, Resolution, Status};
@@ -24,7 +24,7 @@ task_schema.required = ["value"]
 task_schema.properties.value = { type = "string" }
 task_schema.properties.currency = { type = "string" }
 task_schema.properties.note = { type = "string", title = "Why" }
-task_schema.properties.lines = { type = "array", items.properties.billId.type = "string" }
+task_schema.properties.lines = { type = "array", items.properties.billId = { type = "string", title = "Bill" } }
 "#;
 
 fn config(change: (&str, &str)) -> Config {
@@ -69,7 +69,7 @@ fn an_amount_is_sent_as_it_is_approved_and_decides_who_may_approve() {
     let as_money = (
         as_number.0,
         "value = { type = 'object', required = ['value', 'unit'], \
-         properties = { value.type = 'number', unit.type = 'string' } }",
+         properties = { value.type = 'number', amount.type = 'number', unit.enum = ['eur'] } }",
     );
     for (change, given, sent, roles) in [
         (
@@ -98,9 +98,9 @@ fn an_amount_is_sent_as_it_is_approved_and_decides_who_may_approve() {
         ),
         (
             as_money,
-            json!({"value": {"value": 50.0, "unit": "eur"}}),
-            json!({"value": {"value": 50, "unit": "EUR"}}),
-            "clerk lead",
+            json!({"value": {"value": 50.5, "amount": 1, "unit": "EUR"}}),
+            json!({"value": {"value": 50.5, "amount": 1, "unit": "eur"}}),
+            "lead",
         ),
     ] {
         let config = config(change);
@@ -158,7 +158,7 @@ fn every_value_is_shown_whole_and_none_is_read_as_a_template() {
     let view = record.view(&config);
     let foreign = view.facts.iter().filter(|it| it.is_foreign);
     let shown: Vec<_> = foreign.map(|it| (&*it.label, &*it.text)).collect();
-    let lines = [("Lines 1: Bill id", "b1"), ("Lines 2: Bill id", "b2")];
+    let lines = [("Lines 1: Bill", "b1"), ("Lines 2: Bill", "b2")];
     assert_eq!(shown, [lines, [("Why", &*note), ("Value", "5")]].concat());
     assert_eq!(view.amounts, ["EUR 5.00"]);
 }
@@ -278,7 +278,13 @@ fn the_lookup_outweighs_the_executor_and_what_neither_settles_is_never_called_do
         ((no(), Some(Finding::Pending)), 999, "pending"),
         ((no(), absent()), 119, "not done?"),
         ((no(), absent()), 120, "not done"),
-        ((unsure(), absent()), 119, "pending"),
+        ((unsure(), absent()), 999, "pending"),
+        ((says(made("CN/1")), found(made("CN/2"))), 0, "person"),
+        (
+            (says(json!({"reference": "CN/1", "value": null})), None),
+            0,
+            "ac-1",
+        ),
     ] {
         assert_eq!(
             weighed(evidence.clone(), None, seconds),
@@ -301,4 +307,18 @@ fn the_lookup_outweighs_the_executor_and_what_neither_settles_is_never_called_do
             "{evidence:?}"
         );
     }
+}
+
+#[test]
+fn a_result_replaces_an_earlier_refusal_and_nothing_replaces_a_result() {
+    let mut record = asked(&config(AS_IT_IS), json!({"value": "20"})).unwrap();
+    let (action, request) = record.get_mut::<CustomAction>().unwrap();
+    let (no, [first, second]) = (
+        Report::Invalid("?".into()),
+        [1, 2].map(|it| Report::Response(json!(it))),
+    );
+    for report in [no.clone(), first.clone(), no, second] {
+        action.take(request, report, Time::default());
+    }
+    assert_eq!(action.task.dispatch.report, Some(first));
 }

@@ -1,17 +1,15 @@
 //! A custom action, as its approver is shown it: every value that its executor is sent.
 
-use super::{CustomAction, terms::as_text};
+use super::CustomAction;
+use super::terms::{Terms, as_text};
 use atf_domain::task::in_words;
 use atf_engine::view::{Fact, Figure, View};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub(super) fn of(action: &CustomAction) -> View {
     let (task, amount) = (&action.task, action.terms.amount.map(|it| it.to_string()));
     let mut facts = vec![Fact::new("Action", in_words(&task.intent))];
-    for (name, value) in &task.arguments {
-        let field = action.terms.fields.iter().find(|it| it.name == *name);
-        leaves(field.map_or(name, |it| &it.label), value, &mut facts);
-    }
+    facts.extend(fields(&action.terms, &task.arguments, ("", "")));
     facts.push(Fact::new("Carried out by", &task.recipient));
     let figure = |amount| Figure {
         amount,
@@ -27,18 +25,24 @@ pub(super) fn of(action: &CustomAction) -> View {
     }
 }
 
-fn leaves(label: &str, value: &Value, facts: &mut Vec<Fact>) {
+/// `heading` goes before each label, and `path` leads to these fields in the schema.
+fn fields(terms: &Terms, all: &Map<String, Value>, (heading, path): (&str, &str)) -> Vec<Fact> {
+    let each = all.iter().flat_map(|(name, value)| {
+        let path = format!("{path}/{name}");
+        let title = terms.titles.get(&path).cloned();
+        let label = format!("{heading}{}", title.unwrap_or_else(|| in_words(name)));
+        values(terms, value, (&label, &path))
+    });
+    each.collect()
+}
+
+fn values(terms: &Terms, value: &Value, (label, path): (&str, &str)) -> Vec<Fact> {
     match value {
-        Value::Array(items) if !items.is_empty() => {
-            for (number, item) in (1..).zip(items) {
-                leaves(&format!("{label} {number}"), item, facts);
-            }
-        }
-        Value::Object(fields) if !fields.is_empty() => {
-            for (name, field) in fields {
-                leaves(&format!("{label}: {}", in_words(name)), field, facts);
-            }
-        }
-        plain => facts.push(Fact::foreign(label.to_owned(), as_text(plain))),
+        Value::Array(items) if !items.is_empty() => (1..)
+            .zip(items)
+            .flat_map(|(number, item)| values(terms, item, (&format!("{label} {number}"), path)))
+            .collect(),
+        Value::Object(all) if !all.is_empty() => fields(terms, all, (&format!("{label}: "), path)),
+        plain => vec![Fact::foreign(label.to_owned(), as_text(plain))],
     }
 }

@@ -1,19 +1,16 @@
 //! A refund, as the engine asks about it.
 
 use super::content::{KIND, Refund, Reservation};
-use super::{ledger, recheck, resolution, verification, view};
+use super::{facts, ledger, recheck, resolution, verification, view};
 use crate::grant::RefundTask;
 use crate::task::{self, Authority, Delegated, Report, Task, TaskStatus::*};
 use async_trait::async_trait;
-use atf_domain::{
-    Failure, Id, Money, Result, Time, config::Config, exposure::Exposure, refund::TOO_OLD,
-};
+use atf_domain::{Failure, Result, Time, config::Config, exposure::Exposure, refund::TOO_OLD};
 use atf_engine::{Action, Content, Context, Effect, Observation, Progress, Reader, Recheck};
 use atf_engine::{State, Status, policy::Facts, view::View};
 use atf_platform::Trace;
 use atf_platform::store::{Store, Write};
 use serde_json::json;
-use std::collections::BTreeSet;
 
 pub const READER: Reader = Reader::action::<Refund>(&KIND);
 
@@ -28,22 +25,7 @@ impl Action for Refund {
     }
 
     fn facts(&self, now: Time) -> Facts {
-        let terms = self.terms.as_ref();
-        let by_hand = || self.by_hand.as_ref()?.paid;
-        let paid = terms.and_then(|it| it.payment.share).or_else(by_hand);
-        // A refund that names no payment may be this one's.
-        let earlier = terms
-            .filter(|it| it.unlinked.is_empty())
-            .map(|it| it.earlier.len() as i64);
-        let paid_at = terms.and_then(|it| it.payment.paid_at);
-        let offers = self.sale.as_ref().and_then(|it| it.offers.as_ref());
-        let offers = offers.map(|all| BTreeSet::from_iter(all.iter().map(Id::to_string)));
-        Facts::default()
-            .with_amount(self.amount())
-            .with_known("paid", paid.map(Money::amount))
-            .with_known("earlierRefunds", earlier)
-            .with_known("daysSincePayment", paid_at.map(|at| (now - at).num_days()))
-            .with_known("offers", offers)
+        facts::of(self, now)
     }
 
     fn search_terms(&self) -> Vec<&str> {

@@ -42,12 +42,17 @@ pub trait Delegated: Content {
         }
     }
 
-    /// The first report stands, and ends the wait for an answer.
+    /// The first report stands, and ends the wait for an answer. But of what is sent once, word that it
+    /// is done must not be lost behind an earlier refusal.
     fn take(&mut self, request: &mut State, report: Report, now: Time) {
         if !matches!(request.status(), Status::Sending | Status::Checking) {
             return self.take_late(request, report, now);
         }
-        self.task_mut().dispatch.report.get_or_insert(report);
+        let is_result = |it: &Report| matches!(it, Report::Response(_));
+        let may_replace = self.is_sent_once() && is_result(&report);
+        let known = &mut self.task_mut().dispatch.report;
+        known.take_if(|first| may_replace && !is_result(first));
+        known.get_or_insert(report);
     }
 }
 

@@ -3,8 +3,7 @@
 
 use super::fault::{Checked, ensure};
 use crate::config::{Connector, Route, is_refund_intent};
-use crate::task::{CURRENCY_FIELD, MONEY_FIELDS, fill};
-use serde_json::Value;
+use crate::task::{field, fill};
 
 pub(super) fn check(connector: &Connector, intent: &str, route: &Route) -> Checked {
     let at = |key| ["connector", "routes", intent, key];
@@ -48,46 +47,27 @@ pub(super) fn check(connector: &Connector, intent: &str, route: &Route) -> Check
         &at("approvers"),
         "needs each role as one word, spelt as in the roles claim",
     )?;
-    check_amount(intent, route, task)
+    check_amount(intent, route)
 }
 
-fn check_amount(intent: &str, route: &Route, task: &Value) -> Checked {
+fn check_amount(intent: &str, route: &Route) -> Checked {
     let at = |key| ["connector", "routes", intent, key];
     let is_limited = route.approvers.iter().any(|it| it.limit.is_some());
-    let Some(name) = &route.amount_field else {
+    if route.amount_field.is_none() {
         let problem = "needs `amount_field`, to say which amount is meant";
         ensure(!is_limited, &at("approvers"), problem)?;
         return ensure(route.currency.is_none(), &at("currency"), problem);
-    };
-    let amount = required(task, name).unwrap_or_default();
-    let is_money = MONEY_FIELDS.iter().any(|(number, currency)| {
-        required(amount, number).is_some_and(is_number) && required(amount, currency).is_some()
-    });
+    }
+    let place = route.amount_place();
     ensure(
-        is_number(amount) || is_money,
+        place.is_some(),
         &at("amount_field"),
         "must name a required field of `task_schema`: a number, a string, or an object that \
          requires `amount` and `currency`",
     )?;
-    let has_currency =
-        is_money || required(task, CURRENCY_FIELD).is_some() || route.usual_currency().is_some();
     ensure(
-        has_currency || !is_limited,
+        place.is_some_and(|it| it.has_currency) || !is_limited,
         &at("amount_field"),
         "has no currency to compare with the limits; set `currency`, or require a field of that name",
     )
-}
-
-fn is_number(schema: &Value) -> bool {
-    let kind = schema.get("type").and_then(Value::as_str);
-    matches!(kind, Some("number" | "integer" | "string"))
-}
-
-fn field<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
-    schema.get("properties")?.get(name)
-}
-
-fn required<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
-    let names = schema.get("required")?.as_array()?;
-    field(schema, name).filter(|_| names.iter().any(|it| it == name))
 }
