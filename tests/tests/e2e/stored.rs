@@ -15,7 +15,7 @@ use atf_proposals::order::{Hold, Order};
 use atf_proposals::refund::totals::{Debit, SentForOrder};
 use atf_proposals::refund::{Refund, ledger::Ledger};
 use atf_proposals::task::accounts::{AgentAccount, CustomerAccount, CustomerTasks};
-use atf_proposals::{order_change::OrderChange, ticket::Ticket};
+use atf_proposals::{custom::CustomAction, order_change::OrderChange, ticket::Ticket};
 use atf_refund_agent::execution::Claim;
 use atf_tests::agent::with;
 use atf_tests::{Agent, RUNTIME, Sandbox, list, root, shared, text};
@@ -75,6 +75,17 @@ const CARE_KINDS: [Kind; 7] = [
     (
         "Drafts",
         "customer#/automatic-tickets",
+        rewritten::<BTreeMap<String, Time>>,
+    ),
+];
+
+/// And in `custom/format-2.json`.
+const CUSTOM_KINDS: [Kind; 3] = [
+    ("Tasks", "ac-/record", proposal::<CustomAction>),
+    ("Tasks", "customer#/action#", rewritten::<Hold>),
+    (
+        "Tasks",
+        "customer#/sent#",
         rewritten::<BTreeMap<String, Time>>,
     ),
 ];
@@ -143,11 +154,11 @@ fn every_kind_of_stored_record_is_read_whole() {
             .chain(later)
             .for_each(|kind| read_whole(&tables, kind));
     }
-    let care = fs::read_to_string(root().join("tests/stored/care/format-2.json")).unwrap();
-    let care = care.parse().unwrap();
-    CARE_KINDS
-        .into_iter()
-        .for_each(|kind| read_whole(&care, kind));
+    for (folder, kinds) in [("care", &CARE_KINDS[..]), ("custom", &CUSTOM_KINDS)] {
+        let file = root().join(format!("tests/stored/{folder}/format-2.json"));
+        let tables = fs::read_to_string(file).unwrap().parse().unwrap();
+        kinds.iter().for_each(|kind| read_whole(&tables, *kind));
+    }
 }
 
 fn read_whole(tables: &Value, (table, start, rewrite): Kind) {
