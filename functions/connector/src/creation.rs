@@ -39,10 +39,9 @@ fn is_current(task: &Record, now: Time) -> bool {
     let status = task.shown(now);
     match task.action() {
         Some(_) if status.phase() != Phase::Ended || task.content().is_in_doubt() => true,
-        // Closing it has moved it again, perhaps a day later.
-        Some(_) if task.status() == Status::Closed => now < task.unknown_since() + RETRY_WINDOW,
         Some(_) => {
-            (status == Status::Done || task.settled_elsewhere) && now < task.moved_at + RETRY_WINDOW
+            let settled_at = task.settled_elsewhere.then_some(task.moved_at);
+            (settled_at.or(task.progress.done_at)).is_some_and(|at| now < at + RETRY_WINDOW)
         }
         // An answer is closed when it is given out, and the next call asks anew.
         None if task.status() == Status::Done => now < task.expires_at,
@@ -233,6 +232,7 @@ async fn adopt(
 mod tests {
     use super::*;
     use Status::*;
+    use atf_engine::Content;
     use serde_json::{from_value, json};
 
     #[test]
@@ -242,25 +242,31 @@ mod tests {
             "session": "s", "correlationId": "c",
         });
         let minute = |it| Time::default() + TimeDelta::minutes(it);
-        for (status, moved_at, now, is_retry) in [
-            (Review, 0, 9000, true),
-            (Rejected, 0, 0, false),
-            (Done, 0, 59, true),
-            (Done, 0, 60, false),
-            (Closed, 1, 59, true),
-            (Closed, 1440, 1441, false),
+        for (moves, in_doubt, now, is_retry) in [
+            (&[(Review, 0)][..], false, 9000, true),
+            (&[(Rejected, 0)], false, 0, false),
+            (&[(Rejected, 0)], true, 0, true),
+            (&[(Done, 0)], false, 59, true),
+            (&[(Done, 0)], false, 60, false),
+            (&[(Review, 0), (Done, 120), (Closed, 121)], false, 179, true),
+            (&[(Done, 0), (Closed, 1440)], false, 1441, false),
         ] {
             let header = Header {
                 id: "ac-1",
                 origin: &from_value(origin.clone()).unwrap(),
-                status,
-                now: minute(moved_at),
+                status: Checking,
+                now: minute(0),
                 expires_at: minute(0),
             };
             let action = CustomAction::new(Task::default(), &Default::default()).unwrap();
             let mut task = custom::READER.create(&header, action).unwrap();
-            task.progress.first_sent_at = Some(minute(0));
-            assert_eq!(is_current(&task, minute(now)), is_retry, "{status:?} {now}");
+            let (action, _) = task.get_mut::<CustomAction>().unwrap();
+            let progress = from_value(json!({"inDoubt": in_doubt})).unwrap();
+            action.read_progress(&progress).unwrap();
+            for (to, at) in moves {
+                task.move_to(*to, "", None, minute(*at)).unwrap();
+            }
+            assert_eq!(is_current(&task, minute(now)), is_retry, "{moves:?} {now}");
         }
     }
 }

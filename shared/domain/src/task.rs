@@ -9,10 +9,14 @@ use serde_json::Value;
 /// Of a custom action's id.
 pub const ACTION_PREFIX: &str = "ac-";
 /// The task's field that names the currency of a plain amount.
-const CURRENCY: &str = "currency";
+pub const CURRENCY: &str = "currency";
+/// The names that the two parts of a money object may have.
+pub const NUMBER_FIELDS: [&str; 2] = ["amount", "value"];
+pub const CURRENCY_FIELDS: [&str; 2] = [CURRENCY, "unit"];
 
-/// Where in a task its amount is. Each is a path of field names.
+/// Where in a task its amount is. Each part has a path of field names.
 pub struct AmountPlace<'a> {
+    pub field: &'a str,
     pub number: Vec<&'a str>,
     pub currency: Vec<&'a str>,
     /// Whether every task has a currency, of its own or its route's.
@@ -27,6 +31,7 @@ impl Route {
         let amount = required(task, name)?;
         if is_number(amount) {
             return Some(AmountPlace {
+                field: name,
                 number: vec![name],
                 currency: vec![CURRENCY],
                 has_currency: required(task, CURRENCY).is_some() || self.usual_currency().is_some(),
@@ -38,11 +43,11 @@ impl Route {
                 .filter(|it| required(amount, it).is_some());
             listed.next().filter(|_| listed.next().is_none())
         };
-        let number =
-            only(["amount", "value"]).filter(|it| required(amount, it).is_some_and(is_number));
+        let number = only(NUMBER_FIELDS).filter(|it| required(amount, it).is_some_and(is_number));
         Some(AmountPlace {
+            field: name,
             number: vec![name, number?],
-            currency: vec![name, only([CURRENCY, "unit"])?],
+            currency: vec![name, only(CURRENCY_FIELDS)?],
             has_currency: true,
         })
     }

@@ -126,7 +126,7 @@ impl Repository {
     }
 
     /// The ids among which a customer's requests of a kind since some time are, newest first, and
-    /// whether there were more than `limit`. Callers check the kind and the customer of what they load.
+    /// whether some may be missing. Callers check the kind and the customer of what they load.
     pub async fn since(
         &self,
         (kind, customer): (&Kind, &CustomerId),
@@ -136,7 +136,7 @@ impl Repository {
         let (from, since) = (&Cursor::Latest, &sortable(since));
         let latest = async |filter| {
             let mut hits = self.entries(&[(kind, filter)], from, limit + 1).await?;
-            hits.retain(|hit| hit.position > *since && kind.owns(&hit.key.partition));
+            hits.retain(|hit| hit.position > *since);
             Ok::<_, Failure>(hits)
         };
         // The first lacks what an earlier release has stored and the sweeper has not filed yet. The
@@ -146,8 +146,8 @@ impl Repository {
             Filter::OfCustomer(customer),
         );
         let (mut hits, stored) = try_join(latest(lists.0), latest(lists.1)).await?;
-        let is_cut = hits.len() > limit;
-        hits.extend(stored);
+        let is_cut = hits.len() > limit || (stored.len() > limit && self.has_unfiled(kind).await?);
+        hits.extend(stored.into_iter().filter(|it| kind.owns(&it.key.partition)));
         from.arrange(&mut hits);
         Ok((
             hits.into_iter().map(|hit| hit.key.partition).collect(),

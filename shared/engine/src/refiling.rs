@@ -3,7 +3,7 @@
 
 use crate::filing::{rules_digest, rules_partition};
 use crate::lists::{names_of, unfiled};
-use crate::{Phase, Record, Repository, State, Status, until_committed};
+use crate::{Kind, Phase, Record, Repository, State, Status, until_committed};
 use atf_domain::{Failure, Result, config::Config};
 use atf_platform::store::{Commit, Cursor, Hit, Index, Search, Write};
 use serde_json::{Map, Value, json};
@@ -35,6 +35,13 @@ impl Repository {
             statuses().map(move |status| (kind.table, search(status)))
         });
         Ok(ids(self.search(searches).await?))
+    }
+
+    /// Whether a request of this kind may have no pointers.
+    pub(crate) async fn has_unfiled(&self, kind: &Kind) -> Result<bool> {
+        let search = |it| Search::new(Index::Status, unfiled(kind, it), None, 1);
+        let hits = self.search(Status::iter().map(|it| (kind.table, search(it))));
+        Ok(hits.await?.iter().any(|it| kind.owns(&it.key.partition)))
     }
 
     /// The ids of waiting requests that were put in their roles' lists under other approvers.

@@ -44,6 +44,9 @@ pub struct Progress {
     /// The POST was refused, and it is not yet known whether it took effect all the same.
     pub(crate) refusal: Option<Refusal>,
     pub cancel_requested: bool,
+    /// When its last step was seen to be done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub done_at: Option<Time>,
     /// The content's own.
     #[serde(flatten)]
     own: Map<String, Value>,
@@ -311,6 +314,9 @@ impl State {
         self.status = self.kind.status(name).unwrap_or(to);
         self.status_name = name.into();
         self.moved_at = now;
+        if to == Status::Done {
+            self.progress.done_at = Some(now);
+        }
         self.reviewed |= to == Status::Review;
         self.restarts = 0;
         (self.resolution, self.delay) = (None, None);

@@ -1,6 +1,6 @@
 //! Cedar has no unknown value, so a fact that is not known is left out of its request. A guard such
-//! as `context has amount && …` would then let the request pass. So `has` is made true of that fact,
-//! as the schema says that it is, and the policy fails where it reads it.
+//! as `context has amount && …` would then let the request pass. So asking for that fact is made an error,
+//! as reading it is.
 
 use atf_engine::policy::{Facts, Value};
 use cedar_policy::{Policy, PolicySet};
@@ -18,6 +18,7 @@ pub(crate) fn lifted(policies: &PolicySet, facts: &Facts) -> Result<PolicySet, B
 }
 
 /// At any depth. A guard is matched by name alone, since a record can be reached in many ways.
+/// One for a namesake therefore denies too.
 fn unknown_names(facts: &Facts) -> Vec<&str> {
     let names = facts.iter().flat_map(|(name, value)| match value {
         Value::Unknown => vec![name.as_str()],
@@ -28,15 +29,14 @@ fn unknown_names(facts: &Facts) -> Vec<&str> {
 }
 
 fn lift(tree: &mut Json, unknown: &[&str]) {
-    let is_unknown = |name: &Json| unknown.iter().any(|it| name == it);
-    let guards_unknown = tree.pointer("/has/attr").is_some_and(|attr| match attr {
-        Json::Array(path) => path.iter().any(is_unknown),
-        name => is_unknown(name),
-    });
-    match tree {
-        _ if guards_unknown => *tree = json!({"Value": true}),
-        Json::Array(items) => items.iter_mut().for_each(|it| lift(it, unknown)),
-        Json::Object(fields) => fields.values_mut().for_each(|it| lift(it, unknown)),
+    let is_asked_for = |name: &&&str| match tree.pointer("/has/attr") {
+        Some(Json::Array(path)) => path.iter().any(|it| it == **name),
+        other => other.is_some_and(|it| it == **name),
+    };
+    match (unknown.iter().find(is_asked_for), tree) {
+        (Some(name), tree) => *tree = json!({".": {"left": {"Record": {}}, "attr": name}}),
+        (_, Json::Array(items)) => items.iter_mut().for_each(|it| lift(it, unknown)),
+        (_, Json::Object(fields)) => fields.values_mut().for_each(|it| lift(it, unknown)),
         _ => {}
     }
 }

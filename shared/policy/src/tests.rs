@@ -183,3 +183,11 @@ fn a_guard_passes_over_a_fact_that_a_request_lacks_and_not_one_that_is_unknown()
         );
     }
 }
+
+#[test]
+fn an_unknown_fact_does_not_satisfy_a_guard_for_its_namesake() {
+    let cedar = forbidding("draft_order", "!(context.task has tier)");
+    let claims = Facts::default().with_known("tier", None::<bool>);
+    let facts = Facts::default().with("task", Facts::default());
+    assert_eq!(objections(&cedar, facts.with("claims", claims)), "policy0!");
+}

@@ -7,6 +7,7 @@
 mod custom;
 mod driver;
 mod gateway;
+mod lists;
 mod moments;
 mod order_changes;
 mod orders;

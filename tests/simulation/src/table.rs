@@ -36,6 +36,13 @@ impl Table {
         locked(&self.items).get(key).map(|item| item.stored.clone())
     }
 
+    /// Stores a new item, which is in its indexes at once.
+    pub fn seed(&self, write: Write) {
+        let key = write.key.clone();
+        self.apply(vec![write]);
+        locked(&self.items).get_mut(&key).unwrap().indexed_at = self.world.now();
+    }
+
     fn apply(&self, writes: Vec<Write>) -> Commit {
         let indexed_at = self.world.now() + seconds(self.world.choose(&[0, 0, 2, 200]));
         let mut items = locked(&self.items);

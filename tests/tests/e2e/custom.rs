@@ -59,15 +59,27 @@ result_schema = {}
 tool = true
 "#;
 
-/// Outcomes are looked for only briefly.
+/// Its grant outlasts a test.
+const LASTING: &str = r#"
+[connector.routes.waive_fee]
+capability = "billing.waive"
+recipient = "billing-executor"
+url = "http://127.0.0.1:8481"
+scopes = ["bills:extend"]
+effect = true
+lookup = "find_adjustment"
+task_schema = {}
+result_schema = {}
+"#;
+
+/// The others' outcomes are looked for only briefly.
 pub fn routes() -> String {
     let example = include_str!("../../../examples/billing_executor/routes.toml");
-    format!("{example}{MORE}")
-        .replace("http://127.0.0.1:8481", &URL)
-        .replace(
-            "effect = true",
-            "effect = true\ntimeout_ms = 3000\nlifetime_seconds = 6",
-        )
+    let brief = format!("{example}{MORE}").replace(
+        "effect = true",
+        "effect = true\ntimeout_ms = 3000\nlifetime_seconds = 6",
+    );
+    (brief + LASTING).replace("http://127.0.0.1:8481", &URL)
 }
 
 pub static SANDBOX: LazyLock<Sandbox> = LazyLock::new(|| Sandbox::start("v4", &routes()));

@@ -160,6 +160,29 @@ fn a_claim_that_the_lookup_denies_goes_to_a_person_and_holds_up_the_same_action(
 }
 
 #[test]
+fn a_refused_action_holds_up_the_same_one_while_its_grant_lasts_and_may_still_complete() {
+    let agent = credit_agent(&SANDBOX);
+    let no = json!({"error": {"category": "conflict", "message": "No."}});
+    script(&agent, move |message| match text(&message["intent"]) {
+        "find_adjustment" => response(message, json!({"status": "not_found"})),
+        _ => reply(message, "REJECT", no.clone()),
+    });
+    let [(id, _), (_, twin)] = [(); 2].map(|()| {
+        let task = agent
+            .message(&envelope(&agent, "waive_fee", json!({})))
+            .ok();
+        let id = text(&task["request_id"]).to_owned();
+        agent.approve(&id);
+        let ended = agent.reaches(&id, "rejected");
+        (id, ended)
+    });
+    assert!(text(&twin["reason"]).contains(&id), "{twin}");
+    script(&agent, obliging);
+    agent.reaches(&id, "completed");
+    assert_eq!(received(&agent, "waive_fee").len(), 1);
+}
+
+#[test]
 fn without_a_lookup_silence_goes_to_a_person_and_a_late_result_still_counts() {
     let agent = credit_agent(&SANDBOX);
     script(&agent, |_| (500, Value::Null));

@@ -2,7 +2,7 @@
 
 use atf_domain::config::Route;
 use atf_domain::money::{may_be_thousands, parse_amount};
-use atf_domain::task::{AmountPlace, field};
+use atf_domain::task::{AmountPlace, CURRENCY, CURRENCY_FIELDS, NUMBER_FIELDS, field};
 use atf_domain::{Currency, Decimal, Failure, Money, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,7 +27,7 @@ fn refusal(path: &[&str], problem: impl fmt::Display) -> Failure {
 }
 
 impl Amount {
-    /// `None` if the route has none, or it is not in this task or result.
+    /// `None` if the route has none, or it is not in this task.
     pub(crate) fn of(route: &Route, task: &Value) -> Result<Option<Self>> {
         let Some(AmountPlace {
             number: at,
@@ -89,6 +89,25 @@ impl Amount {
             *text = currency.to_string();
         }
         Ok(())
+    }
+
+    /// Whether a result repeats the amount's field with anything else in it. The result need not have
+    /// the task's shape, and if it names no currency it is in the one that was asked for.
+    pub(crate) fn is_contradicted_by(self, result: &Value, place: &AmountPlace) -> bool {
+        let name = place.field;
+        let inside = |own: &[&str], usual: [&str; 2]| {
+            let mut names = own.get(1).copied().into_iter().chain(usual);
+            names.find_map(|it| written(result, &[name, it]))
+        };
+        let number = inside(&place.number, NUMBER_FIELDS).or_else(|| written(result, &[name]));
+        let Some(number) = number else {
+            return false;
+        };
+        let code =
+            inside(&place.currency, CURRENCY_FIELDS).or_else(|| written(result, &[CURRENCY]));
+        let is_foreign = |(own, code): (Currency, String)| code.parse().ok() != Some(own);
+        parse_amount(&number).ok() != Some(self.number)
+            || self.currency.zip(code).is_some_and(is_foreign)
     }
 
     pub fn money(self) -> Option<Money> {

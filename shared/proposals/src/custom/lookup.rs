@@ -17,6 +17,8 @@ pub(super) enum Finding {
     Pending,
     Failed(String),
     NotFound,
+    /// It gave no usable answer.
+    Unknown,
 }
 
 /// An error means that nothing was found out.

@@ -1,8 +1,8 @@
 //! What became of a custom action. Its look-up outweighs its executor's word, and without one that
 //! word or an operator's is all there is.
 
+use super::CustomAction;
 use super::lookup::{self, Finding};
-use super::{Amount, CustomAction};
 use crate::{contract, grant::LIFETIME_SECONDS, task::Report};
 use atf_domain::config::{Config, Route};
 use atf_domain::{Category, Id, Result, Time};
@@ -14,6 +14,8 @@ use serde_json::Value;
 /// The field of a result that has the number of what was made.
 const REFERENCE: &str = "reference";
 const SILENT: &str = "The executor gave no result in time.";
+const UNANSWERED: &str = "Its look-up gave no usable answer.";
+const OTHER_AMOUNT: &str = "The result has another amount than was approved.";
 const UNCONFIRMED: &str = "The executor reports it done, and its look-up does not.";
 
 pub(super) fn lookup_of<'a>(
@@ -34,12 +36,11 @@ pub(super) async fn observe(action: &mut CustomAction, cx: &Context<'_>) -> Resu
             None => "The executor has not answered.".into(),
         }));
     }
-    action.doubt.in_doubt = false;
     let finding = match lookup_of(action, cx.config()) {
-        Some(route) => match cx.tolerate(lookup::ask(cx, action, route).await)? {
-            None => return Ok(Inconclusive("Its look-up gave no usable answer.".into())),
-            finding => finding,
-        },
+        Some(route) => {
+            let answer = cx.tolerate(lookup::ask(cx, action, route).await)?;
+            Some(answer.unwrap_or(Finding::Unknown))
+        }
         None => None,
     };
     let mut weighing = Weighing {
@@ -64,17 +65,28 @@ pub(super) struct Weighing<'a> {
 
 impl Weighing<'_> {
     pub fn weigh(&mut self, finding: Option<Finding>) -> Observation {
+        let was_in_doubt = std::mem::take(&mut self.action.doubt.in_doubt);
         if let Some(resolution) = &self.request.resolution {
-            return self.check(resolution, finding);
+            return self.check(resolution, finding, was_in_doubt);
         }
-        let report = self.action.task.dispatch.report.clone();
+        let (report, origin) = (
+            self.action.task.dispatch.report.clone(),
+            &self.request.origin,
+        );
         match (finding, report) {
+            (_, Some(Report::Response(it))) if contract::names_another(&it, &origin.customer) => {
+                Mismatch("The executor's result names another customer.".into())
+            }
+            (_, Some(Report::Response(it))) if self.has_other_amount(&it) => {
+                Mismatch(OTHER_AMOUNT.into())
+            }
+            (Some(Finding::Unknown), _) => Inconclusive(UNANSWERED.into()),
             (Some(Finding::Done(found)), Some(Report::Response(claimed))) => {
                 let differ = |found| {
                     let both = written_reference(found).zip(written_reference(&claimed));
                     both.is_some_and(|(found, claimed)| found != claimed)
                 };
-                match found.as_ref().is_some_and(differ) || self.has_other_amount(&claimed) {
+                match found.as_ref().is_some_and(differ) {
                     true => Mismatch("The executor's result differs from its look-up's.".into()),
                     false => self.accept(found.or(Some(claimed))),
                 }
@@ -127,14 +139,24 @@ impl Weighing<'_> {
     }
 
     /// An operator has looked for themselves, so the executor's details no longer stand in the way.
-    fn check(&mut self, resolution: &Resolution, finding: Option<Finding>) -> Observation {
-        // Without a look-up, a result that has come meanwhile stands in for one.
+    fn check(
+        &mut self,
+        report: &Resolution,
+        finding: Option<Finding>,
+        is_late: bool,
+    ) -> Observation {
+        // Without a look-up, a result stands in for one if they bear it out, or may not have seen it.
+        let stands =
+            |it: &Value| is_late || reference(it).is_some_and(|id| report.found == Some(id));
         let claimed = match &self.action.task.dispatch.report {
-            Some(Report::Response(it)) if !self.has_other_amount(it) => self.conforming(it),
+            Some(Report::Response(it)) if stands(it) && !self.has_other_amount(it) => {
+                self.conforming(it)
+            }
             _ => None,
         };
         let finding = finding.or(claimed.map(|it| Finding::Done(Some(it))));
-        match (finding, &resolution.found) {
+        match (finding, &report.found) {
+            (Some(Finding::Unknown), _) => Pending(UNANSWERED.into()),
             (Some(Finding::Done(found)), named) => {
                 let made = found.as_ref().and_then(reference).or(named.clone());
                 self.keep(found);
@@ -152,7 +174,7 @@ impl Weighing<'_> {
 
     fn accept(&mut self, result: Option<Value>) -> Observation {
         if result.as_ref().is_some_and(|it| self.has_other_amount(it)) {
-            return Mismatch("The result has another amount than was approved.".into());
+            return Mismatch(OTHER_AMOUNT.into());
         }
         let made = result.as_ref().and_then(reference);
         self.keep(result);
@@ -174,17 +196,12 @@ impl Weighing<'_> {
         contract::result(route, result, &self.request.origin.customer)
     }
 
-    /// Whether a result repeats the amount's field, with something else in it.
     fn has_other_amount(&self, result: &Value) -> bool {
-        let Some((route, approved)) = self.route.zip(self.action.terms.amount) else {
-            return false;
-        };
-        // A result that names no currency is in the one that was asked for.
-        let asked = Route {
-            currency: approved.currency,
-            ..route.clone()
-        };
-        !Amount::of(&asked, result).is_ok_and(|it| it.is_none_or(|it| it.number == approved.number))
+        let approved = self
+            .route
+            .and_then(Route::amount_place)
+            .zip(self.action.terms.amount);
+        approved.is_some_and(|(place, amount)| amount.is_contradicted_by(result, &place))
     }
 
     fn grant_may_be_used(&self) -> bool {

@@ -190,16 +190,57 @@ fn it_no_longer_stands_if_its_route_or_its_stored_terms_say_something_else() {
     assert!(stored.bar(&usual, Time::default()).is_some());
 }
 
+#[test]
+fn a_results_amount_is_compared_in_whatever_shape_it_has() {
+    let as_money = (
+        "value = { type = \"string\" }",
+        "value = { type = 'object', required = ['amount', 'currency'], \
+         properties = { amount.type = 'string', currency.type = 'string' } }",
+    );
+    for (change, task) in [
+        (AS_IT_IS, json!({"value": "15"})),
+        (
+            as_money,
+            json!({"value": {"amount": "15", "currency": "EUR"}}),
+        ),
+    ] {
+        let config = config(change);
+        let approved = action(&asked(&config, task).unwrap()).terms.amount.unwrap();
+        let place = config.connector.routes["credit"].amount_place().unwrap();
+        for (result, differs) in [
+            (json!({}), false),
+            (json!({"value": null}), false),
+            (json!({"value": 15.0}), false),
+            (
+                json!({"value": {"amount": "15.00", "currency": "eur"}}),
+                false,
+            ),
+            (json!({"value": {"value": 15, "unit": "EUR"}}), false),
+            (json!({"value": "150"}), true),
+            (json!({"value": "15", "currency": "USD"}), true),
+            (json!({"value": {"value": 150, "unit": "EUR"}}), true),
+            (json!({"value": {"amount": 15, "unit": "points"}}), true),
+            (json!({"value": {"cents": 1500}}), true),
+        ] {
+            assert_eq!(
+                approved.is_contradicted_by(&result, &place),
+                differs,
+                "{result}"
+            );
+        }
+    }
+}
+
 /// The outcome's name, with `?` if it is still to be watched.
 fn weighed(
     (report, finding): (Option<Report>, Option<Finding>),
     resolution: Option<Option<&str>>,
-    seconds: i64,
+    (seconds, is_late): (i64, bool),
 ) -> String {
     let config = config(AS_IT_IS);
     let mut record = asked(&config, json!({"value": "20"})).unwrap();
     let (action, request) = record.get_mut::<CustomAction>().unwrap();
-    action.task.dispatch.report = report;
+    (action.task.dispatch.report, action.doubt.in_doubt) = (report, is_late);
     request.resolution = resolution.map(|found| Resolution {
         found: found.map(|id| id.parse().unwrap()),
         ..Resolution::default()
@@ -213,6 +254,7 @@ fn weighed(
     let name = match weighing.weigh(finding) {
         Observation::Found(id) => id.to_string(),
         Observation::Pending(_) => "pending".into(),
+        Observation::Inconclusive(_) => "unseen".into(),
         Observation::Rejected(_) | Observation::Failed(_) => "not done".into(),
         Observation::Mismatch(_) => "person".into(),
         _ => unreachable!(),
@@ -279,6 +321,18 @@ fn the_lookup_outweighs_the_executor_and_what_neither_settles_is_never_called_do
         ((no(), absent()), 119, "not done?"),
         ((no(), absent()), 120, "not done"),
         ((unsure(), absent()), 999, "pending"),
+        ((says(made("a")), Some(Finding::Unknown)), 999, "unseen"),
+        (
+            (says(json!({"value": 21})), Some(Finding::Unknown)),
+            0,
+            "person",
+        ),
+        ((says(json!({"value": 21})), absent()), 0, "person"),
+        (
+            (says(json!({"customer_id": "d"})), Some(Finding::Done(None))),
+            0,
+            "person",
+        ),
         ((says(made("CN/1")), found(made("CN/2"))), 0, "person"),
         (
             (says(json!({"reference": "CN/1", "value": null})), None),
@@ -287,7 +341,7 @@ fn the_lookup_outweighs_the_executor_and_what_neither_settles_is_never_called_do
         ),
     ] {
         assert_eq!(
-            weighed(evidence.clone(), None, seconds),
+            weighed(evidence.clone(), None, (seconds, false)),
             expected,
             "{evidence:?}"
         );
@@ -296,17 +350,21 @@ fn the_lookup_outweighs_the_executor_and_what_neither_settles_is_never_called_do
         ((None, None), Some("a"), 0, "a"),
         ((None, None), None, 119, "pending"),
         ((None, None), None, 120, "not done"),
-        ((says(made("a")), None), None, 120, "a"),
+        ((says(made("a")), None), None, 120, "not done"),
+        ((says(made("a")), None), Some("b"), 0, "b"),
+        ((None, Some(Finding::Unknown)), None, 999, "pending"),
         ((says(made("a")), absent()), Some("a"), 120, "not done"),
         ((says(made("a")), found(made("b"))), Some("b"), 0, "b"),
         ((None, found(made("b"))), None, 120, "b"),
     ] {
         assert_eq!(
-            weighed(evidence.clone(), Some(report), seconds),
+            weighed(evidence.clone(), Some(report), (seconds, false)),
             expected,
             "{evidence:?}"
         );
     }
+    let unseen_by_the_operator = weighed((says(made("a")), None), Some(None), (120, true));
+    assert_eq!(unseen_by_the_operator, "a");
 }
 
 #[test]
