@@ -5,10 +5,12 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 import tomllib
 import uuid
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import boto3
@@ -69,6 +71,28 @@ def running_program(port, *arguments, **variables):
             yield
         finally:
             process.kill()
+
+
+@contextmanager
+def running_recipient(answer):
+    """Yield a route's URL and the messages it gets. `answer` gives each one's status and reply."""
+    received = []
+
+    class Recipient(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            received.append(message)
+            status, reply = answer(message)
+            self.send_response(status)
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Recipient) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", received
+        finally:
+            server.shutdown()
 
 
 @contextmanager

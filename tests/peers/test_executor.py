@@ -1,14 +1,10 @@
 """The example executor as an https recipient, routed by the configuration in its manual page."""
 
 import ipaddress
-import json
-import queue
 import re
-import threading
 import tomllib
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import jwt
 import pytest
@@ -16,7 +12,16 @@ import requests
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
-from sandbox import ROOT, TIMEOUT_SECONDS, Agent, eventually, free_port, merged, running_server
+from sandbox import (
+    ROOT,
+    TIMEOUT_SECONDS,
+    Agent,
+    eventually,
+    free_port,
+    merged,
+    running_recipient,
+    running_server,
+)
 
 PAGE = (ROOT / "docs/executors.md").read_text()
 DOCUMENTED = tomllib.loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
@@ -162,18 +167,10 @@ def test_a_grant_for_another_executor_is_refused_and_not_sent_again(sandbox, tls
 @pytest.fixture(scope="module")
 def genuine(sandbox):
     """A message as the connector sends it, taken by a recipient that only keeps it."""
-    kept = queue.Queue()
-
-    class Keeper(BaseHTTPRequestHandler):
-        def do_POST(self):
-            kept.put(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_error(403)
-
-    with HTTPServer(("127.0.0.1", 0), Keeper) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
-        route_to(sandbox, f"http://127.0.0.1:{server.server_port}")
+    with running_recipient(lambda _: (403, None)) as (url, received):
+        route_to(sandbox, url)
         ask(Agent(sandbox))
-        return kept.get(timeout=TIMEOUT_SECONDS)
+        return eventually(lambda: received)[0]
 
 
 def signed_again(grant, key, algorithm):

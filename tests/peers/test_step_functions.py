@@ -1,12 +1,19 @@
 """The deployed state machines on moto's engine, which is stricter than the sandbox's own."""
 
 import json
-import threading
 import uuid
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
-from sandbox import Agent, aws, eventually, fetch, free_port, running_sandbox, running_server
+from sandbox import (
+    Agent,
+    aws,
+    eventually,
+    fetch,
+    free_port,
+    running_recipient,
+    running_sandbox,
+    running_server,
+)
 
 MACHINES = ["atf-action", "atf-order-approval", "atf-qualification", "atf-refund", "atf-ticket"]
 
@@ -91,24 +98,15 @@ def agent(sandbox, moto):
     return Agent(sandbox, customer=f"cust-{uuid.uuid4()}")
 
 
-class Executor(BaseHTTPRequestHandler):
-    def do_POST(self):
-        task = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.received.append(task["task_id"])
-        done = {"message_type": "RESPONSE", "message_id": "m-1", "result": {"reference": "copy-1"}}
-        ids = {name: task[name] for name in ("protocol_version", "correlation_id", "task_id")}
-        self.send_response(200)
-        self.end_headers()
-        self.wfile.write(json.dumps(ids | done).encode())
-
-
 @pytest.fixture
 def executor():
-    with HTTPServer(("127.0.0.1", 0), Executor) as server:
-        server.received = []
-        threading.Thread(target=server.serve_forever).start()
-        yield server
-        server.shutdown()
+    def answer(task):
+        done = {"message_type": "RESPONSE", "message_id": "m-1", "result": {"reference": "copy-1"}}
+        ids = {name: task[name] for name in ("protocol_version", "correlation_id", "task_id")}
+        return 200, ids | done
+
+    with running_recipient(answer) as started:
+        yield started
 
 
 def parked_draft(agent, moto):
@@ -226,10 +224,11 @@ def test_a_confirmed_ticket_is_posted_once(sandbox, moto):
 
 
 def test_an_approved_action_reaches_its_executor_once(sandbox, moto, agent, executor):
+    url, received = executor
     route = {
         "capability": "copy",
         "recipient": "billing",
-        "url": f"http://127.0.0.1:{executor.server_port}",
+        "url": url,
         "scopes": ["orders:read"],
         "tool": True,
         "effect": True,
@@ -239,13 +238,13 @@ def test_an_approved_action_reaches_its_executor_once(sandbox, moto, agent, exec
     sandbox.configure(connector={"routes": {"send_copy": route}})
     action = agent.tool("send_copy")["requestId"]
     moto.wait_until_parked("atf-action", action)
-    assert executor.received == []
+    assert received == []
 
     sandbox.decide(action, "approve")
 
     assert moto.path("atf-action", action).count("Await callback") == 1
     assert status(agent, action)["reference"] == "copy-1"
-    assert executor.received == [action]
+    assert [task["task_id"] for task in received] == [action]
 
 
 def test_a_slow_qualification_is_followed_to_its_verdict(sandbox, moto, agent):

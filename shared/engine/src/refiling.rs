@@ -5,6 +5,7 @@ use crate::filing::{rules_digest, rules_partition};
 use crate::lists::{names_of, unfiled};
 use crate::{Kind, Phase, Record, Repository, State, Status, until_committed};
 use atf_domain::{Failure, Result, config::Config};
+use atf_platform::Table;
 use atf_platform::store::{Commit, Cursor, Hit, Index, Search, Write};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeSet;
@@ -12,6 +13,12 @@ use strum::IntoEnumIterator;
 
 fn ids(hits: Vec<Hit>) -> BTreeSet<String> {
     hits.into_iter().map(|hit| hit.key.partition).collect()
+}
+
+/// The search for a kind's requests in one status that have no pointers.
+fn unfiled_search(kind: &Kind, status: Status, limit: usize) -> (Table, Search) {
+    let search = Search::new(Index::Status, unfiled(kind, status), None, limit);
+    (kind.table, search)
 }
 
 impl Record {
@@ -30,17 +37,14 @@ impl Repository {
     /// The ids of requests in these phases that have no pointers, up to `limit` of each status.
     pub async fn unfiled(&self, phases: &[Phase], limit: usize) -> Result<BTreeSet<String>> {
         let statuses = || Status::iter().filter(|it| phases.contains(&it.phase()));
-        let searches = self.actions().flat_map(|kind| {
-            let search = move |it| Search::new(Index::Status, unfiled(kind, it), None, limit);
-            statuses().map(move |status| (kind.table, search(status)))
-        });
+        let of_kind = |kind| statuses().map(move |it| unfiled_search(kind, it, limit));
+        let searches = self.actions().flat_map(of_kind);
         Ok(ids(self.search(searches).await?))
     }
 
     /// Whether a request of this kind may have no pointers.
     pub(crate) async fn has_unfiled(&self, kind: &Kind) -> Result<bool> {
-        let search = |it| Search::new(Index::Status, unfiled(kind, it), None, 1);
-        let hits = self.search(Status::iter().map(|it| (kind.table, search(it))));
+        let hits = self.search(Status::iter().map(|it| unfiled_search(kind, it, 1)));
         Ok(hits.await?.iter().any(|it| kind.owns(&it.key.partition)))
     }
 

@@ -29,14 +29,22 @@ fn unknown_names(facts: &Facts) -> Vec<&str> {
 }
 
 fn lift(tree: &mut Json, unknown: &[&str]) {
-    let is_asked_for = |name: &&&str| match tree.pointer("/has/attr") {
-        Some(Json::Array(path)) => path.iter().any(|it| it == **name),
-        other => other.is_some_and(|it| it == **name),
+    let asked = match tree.pointer("/has/attr") {
+        Some(Json::Array(path)) => path.as_slice(),
+        Some(name) => std::slice::from_ref(name),
+        None => &[],
     };
-    match (unknown.iter().find(is_asked_for), tree) {
-        (Some(name), tree) => *tree = json!({".": {"left": {"Record": {}}, "attr": name}}),
-        (_, Json::Array(items)) => items.iter_mut().for_each(|it| lift(it, unknown)),
-        (_, Json::Object(fields)) => fields.values_mut().for_each(|it| lift(it, unknown)),
+    if let Some(name) = unknown
+        .iter()
+        .find(|name| asked.iter().any(|it| it == *name))
+    {
+        // An empty record has no attribute, so this fails and names the fact.
+        *tree = json!({".": {"left": {"Record": {}}, "attr": name}});
+        return;
+    }
+    match tree {
+        Json::Array(items) => items.iter_mut().for_each(|it| lift(it, unknown)),
+        Json::Object(fields) => fields.values_mut().for_each(|it| lift(it, unknown)),
         _ => {}
     }
 }

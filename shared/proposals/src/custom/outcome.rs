@@ -69,12 +69,10 @@ impl Weighing<'_> {
         if let Some(resolution) = &self.request.resolution {
             return self.check(resolution, finding, was_in_doubt);
         }
-        let (report, origin) = (
-            self.action.task.dispatch.report.clone(),
-            &self.request.origin,
-        );
+        let customer = &self.request.origin.customer;
+        let report = self.action.task.dispatch.report.clone();
         match (finding, report) {
-            (_, Some(Report::Response(it))) if contract::names_another(&it, &origin.customer) => {
+            (_, Some(Report::Response(it))) if contract::names_another(&it, customer) => {
                 Mismatch("The executor's result names another customer.".into())
             }
             (_, Some(Report::Response(it))) if self.has_other_amount(&it) => {
