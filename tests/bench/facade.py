@@ -13,9 +13,11 @@ from runtime import BenchError
 SANDBOX = Path(__file__).parents[2] / "infra/config/sandbox.toml"
 
 
-def applied_configuration(atf: Path, stubs_url: str) -> str:
+def applied_configuration(atf: Path, blanks: dict[str, str]) -> str:
     """The body of the control table's `config` item."""
-    text = Path(__file__).with_name("atf.toml").read_text().replace("{{stubs}}", stubs_url)
+    text = Path(__file__).with_name("atf.toml").read_text()
+    for name, value in blanks.items():
+        text = text.replace("{{" + name + "}}", value)
     with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
         file.write(text)
         file.flush()

@@ -17,15 +17,21 @@ class Issuer:
         self._key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
         public = RSAAlgorithm.to_jwk(self._key.public_key(), as_dict=True)
         self.key_set = {"keys": [public | {"kid": KEY_ID, "use": "sig", "alg": "RS256"}]}
-        self._sessions: dict[str, dict[str, str]] = {}
+        self._agent = f"Bearer {self._sign(aud='atf-agents', sub=AGENT)}"
+        self._sessions: dict[tuple[str, int], dict[str, str]] = {}
 
-    def headers(self, customer: str) -> dict[str, str]:
-        """A customer keeps the same tokens for the whole run, as in one conversation."""
-        if customer not in self._sessions:
-            agent = self._sign(aud="atf-agents", sub=AGENT)
-            user = self._sign(aud="atf-user-context", sub="alice", sid="s-1", customer_id=customer)
-            self._sessions[customer] = {"authorization": f"Bearer {agent}", "x-user-context": user}
-        return self._sessions[customer]
+    def headers(self, customer: str, session: int = 0) -> dict[str, str]:
+        """A session keeps the same tokens for the whole run. Each has a user of its own."""
+        if (customer, session) not in self._sessions:
+            user = self._sign(
+                aud="atf-user-context",
+                sub=f"user-{session}",
+                sid=f"{customer}-{session}",
+                customer_id=customer,
+            )
+            tokens = {"authorization": self._agent, "x-user-context": user}
+            self._sessions[customer, session] = tokens
+        return self._sessions[customer, session]
 
     def _sign(self, **claims: str) -> str:
         now = int(time.time())

@@ -3,9 +3,11 @@
 import asyncio
 import json
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+import ssl
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from http import HTTPStatus
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -26,24 +28,30 @@ class Reply:
 
 
 Handler = Callable[[Request], Awaitable[Reply]]
+Conversation = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[None, None, None]]
 
 
 def compact(value: object) -> bytes:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode()
 
 
+def serve(handle: Handler, tls: ssl.SSLContext | None = None) -> AbstractAsyncContextManager[str]:
+    return listen(partial(_converse, handle), tls)
+
+
 @asynccontextmanager
-async def serve(handle: Handler) -> AsyncIterator[str]:
+async def listen(converse: Conversation, tls: ssl.SSLContext | None = None) -> AsyncIterator[str]:
     """Listens on a free loopback port, and gives its `host:port`."""
     connections: set[asyncio.Task[None]] = set()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection = asyncio.create_task(_converse(handle, reader, writer))
+        connection = asyncio.create_task(converse(reader, writer))
         connections.add(connection)
         connection.add_done_callback(connections.discard)
+        connection.add_done_callback(lambda _: writer.close())
 
-    server = await asyncio.start_server(accept, "127.0.0.1", 0)
+    server = await asyncio.start_server(accept, "127.0.0.1", 0, ssl=tls)
     try:
         yield f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
     finally:
@@ -62,8 +70,6 @@ async def _converse(
             await writer.drain()
     except (asyncio.IncompleteReadError, ConnectionError):
         pass  # The client has hung up.
-    finally:
-        writer.close()
 
 
 async def _read(reader: asyncio.StreamReader) -> Request:

@@ -35,6 +35,7 @@ class Function:
         self.address = ""
         self.started = 0.0
         self.first_poll = 0.0
+        self.invoked = 0.0
         self.answered = 0.0
         self._home = home
         self._process: subprocess.Popen[bytes] | None = None
@@ -50,6 +51,7 @@ class Function:
                 f"arn:aws:lambda:eu-west-1:000000000000:function:{self.program.name}"
             ),
         }
+        self.invoked = time.perf_counter()
         self._events.put_nowait(Reply(event, headers=headers))
         if self._process is None:
             self._start()
@@ -69,13 +71,18 @@ class Function:
         # The kernel adds a thread's last slice when it blocks, just after it has asked for work.
         await asyncio.sleep(0.002)
         clock = ctypes.c_int()
-        if ctypes.CDLL(None).clock_getcpuclockid(self._pid(), ctypes.byref(clock)):
+        if ctypes.CDLL(None).clock_getcpuclockid(self.pid(), ctypes.byref(clock)):
             raise self._failure("has no CPU clock")
         return time.clock_gettime(clock.value)
 
     def peak_mib(self) -> float:
-        status = Path(f"/proc/{self._pid()}/status").read_text()
+        status = Path(f"/proc/{self.pid()}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    def pid(self) -> int:
+        if self._process is None or self._process.poll() is not None:
+            raise BenchError(f"{self.program.name} is not running")
+        return self._process.pid
 
     def output(self) -> str:
         return (self._home / "output").read_text(errors="replace")
@@ -119,11 +126,6 @@ class Function:
                 stdout=output,
                 stderr=output,
             )
-
-    def _pid(self) -> int:
-        if self._process is None or self._process.poll() is not None:
-            raise BenchError(f"{self.program.name} is not running")
-        return self._process.pid
 
     def _failure(self, problem: str) -> BenchError:
         return BenchError(f"{self.program.name} {problem}\n{self.output()[-2000:]}")

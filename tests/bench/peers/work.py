@@ -2,10 +2,12 @@
 
 The gateway's token comes from the environment, which spares the peers the secret and the token
 exchange that the facade pays for. urllib3 is the HTTP client, since boto3 has already loaded it.
+Every client trusts one small file, so none spends its start on reading the public authorities.
 """
 
 import json
 import os
+import ssl
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -20,10 +22,11 @@ Json = dict[str, Any]
 CALLS_A_MINUTE = 120
 PRODUCTS_URL = os.environ["GATEWAY_URL"] + "/tmf-api/productInventory/v4/product"
 
-keys = jwt.PyJWKClient(os.environ["JWKS_URL"], cache_keys=True)
-dynamo = boto3.client("dynamodb", endpoint_url=os.environ["AWS_ENDPOINT_URL"])
+tls = ssl.create_default_context(cafile=os.environ["AWS_CA_BUNDLE"])
+keys = jwt.PyJWKClient(os.environ["JWKS_URL"], cache_keys=True, ssl_context=tls)
+dynamo = boto3.client("dynamodb", endpoint_url=os.environ["AWS_ENDPOINT_URL_DYNAMODB"])
 gateway = urllib3.PoolManager(
-    headers={"Authorization": f"Bearer {os.environ['GATEWAY_TOKEN']}"}, timeout=5
+    headers={"Authorization": f"Bearer {os.environ['GATEWAY_TOKEN']}"}, timeout=5, ssl_context=tls
 )
 
 
@@ -54,7 +57,7 @@ def _verify(token: str, audience: str) -> Json:
 def _charge(session: str) -> None:
     dynamo.update_item(
         TableName=os.environ["QUOTA_TABLE"],
-        Key={"pk": {"S": f"quota#{session}#{int(time.time()) // 60}"}},
+        Key={"pk": {"S": f"quota#session#{session}#{int(time.time()) // 60}"}},
         UpdateExpression="ADD used :one",
         ConditionExpression="attribute_not_exists(used) OR used < :limit",
         ExpressionAttributeValues={":one": {"N": "1"}, ":limit": {"N": str(CALLS_A_MINUTE)}},
