@@ -18,6 +18,7 @@ import requests
 import tomli_w
 
 ROOT = Path(__file__).resolve().parents[2]
+BINARIES = Path(os.environ.get("ATF_BINARIES", ROOT / "target/debug")).resolve()
 TIMEOUT_SECONDS = 60
 # Prints the sandbox's variables, and keeps it up until standard input closes.
 HOLD = "import json, os, sys; print(json.dumps(dict(os.environ)), flush=True); sys.stdin.read()"
@@ -97,8 +98,7 @@ def running_recipient(answer):
 
 @contextmanager
 def running_sandbox(*options):
-    launcher = Path(os.environ.get("ATF_BINARIES", ROOT / "target/debug")).resolve() / "atf-sandbox"
-    command = [launcher, "run", *options, "--", sys.executable, "-c", HOLD]
+    command = [BINARIES / "atf-sandbox", "run", *options, "--", sys.executable, "-c", HOLD]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, cwd=ROOT, **pipes) as process:
         variables = process.stdout.readline()

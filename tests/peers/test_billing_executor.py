@@ -7,10 +7,10 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
+from pages import blocks
 from sandbox import ROOT, eventually, free_port, running_server
 
-PAGE = (ROOT / "docs/custom-tools.md").read_text()
-_, SERVER, ASKING, READING, LAMBDA = re.findall(r"```sh\n(.*?)```", PAGE, re.DOTALL)
+_, SERVER, ASKING, READING, LAMBDA = blocks("custom-tools.md", "sh")
 PORT = free_port()
 
 

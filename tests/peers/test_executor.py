@@ -1,7 +1,6 @@
 """The example executor as an https recipient, routed by the configuration in its manual page."""
 
 import ipaddress
-import re
 import tomllib
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
@@ -12,6 +11,7 @@ import requests
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from pages import blocks
 from sandbox import (
     ROOT,
     TIMEOUT_SECONDS,
@@ -23,8 +23,7 @@ from sandbox import (
     running_server,
 )
 
-PAGE = (ROOT / "docs/executors.md").read_text()
-DOCUMENTED = tomllib.loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
+DOCUMENTED = tomllib.loads(blocks("executors.md", "toml")[0])
 PEM = serialization.Encoding.PEM
 
 
