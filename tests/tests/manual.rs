@@ -1,4 +1,5 @@
-//! The manual names tests as its evidence, and links its pages. Neither may go stale.
+//! The manual and the pages beside the tests link to each other, and name tests as their evidence.
+//! Neither the links nor the names may go stale.
 #![cfg(test)]
 
 use atf_tests::root;
@@ -18,8 +19,9 @@ fn files(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {
 }
 
 fn pages() -> impl Iterator<Item = (PathBuf, String)> {
-    let paths = files(&root().join("docs"), &["md"])
+    let paths = ["docs", "tests"]
         .into_iter()
+        .flat_map(|folder| files(&root().join(folder), &["md"]))
         .chain([root().join("README.md")]);
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
