@@ -2,9 +2,9 @@
 
 use crate::{RUNTIME, Sandbox, http, text};
 use atf_platform::store::{Key, Store, Write};
-use atf_platform::{Platform, Table};
-use aws_config::{BehaviorVersion, Region, SdkConfig};
-use aws_sdk_dynamodb::config::{Credentials, SharedCredentialsProvider};
+use atf_platform::{Platform, Table, aws::AwsHttp};
+use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, Region, SharedCredentialsProvider};
+use aws_types::SdkConfig;
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -18,6 +18,7 @@ impl Sandbox {
             .behavior_version(BehaviorVersion::latest())
             .region(Region::new("us-east-1"));
         config
+            .http_client(AwsHttp::with_system_roots().unwrap())
             .endpoint_url(&self.variables["AWS_ENDPOINT_URL"])
             .credentials_provider(SharedCredentialsProvider::new(credentials))
             .build()

@@ -3,7 +3,7 @@
 use crate::shape::{Reply, Shaper};
 use crate::{Call, checks};
 use atf_admission::Admission;
-use atf_domain::Failure;
+use atf_domain::{Failure, config::Tier};
 use atf_platform::{Response, ResponseExt, serve};
 use atf_registry::Tool;
 use atf_upstream::Upstream;
@@ -18,7 +18,10 @@ pub fn serve_tool<T: Tool>(
         let shaper = Shaper::new(&T::SPEC);
         serve::http(platform, &T::SPEC.binary(), async |request, trace| {
             let (admitted, input) = admission.admit::<T>(request, trace).await?;
-            let upstream = upstream.for_caller(&admitted);
+            let upstream = match T::SPEC.tier {
+                Tier::Read => upstream.for_display(&admitted),
+                _ => upstream.for_caller(&admitted),
+            };
             let call = Call {
                 platform,
                 admitted: &admitted,

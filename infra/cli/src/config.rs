@@ -6,12 +6,14 @@ use crate::deployment::{Stack, Target};
 use crate::output::{Negative, Output};
 use crate::secrets::publish_grant_keys;
 use anyhow::{Context, Result, bail};
+use atf_admission::keys;
 use atf_domain::Time;
 use atf_domain::config::{Config, Endpoint};
-use atf_platform::control::Applied;
+use atf_platform::control::{Applied, KeySetUrls};
 use atf_platform::store::{self, ABSENT, Commit, Key, Store, Write};
 use atf_platform::{Table, clock};
 use checking::checked;
+use futures::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use std::io::Write as _;
@@ -154,6 +156,16 @@ async fn stored(stack: &Stack, number: Option<u64>, back: u64) -> Result<Version
         .ok_or_else(|| Negative("there is no such version; see `atf config history`".into()))?)
 }
 
+/// It only shortens the functions' start, so an issuer that does not answer is left out.
+async fn discover_key_sets(config: &Config) -> KeySetUrls {
+    let issuers = config.issuers.iter().filter(|it| it.jwks_url.is_none());
+    let found = issuers.map(async |issuer| {
+        let found = keys::discover(config, &issuer.issuer).await.ok()?;
+        Some((issuer.issuer.clone(), found.jwks_uri))
+    });
+    join_all(found).await.into_iter().flatten().collect()
+}
+
 async fn apply(
     stack: &Stack,
     text: String,
@@ -177,7 +189,12 @@ async fn apply(
     let (before, _) = store::load::<Version>(&control, &version_key(present)).await?;
     let before = before.map(|version| version.text).unwrap_or_default();
     let part = |name| in_force.as_ref().and_then(|applied| applied.get(name));
+    // An issuer that cannot be reached from here is no reason for a new version.
+    let key_set_urls = discover_key_sets(&config).await;
+    let has_moved =
+        |(issuer, url)| part("key_set_urls").and_then(|it| it.get(issuer)) != Some(&json!(url));
     let changed = before != text
+        || key_set_urls.iter().any(has_moved)
         || part("config") != Some(&json!(config))
         || part("format") != Some(&json!(Applied::FORMAT));
     let difference = similar::TextDiff::from_lines(&before, &text)
@@ -201,6 +218,7 @@ async fn apply(
             format: Applied::FORMAT,
             number,
             config: config.into(),
+            key_set_urls: key_set_urls.into(),
         };
         let writes = vec![
             Write::put(version_key(number), ABSENT, &version)?,

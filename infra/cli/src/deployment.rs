@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, anyhow};
 use atf_domain::text::fold;
+use atf_platform::aws::AwsHttp;
 use atf_platform::secrets::Secret;
 use atf_platform::store::{Key, Scan};
 use atf_platform::{Platform, Table, crypto::random_id};
@@ -49,7 +50,7 @@ impl Target {
     }
 
     async fn open_with(&self, tables: impl IntoIterator<Item = Table>) -> Result<Stack> {
-        let mut loader = aws_config::from_env();
+        let mut loader = aws_config::from_env().http_client(AwsHttp::with_system_roots()?);
         if let Some(profile) = &self.profile {
             loader = loader.profile_name(profile);
         }

@@ -3,12 +3,14 @@
 
 use atf_domain::Failure;
 use atf_domain::config::{Config, Endpoint, Issuer};
-use atf_platform::{control::locked, https};
-use jsonwebtoken::DecodingKey;
+use atf_platform::{clock, control::locked, https};
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
+use jsonwebtoken::{DecodingKey, Header};
+use lru::LruCache;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 use std::collections::HashMap;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -22,6 +24,7 @@ const COOLDOWN: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_secs(2);
 const TIMEOUT: Duration = Duration::from_secs(4);
 const MAX_DOCUMENT_BYTES: usize = 512 * 1024;
+const MAX_TOKENS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(31);
 
 /// The parts of an OIDC discovery document that the facade uses.
 #[derive(Deserialize)]
@@ -52,17 +55,21 @@ pub struct Key {
     pub(crate) public: DecodingKey,
 }
 
-/// An issuer's signing keys. A key of a kind that we cannot read does not spoil the rest.
+/// An issuer's signing keys.
 pub async fn fetch(config: &Config, issuer: &Issuer) -> Result<Vec<Arc<Key>>, Failure> {
+    match &issuer.jwks_url {
+        Some(url) => fetch_from(config, url).await,
+        None => fetch_from(config, &discover(config, &issuer.issuer).await?.jwks_uri).await,
+    }
+}
+
+/// A key of a kind that we cannot read does not spoil the rest.
+async fn fetch_from(config: &Config, url: &Endpoint) -> Result<Vec<Arc<Key>>, Failure> {
     #[derive(Deserialize)]
     struct Set {
         keys: Vec<Value>,
     }
 
-    let url = match &issuer.jwks_url {
-        Some(url) => url.clone(),
-        None => discover(config, &issuer.issuer).await?.jwks_uri,
-    };
     let set: Set = document(config, url.url().as_str()).await?;
     let keys = set
         .keys
@@ -121,10 +128,74 @@ fn within(since: Option<Instant>, span: Duration) -> bool {
 /// By issuer and key URL. Each has its own lock, so two tokens wait for one fetch.
 type Sets = HashMap<(String, Option<String>), Arc<tokio::sync::Mutex<Cached>>>;
 
-#[derive(Default)]
-pub(crate) struct KeySets(Mutex<Sets>);
+/// A token whose signature and times were found good.
+#[derive(Clone)]
+pub(crate) struct Signed {
+    pub header: Arc<Header>,
+    pub claims: Arc<Value>,
+    pub key: Arc<Key>,
+}
+
+impl Signed {
+    /// Whether it has not expired, and its key is from the issuer's latest set.
+    pub fn still_holds(&self, keys: &[Arc<Key>]) -> bool {
+        let expiry = self.claims.get("exp").and_then(Value::as_i64);
+        expiry.is_some_and(|expiry| clock::now().timestamp() < expiry)
+            && keys.iter().any(|key| Arc::ptr_eq(key, &self.key))
+    }
+}
+
+pub(crate) struct KeySets {
+    sets: Mutex<Sets>,
+    /// By the token's digest.
+    signed: Mutex<LruCache<String, Signed>>,
+}
+
+impl Default for KeySets {
+    fn default() -> Self {
+        Self {
+            sets: Mutex::default(),
+            signed: Mutex::new(LruCache::new(MAX_TOKENS)),
+        }
+    }
+}
 
 impl KeySets {
+    pub(crate) fn signed(&self, digest: &str) -> Option<Signed> {
+        locked(&self.signed).get(digest).cloned()
+    }
+
+    pub(crate) fn remember(&self, digest: String, signed: Signed) {
+        locked(&self.signed).put(digest, signed);
+    }
+
+    /// Fetches an issuer's keys ahead of their first use. `discovered` is where they were when the
+    /// configuration was applied. It spares this one fetch its discovery, and no later one.
+    pub(crate) async fn preload(
+        &self,
+        config: &Config,
+        issuer: &Issuer,
+        discovered: Option<&Endpoint>,
+    ) {
+        if let Some(url) = discovered
+            && let (now, Ok(keys)) = (Instant::now(), fetch_from(config, url).await)
+        {
+            let set = self.set_of(issuer);
+            let mut cached = set.lock().await;
+            (cached.keys, cached.fetched) = (keys, Some(now));
+        } else {
+            self.find(config, issuer, None).await.ok();
+        }
+    }
+
+    fn set_of(&self, issuer: &Issuer) -> Arc<tokio::sync::Mutex<Cached>> {
+        let source = (
+            issuer.issuer.clone(),
+            issuer.jwks_url.clone().map(String::from),
+        );
+        locked(&self.sets).entry(source).or_default().clone()
+    }
+
     /// The keys that could have signed a token with this key id.
     pub(crate) async fn find(
         &self,
@@ -132,11 +203,7 @@ impl KeySets {
         issuer: &Issuer,
         id: Option<&str>,
     ) -> Result<Vec<Arc<Key>>, Failure> {
-        let source = (
-            issuer.issuer.clone(),
-            issuer.jwks_url.clone().map(String::from),
-        );
-        let set = locked(&self.0).entry(source).or_default().clone();
+        let set = self.set_of(issuer);
         let mut cached = set.lock().await;
 
         let stale = !within(cached.fetched, REFRESH);

@@ -20,7 +20,7 @@ use atf_domain::config::{Config, Route};
 use atf_platform::secrets::Secret;
 use atf_platform::{Platform, Request, RequestExt, Snapshot, Trace};
 use atf_registry::{Entry, Spec, Tool, arguments, catalogue, intents};
-use futures::future::{join, join_all};
+use futures::future::{LocalBoxFuture, join, join_all};
 use identity::Sender;
 use redaction::redacted;
 use serde_json::Value;
@@ -53,15 +53,23 @@ impl Admission {
     /// For a function that takes agents' calls. What the first call would fetch one thing after
     /// another is fetched together during start-up, when Lambda gives more CPU. That call repeats
     /// whatever fails here.
-    pub async fn warmed(platform: &'static Platform) -> Self {
+    pub fn warmed(platform: &'static Platform) -> LocalBoxFuture<'static, Self> {
+        Box::pin(Self::warm_up(platform))
+    }
+
+    async fn warm_up(platform: &'static Platform) -> Self {
         let admission = Self::new(platform);
         let keys = async {
-            let config = &platform.snapshot().await.ok()?.config;
+            let snapshot = platform.snapshot().await.ok()?;
+            let config = &snapshot.config;
             let issuers = config
                 .issuers
                 .iter()
                 .filter(|i| i.names_agents() || i.user_context.is_some());
-            let keys = issuers.map(|issuer| admission.keys.find(config, issuer, None));
+            let keys = issuers.map(|issuer| {
+                let discovered = snapshot.key_set_urls.get(&issuer.issuer);
+                admission.keys.preload(config, issuer, discovered)
+            });
             let secrets = [Secret::GatewayHeaders, Secret::GatewayIdentity].into_iter();
             let secrets = secrets.filter(|secret| secret.is_used(config));
             let secrets = secrets.map(|secret| platform.preload(secret));
@@ -157,14 +165,16 @@ impl Admission {
         Ok(call)
     }
 
-    pub async fn authenticate(
-        &self,
-        request: &Request,
-        trace: &Trace,
-    ) -> Result<Arc<Authenticated>, Failure> {
-        let snapshot = self.platform.snapshot().await?;
-        let sender = identity::sender(&self.keys, &snapshot.config, request).await?;
-        Self::authenticated(sender.caller()?, snapshot, request, trace)
+    pub fn authenticate<'a>(
+        &'a self,
+        request: &'a Request,
+        trace: &'a Trace,
+    ) -> LocalBoxFuture<'a, Result<Arc<Authenticated>, Failure>> {
+        Box::pin(async {
+            let snapshot = self.platform.snapshot().await?;
+            let sender = identity::sender(&self.keys, &snapshot.config, request).await?;
+            Self::authenticated(sender.caller()?, snapshot, request, trace)
+        })
     }
 
     /// As `authenticate`, for a route that also lists tools to an agent that has no user yet.

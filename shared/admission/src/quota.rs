@@ -6,15 +6,21 @@
 //! never over-admit. A customer's quota is there to protect what they share with others, so where
 //! it is set the agent's counters come second.
 
+mod lease;
+
 use crate::Caller;
 use atf_domain::{Failure, Time, config::Config};
 use atf_platform::clock::{self, seconds};
-use atf_platform::{Platform, Table, control::locked, crypto::key_of, store::Key};
-use futures::future::try_join_all;
+use atf_platform::store::{Key, Limit};
+use atf_platform::{Platform, Table, control::locked, crypto::key_of};
+use futures::future::{LocalBoxFuture, try_join_all};
+use lease::{Lease, WINDOW};
+use lru::LruCache;
 use std::collections::HashSet;
+use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
-const WINDOW: i64 = 60;
+const MAX_LEASES: NonZeroUsize = NonZeroUsize::MIN.saturating_add(255);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Counter {
@@ -31,12 +37,32 @@ impl Counter {
         let message = format!("{whose} limit of {limit} calls a minute is reached. Wait {wait} s.");
         Failure::unavailable(message, wait).with_status(429)
     }
+
+    fn limit(&self) -> Limit<'_> {
+        Limit {
+            counter: &self.name,
+            calls: self.limit,
+            spare: lease::most_spare(self.limit),
+        }
+    }
 }
 
-/// The counters known to be full in one window. A flood from one session then costs no writes,
-/// and does not use up the quota that it shares with others.
-#[derive(Default)]
-pub(crate) struct Quotas(Mutex<(i64, HashSet<Counter>)>);
+pub(crate) struct Quotas {
+    /// The counters known to be full in one window. A flood from one session then costs no
+    /// writes, and does not use up the quota that it shares with others.
+    full: Mutex<(i64, HashSet<Counter>)>,
+    /// By an item's counters with their limits, so a changed limit holds at once.
+    leases: Mutex<LruCache<Vec<Counter>, Lease>>,
+}
+
+impl Default for Quotas {
+    fn default() -> Self {
+        Self {
+            full: Mutex::default(),
+            leases: Mutex::new(LruCache::new(MAX_LEASES)),
+        }
+    }
+}
 
 impl Quotas {
     /// Counts a call against its caller's own quotas, and against those that it shares.
@@ -53,38 +79,55 @@ impl Quotas {
         Ok(())
     }
 
-    pub(crate) async fn count(
+    pub(crate) fn count<'a>(
+        &'a self,
+        platform: &'a Platform,
+        counters: Vec<Counter>,
+    ) -> LocalBoxFuture<'a, Result<(), Failure>> {
+        Box::pin(async move {
+            let now = clock::now();
+            if let Some(counter) = self.known_full(lease::window_of(now), &counters) {
+                return Err(counter.exceeded(now));
+            }
+
+            let count = |item| self.take(platform, item, now);
+            let full = try_join_all(counters.chunk_by(|a, b| a.item == b.item).map(count)).await?;
+            match full.into_iter().flatten().next() {
+                Some(counter) => {
+                    let refusal = counter.exceeded(now);
+                    self.note_full(counter);
+                    Err(refusal)
+                }
+                None => Ok(()),
+            }
+        })
+    }
+
+    /// Takes one call from an item's counters, or gives the one that is full.
+    async fn take(
         &self,
         platform: &Platform,
-        counters: Vec<Counter>,
-    ) -> Result<(), Failure> {
-        let now = clock::now();
-        let window = now.timestamp() / WINDOW;
-        if let Some(counter) = self.known_full(window, &counters) {
-            return Err(counter.exceeded(now));
-        }
-
-        let table = platform.table(Table::Admission)?;
-        let count = async |item: &[Counter]| {
+        item: &[Counter],
+        now: Time,
+    ) -> Result<Option<Counter>, Failure> {
+        let write = async |window, take| {
             let name = item.first().map_or("", |counter| &counter.item);
             let key = Key::single(format!("quota#{name}#{window}"));
-            let limits: Vec<_> = item.iter().map(|c| (c.name.as_str(), c.limit)).collect();
-            let full = Box::pin(table.count(&key, &limits, now + seconds(10 * WINDOW))).await?;
-            Ok::<_, Failure>(full.and_then(|position| item.get(position)).cloned())
+            let limits = Vec::from_iter(item.iter().map(Counter::limit));
+            let table = platform.table(Table::Admission)?;
+            Box::pin(table.count(&key, take, &limits, now + seconds(10 * WINDOW))).await
         };
-        let full = try_join_all(counters.chunk_by(|a, b| a.item == b.item).map(count)).await?;
-        match full.into_iter().flatten().next() {
-            Some(counter) => {
-                let refusal = counter.exceeded(now);
-                self.note_full(counter);
-                Err(refusal)
-            }
-            None => Ok(()),
-        }
+        // It is out of the cache meanwhile, so that no two calls share one of its calls.
+        let known = locked(&self.leases).pop_entry(item);
+        let (counters, mut lease) = known.unwrap_or_else(|| (item.into(), Lease::default()));
+        let lowest = item.iter().map(|counter| counter.limit).min();
+        let full = lease.take(now, lowest.unwrap_or_default(), write).await;
+        locked(&self.leases).put(counters, lease);
+        Ok(full?.and_then(|position| item.get(position)).cloned())
     }
 
     fn known_full<'a>(&self, window: i64, counters: &'a [Counter]) -> Option<&'a Counter> {
-        let mut full = locked(&self.0);
+        let mut full = locked(&self.full);
         if full.0 != window {
             *full = (window, HashSet::new());
         }
@@ -93,7 +136,7 @@ impl Quotas {
     }
 
     fn note_full(&self, counter: Counter) {
-        locked(&self.0).1.insert(counter);
+        locked(&self.full).1.insert(counter);
     }
 }
 

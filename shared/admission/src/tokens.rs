@@ -1,11 +1,13 @@
 //! Verifies one JWT, and reads its claims by the names that its issuer uses.
 
-use crate::keys::KeySets;
+use crate::keys::{KeySets, Signed};
 use atf_domain::Failure;
 use atf_domain::config::{self, ClaimNames, Config, Issuer, TokenKind, Trust};
+use atf_platform::crypto::key_of;
 use jsonwebtoken::{Algorithm, Validation, errors::ErrorKind};
 use serde_json::Value;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use strum::IntoEnumIterator;
 
 pub type Scopes = BTreeSet<String>;
@@ -17,7 +19,7 @@ const LEEWAY: u64 = 5;
 /// A token whose signature, issuer and times are good. What it may be used as is still open.
 pub(crate) struct Verified<'a> {
     pub issuer: &'a Issuer,
-    claims: Value,
+    claims: Arc<Value>,
 }
 
 /// `name` is what a refusal calls the token.
@@ -31,11 +33,16 @@ pub(crate) async fn verify<'a>(
     if token.len() > MAX_TOKEN_BYTES {
         return Err(refuse("is larger than the limit of 16 KiB"));
     }
-    let unverified = jsonwebtoken::dangerous::insecure_decode::<Value>(token)
-        .map_err(|_| refuse("is not a signed JWT"))?;
-    let (header, named) = (unverified.header, unverified.claims.get("iss"));
+    let digest = key_of(&[token]);
+    let known = keys.signed(&digest);
+    let (header, claims) = match &known {
+        Some(known) => (known.header.clone(), known.claims.clone()),
+        None => jsonwebtoken::dangerous::insecure_decode::<Value>(token)
+            .map(|unverified| (unverified.header.into(), unverified.claims.into()))
+            .map_err(|_| refuse("is not a signed JWT"))?,
+    };
     let issuer = (config.issuers.iter())
-        .find(|issuer| named.is_some_and(|named| *named == issuer.issuer))
+        .find(|issuer| claims.get("iss").is_some_and(|it| *it == issuer.issuer))
         .ok_or_else(|| refuse("comes from an issuer that is not trusted"))?;
     if !issuer
         .algorithms
@@ -43,6 +50,10 @@ pub(crate) async fn verify<'a>(
         .any(|allowed| algorithm(*allowed) == header.alg)
     {
         return Err(refuse("is signed with an algorithm that is not allowed"));
+    }
+    let candidates = keys.find(config, issuer, header.kid.as_deref()).await?;
+    if known.is_some_and(|known| known.still_holds(&candidates)) {
+        return Ok(Verified { issuer, claims });
     }
 
     let mut rules = Validation::new(header.alg);
@@ -52,13 +63,17 @@ pub(crate) async fn verify<'a>(
     // The audience decides the token's kind, in `Verified::fits`.
     rules.validate_aud = false;
     let mut problem = "is not signed by a key of its issuer";
-    for key in keys.find(config, issuer, header.kid.as_deref()).await? {
-        match jsonwebtoken::decode(token, &key.public, &rules) {
+    for key in candidates {
+        match jsonwebtoken::decode::<Value>(token, &key.public, &rules) {
             Ok(good) => {
-                return Ok(Verified {
-                    issuer,
-                    claims: good.claims,
-                });
+                let claims = Arc::new(good.claims);
+                let signed = Signed {
+                    header,
+                    claims: claims.clone(),
+                    key,
+                };
+                keys.remember(digest, signed);
+                return Ok(Verified { issuer, claims });
             }
             Err(error) => match error.kind() {
                 ErrorKind::ExpiredSignature => problem = "has expired",
@@ -126,7 +141,7 @@ impl Verified<'_> {
     pub fn claim(&self, name: &str) -> Option<&Value> {
         let nested = || {
             name.split('.')
-                .try_fold(&self.claims, |value, part| value.get(part))
+                .try_fold(&*self.claims, |value, part| value.get(part))
         };
         self.claims
             .get(name)

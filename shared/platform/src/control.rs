@@ -1,12 +1,15 @@
 //! Reading the control table and the breakers: one request, a few seconds old at most.
 
 pub use crate::lock::locked;
-pub use crate::snapshot::{Applied, Breaker, Flip, GrantKeys, Snapshot, Switch, Switches};
+pub use crate::snapshot::{
+    Applied, Breaker, Flip, GrantKeys, KeySetUrls, Snapshot, Switch, Switches,
+};
 
 use crate::store::{Key, Stored, Throttled, fault, key_attributes, stored_from};
 use crate::{Platform, Table};
 use atf_domain::{Api, Failure};
 use aws_sdk_dynamodb::types::KeysAndAttributes;
+use futures::future::BoxFuture;
 use serde::de::DeserializeOwned;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -30,11 +33,15 @@ impl Platform {
     }
 
     /// The same, read at this moment.
-    pub async fn fresh_snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
+    pub fn fresh_snapshot(&self) -> BoxFuture<'_, Result<Arc<Snapshot>, Failure>> {
+        Box::pin(self.read_snapshot())
+    }
+
+    async fn read_snapshot(&self) -> Result<Arc<Snapshot>, Failure> {
         let (last, read_at) = (self.last_snapshot(), Instant::now());
         let decisions = vec![Applied::key(), Switches::key(), GrantKeys::key()];
         let breakers = Api::iter().map(Breaker::key).collect();
-        let items = Box::pin(read(self, decisions, Some(breakers))).await?;
+        let items = read(self, decisions, Some(breakers)).await?;
         let stored = items
             .iter()
             .find(|item| item.key == Applied::key())
@@ -42,19 +49,22 @@ impl Platform {
                 Failure::unavailable("The service is not configured yet. Tell its operator.", 60)
                     .because("no configuration is applied; run `atf config apply`")
             })?;
-        let (config, config_number) = match last {
-            Some(last) if last.stored_version == stored.version => {
-                (last.config.clone(), last.config_number)
-            }
+        let (config, config_number, key_set_urls) = match last {
+            Some(last) if last.stored_version == stored.version => (
+                last.config.clone(),
+                last.config_number,
+                last.key_set_urls.clone(),
+            ),
             _ => stored
                 .parse()
                 .map(Applied::upgraded)
-                .map(|applied| (applied.config, applied.number))?,
+                .map(|applied| (applied.config, applied.number, applied.key_set_urls))?,
         };
         let breakers = Api::iter().map(|api| Ok((api, part(&items, &Breaker::key(api))?)));
         let snapshot = Arc::new(Snapshot {
             config,
             config_number,
+            key_set_urls,
             switches: part(&items, &Switches::key())?,
             grant_keys: part(&items, &GrantKeys::key())?,
             breakers: Mutex::new(breakers.collect::<Result<_, Failure>>()?),

@@ -117,14 +117,16 @@ pub(crate) fn build(
         Some(key) => tls.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(key))),
         None => tls.with_no_client_auth(),
     };
-    let client = reqwest::Client::builder()
-        .tls_backend_preconfigured(tls)
+    Ok(builder().tls_backend_preconfigured(tls).build()?)
+}
+
+pub(crate) fn builder() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(Duration::from_secs(3))
         .pool_idle_timeout(Duration::from_secs(20))
-        .user_agent(concat!("atf/", env!("CARGO_PKG_VERSION")));
-    Ok(client.build()?)
+        .user_agent(concat!("atf/", env!("CARGO_PKG_VERSION")))
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -3,9 +3,10 @@
 use crate::gateway_event::to_event;
 use crate::{Platform, Request, Response, ResponseExt, Trace};
 use atf_domain::Failure;
-use aws_config::{retry::RetryConfig, timeout::TimeoutConfig};
 use aws_sdk_lambda::error::{ProvideErrorMetadata, SdkError};
 use aws_sdk_lambda::{Client, config::Builder, operation::invoke::InvokeError};
+use aws_types::sdk_config::{RetryConfig, TimeoutConfig};
+use futures::future::BoxFuture;
 use serde::Deserialize;
 use std::error::Error;
 
@@ -59,7 +60,16 @@ impl Platform {
     }
 
     /// Sends the request once. The caller's own deadline bounds the wait.
-    pub async fn invoke(
+    pub fn invoke<'a>(
+        &'a self,
+        function: &'a str,
+        request: &'a Request,
+        trace: &'a Trace,
+    ) -> BoxFuture<'a, Result<Response, Failure>> {
+        Box::pin(self.invoke_once(function, request, trace))
+    }
+
+    async fn invoke_once(
         &self,
         function: &str,
         request: &Request,
@@ -76,7 +86,7 @@ impl Platform {
             .invoke()
             .function_name(function)
             .payload(event.into());
-        let sent = Box::pin(invoke.send()).await;
+        let sent = invoke.send().await;
         let reply = sent.map_err(|error| match never_ran(&error) {
             true => NotSent::because(error),
             false => Failure::fault(error),
@@ -104,9 +114,9 @@ fn never_ran(error: &SdkError<InvokeError>) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{RequestExt, aws_http::AwsHttp};
-    use aws_config::{BehaviorVersion, Region, SdkConfig};
-    use aws_sdk_lambda::config::{Credentials, SharedCredentialsProvider};
+    use crate::{RequestExt, aws::AwsHttp};
+    use aws_sdk_lambda::config::{BehaviorVersion, Credentials, Region, SharedCredentialsProvider};
+    use aws_types::SdkConfig;
     use std::io::{Read, Write};
     use std::net::TcpListener;
     use std::time::Duration;
@@ -120,7 +130,7 @@ mod tests {
             .region(Region::new("us-east-1"))
             .endpoint_url(format!("http://{}", listener.local_addr().unwrap()))
             .credentials_provider(SharedCredentialsProvider::new(keys))
-            .http_client(AwsHttp::new().unwrap());
+            .http_client(AwsHttp::with_system_roots().unwrap());
         match reply {
             None => drop(listener),
             Some(reply) => drop(std::thread::spawn(move || {

@@ -1,6 +1,7 @@
 //! What every function stands on: the Lambda loop with its audit record, the configuration, and
 //! the AWS services behind small interfaces.
 
+pub mod aws;
 pub mod clock;
 pub mod control;
 pub mod crypto;
@@ -13,7 +14,6 @@ pub mod store;
 pub mod trace;
 pub mod workflow;
 
-mod aws_http;
 mod gateway_event;
 mod invoke;
 mod lock;

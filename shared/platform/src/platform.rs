@@ -5,12 +5,11 @@ use crate::snapshot::Snapshot;
 use crate::store::DynamoStore;
 use crate::{clock, locked, trace};
 use atf_domain::Failure;
-use aws_config::environment::EnvironmentVariableCredentialsProvider;
-use aws_config::{SdkConfig, retry::RetryConfig, timeout::TimeoutConfig};
+use aws_types::SdkConfig;
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 pub enum Table {
@@ -71,18 +70,8 @@ impl Platform {
     }
 
     /// As a Lambda function finds it.
-    pub(crate) async fn from_environment() -> Result<&'static Self, crate::https::BuildError> {
-        // A stalled AWS call must fail while there is still time to answer and to audit.
-        let timeouts = TimeoutConfig::builder()
-            .operation_attempt_timeout(Duration::from_secs(4))
-            .operation_timeout(Duration::from_secs(8));
-        let sdk = aws_config::from_env()
-            .http_client(crate::aws_http::AwsHttp::new()?)
-            .credentials_provider(EnvironmentVariableCredentialsProvider::new())
-            .timeout_config(timeouts.build())
-            .retry_config(RetryConfig::standard().with_initial_backoff(Duration::from_millis(50)))
-            .load()
-            .await;
+    pub(crate) fn from_environment() -> Result<&'static Self, crate::https::BuildError> {
+        let sdk = crate::aws::from_environment()?;
         let wiring = std::env::vars().filter(|(name, _)| name.starts_with("ATF_"));
         Ok(Self::leak(sdk, wiring.collect(), None))
     }

@@ -6,6 +6,7 @@ use crate::Platform;
 use crate::crypto::KeyRing;
 use atf_domain::config::{Auth, Config};
 use atf_domain::{Api, Failure};
+use futures::future::BoxFuture;
 use std::time::{Duration, Instant};
 use strum::IntoEnumIterator;
 
@@ -129,24 +130,27 @@ impl Platform {
         })
     }
 
-    async fn secret_version(
+    fn secret_version(
         &self,
         secret: Secret,
-        stage: &str,
-    ) -> Result<Option<SecretValue>, Failure> {
-        let read = self
-            .secrets_manager
-            .get_or_init(|| aws_sdk_secretsmanager::Client::new(&self.sdk))
-            .get_secret_value()
-            .secret_id(self.wired(&secret.variable())?)
-            .version_stage(stage);
-        match Box::pin(read.send())
-            .await
-            .map_err(|error| error.into_service_error())
-        {
-            Ok(found) => Ok(found.secret_string().map(SecretValue::from)),
-            Err(error) if error.is_resource_not_found_exception() => Ok(None),
-            Err(error) => Err(Failure::fault(error)),
-        }
+        stage: &'static str,
+    ) -> BoxFuture<'_, Result<Option<SecretValue>, Failure>> {
+        Box::pin(async move {
+            let read = self
+                .secrets_manager
+                .get_or_init(|| aws_sdk_secretsmanager::Client::new(&self.sdk))
+                .get_secret_value()
+                .secret_id(self.wired(&secret.variable())?)
+                .version_stage(stage);
+            match read
+                .send()
+                .await
+                .map_err(|error| error.into_service_error())
+            {
+                Ok(found) => Ok(found.secret_string().map(SecretValue::from)),
+                Err(error) if error.is_resource_not_found_exception() => Ok(None),
+                Err(error) => Err(Failure::fault(error)),
+            }
+        })
     }
 }

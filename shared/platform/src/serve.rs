@@ -1,12 +1,15 @@
 //! The Lambda loop. Whatever a handler does (refuse, fail, panic or hang), its caller gets an
 //! answer in time and the call gets one audit record, written before that answer.
+//!
+//! An `async fn` is compiled again in each crate that awaits it. So the loops, and the other large
+//! futures that every function shares, are boxed by plain functions and compiled once.
 
 use crate::gateway_event::from_event;
 use crate::message::MAX_REQUEST_BYTES;
 use crate::workflow::{Next, Step};
 use crate::{Platform, Request, RequestExt, Response, ResponseExt, Trace};
 use atf_domain::{Category, Failure, text::visible_line};
-use futures::FutureExt;
+use futures::{FutureExt, future::LocalBoxFuture};
 use lambda_runtime::{Context, Diagnostic, LambdaEvent, service_fn};
 use serde_json::{Value, value::RawValue};
 use std::panic::AssertUnwindSafe;
@@ -18,8 +21,33 @@ const MARGIN: Duration = Duration::from_secs(3);
 
 pub type Exit = Result<(), lambda_runtime::Error>;
 
+/// A handler, with its type erased.
+trait Handler<I, O> {
+    fn handle<'a>(
+        &'a self,
+        input: &'a I,
+        trace: &'a Trace,
+    ) -> LocalBoxFuture<'a, Result<O, Failure>>;
+}
+
+impl<I, O, F: AsyncFn(&I, &Trace) -> Result<O, Failure>> Handler<I, O> for F {
+    fn handle<'a>(
+        &'a self,
+        input: &'a I,
+        trace: &'a Trace,
+    ) -> LocalBoxFuture<'a, Result<O, Failure>> {
+        Box::pin(self(input, trace))
+    }
+}
+
 /// A function's `main`.
 pub fn main(serve: impl AsyncFnOnce(&'static Platform) -> Exit) -> ExitCode {
+    run(Box::pin(async {
+        serve(Platform::from_environment()?).await
+    }))
+}
+
+fn run(function: LocalBoxFuture<'_, Exit>) -> ExitCode {
     tracing_subscriber::fmt()
         .json()
         .with_max_level(tracing::Level::WARN)
@@ -27,9 +55,9 @@ pub fn main(serve: impl AsyncFnOnce(&'static Platform) -> Exit) -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();
-    let exit = runtime.map_err(Into::into).and_then(|runtime| {
-        runtime.block_on(async { serve(Platform::from_environment().await?).await })
-    });
+    let exit = runtime
+        .map_err(Into::into)
+        .and_then(|runtime| runtime.block_on(function));
     match exit {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -45,14 +73,21 @@ pub async fn http(
     function: &str,
     handle: impl AsyncFn(&Request, &Trace) -> Result<Response, Failure>,
 ) -> Exit {
-    let handle = &handle;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<Box<RawValue>>| async move {
+    http_loop(platform, function, &handle).await
+}
+
+fn http_loop<'a>(
+    platform: &'a Platform,
+    function: &'a str,
+    handler: &'a dyn Handler<Request, Response>,
+) -> LocalBoxFuture<'a, Exit> {
+    let answer = move |event: LambdaEvent<Box<RawValue>>| async move {
         let trace = begin(platform, function, &event.context);
         let (envelope, request) = from_event(event.payload.get());
         let outcome = guarded(&trace, async {
             let request = request?;
             receive(&request, &trace)?;
-            handle(&request, &trace).await
+            handler.handle(&request, &trace).await
         });
         let mut response = outcome.await.unwrap_or_else(|failure| {
             challenge(
@@ -69,8 +104,8 @@ pub async fn http(
         trace.note("status", response.status().as_u16());
         trace.audit();
         Ok::<_, Diagnostic>(envelope.reply(response))
-    }))
-    .await
+    };
+    Box::pin(lambda_runtime::run(service_fn(answer)))
 }
 
 /// Serves a state machine's steps. An error's text goes into the execution's history, so it names
@@ -80,20 +115,13 @@ pub async fn steps(
     function: &str,
     handle: impl AsyncFn(&Step, &Trace) -> Result<Next, Failure>,
 ) -> Exit {
-    let handle = &handle;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<Value>| async move {
-        let trace = begin(platform, function, &event.context);
-        let outcome = guarded(&trace, async {
-            let step = Step::read(event.payload)?;
-            trace.note("requestId", &step.id);
-            trace.note("step", step.name());
-            handle(&step, &trace).await
-        })
-        .await;
-        trace.audit();
-        outcome.map_err(|failure| diagnostic(&failure, &trace))
-    }))
-    .await
+    let take = async |event: &Value, trace: &Trace| {
+        let step = Step::read(event.clone())?;
+        trace.note("requestId", &step.id);
+        trace.note("step", step.name());
+        handle(&step, trace).await.map(Value::from)
+    };
+    event_loop(platform, function, &take).await
 }
 
 /// Serves a schedule.
@@ -102,14 +130,22 @@ pub async fn schedule(
     function: &str,
     handle: impl AsyncFn(&Trace) -> Result<(), Failure>,
 ) -> Exit {
-    let handle = &handle;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<Value>| async move {
+    let tick = async |_: &Value, trace: &Trace| handle(trace).await.map(|()| Value::Null);
+    event_loop(platform, function, &tick).await
+}
+
+fn event_loop<'a>(
+    platform: &'a Platform,
+    function: &'a str,
+    handler: &'a dyn Handler<Value, Value>,
+) -> LocalBoxFuture<'a, Exit> {
+    let answer = move |event: LambdaEvent<Value>| async move {
         let trace = begin(platform, function, &event.context);
-        let outcome = guarded(&trace, handle(&trace)).await;
+        let outcome = guarded(&trace, handler.handle(&event.payload, &trace)).await;
         trace.audit();
         outcome.map_err(|failure| diagnostic(&failure, &trace))
-    }))
-    .await
+    };
+    Box::pin(lambda_runtime::run(service_fn(answer)))
 }
 
 /// Adds the OAuth challenge that a refusal calls for (RFC 6750 and RFC 9728). `resource` is the

@@ -2,12 +2,15 @@
 
 use crate::locked;
 use crate::store::{ABSENT, Key};
-use atf_domain::config::{Config, is_refund_intent};
+use atf_domain::config::{Config, Endpoint, is_refund_intent};
 use atf_domain::{Api, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
+
+/// By issuer: where OIDC discovery put its keys when the configuration was applied.
+pub type KeySetUrls = BTreeMap<String, Endpoint>;
 
 /// The configuration in force, with its profiles and presets already laid in.
 #[derive(Serialize, Deserialize)]
@@ -15,6 +18,8 @@ pub struct Applied {
     pub format: u32,
     pub number: u64,
     pub config: Arc<Config>,
+    #[serde(default)]
+    pub key_set_urls: Arc<KeySetUrls>,
 }
 
 impl Applied {
@@ -109,6 +114,7 @@ impl Breaker {
 pub struct Snapshot {
     pub config: Arc<Config>,
     pub config_number: u64,
+    pub key_set_urls: Arc<KeySetUrls>,
     pub switches: Switches,
     pub grant_keys: GrantKeys,
     /// An instance's own findings go here at once, without waiting for the next refresh.
@@ -123,6 +129,7 @@ impl Snapshot {
         Self {
             config,
             config_number,
+            key_set_urls: Arc::default(),
             switches,
             grant_keys: GrantKeys::default(),
             breakers: Mutex::default(),

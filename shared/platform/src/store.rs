@@ -2,9 +2,11 @@
 //! pattern everywhere is: read, decide, commit, and on a conflict start again. A pointer is the
 //! exception: it is written in the transaction of the document that it points to.
 
+mod counters;
 mod dynamo;
 mod scan;
 
+pub use counters::{Limit, Take};
 pub use dynamo::DynamoStore;
 pub(crate) use dynamo::{Throttled, fault, key_attributes, stored_from};
 pub use scan::Scan;

@@ -1,7 +1,8 @@
 //! Reading a whole list.
 //!
 //! A server may cap its pages at any size and not say so, and neither `X-Total-Count`, `Link` nor
-//! 206 is reliable. So a short page alone proves nothing, and the next one is asked for.
+//! 206 is reliable. So a short page alone proves nothing, and the next one is asked for. Only a
+//! session that decides nothing may take the operator's word that an API has no such cap.
 
 use crate::body::{self, Author};
 use crate::failure::surprising;
@@ -71,6 +72,13 @@ impl Progress {
             .last()
             .is_some_and(|last| *last < page_size.min(SMALLEST_CAP));
         short && reply.total.map_or(!is_list, |total| total == self.offset())
+    }
+
+    /// Whether it is the last at an API that honours the page size, unless the reply denies it.
+    fn is_short(&self, reply: &Reply, page_size: usize) -> bool {
+        self.lengths.last().is_some_and(|last| *last < page_size)
+            && reply.total.is_none_or(|total| total <= self.offset())
+            && (reply.status != 206 || reply.total.is_some())
     }
 
     /// What it means that a page has brought nothing new.
@@ -310,7 +318,10 @@ impl Session<'_> {
         } else {
             progress.lengths.push(records.len());
             progress.ids.extend(new.into_keys());
-            return Ok(!progress.has_ended(reply, body::is_list(&text), page_size));
+            let is_trusted = self.trusts_page_size && self.settings(api).honours_page_size;
+            let has_ended = (is_trusted && progress.is_short(reply, page_size))
+                || progress.has_ended(reply, body::is_list(&text), page_size);
+            return Ok(!has_ended);
         };
         listing.gap = gap.or(listing.gap);
         Ok(false)
@@ -352,6 +363,28 @@ mod tests {
                 "{:?}",
                 progress.lengths
             );
+        }
+    }
+
+    #[test]
+    fn a_short_page_is_the_last_unless_its_reply_says_that_there_is_more() {
+        for (lengths, status, total, ended) in [
+            (vec![20], 200, None, true),
+            (vec![100, 20], 206, Some(120), true),
+            (vec![100], 200, None, false),
+            (vec![20], 200, Some(21), false),
+            (vec![20], 206, None, false),
+        ] {
+            let reply = Reply {
+                status,
+                total,
+                ..Reply::default()
+            };
+            let progress = Progress {
+                lengths,
+                ..Progress::default()
+            };
+            assert_eq!(progress.is_short(&reply, 100), ended, "{status} {total:?}");
         }
     }
 

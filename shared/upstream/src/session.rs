@@ -39,6 +39,15 @@ impl Upstream {
         self.as_user(admitted)
     }
 
+    /// The same for a call whose result is only shown. It saves the request after a short page,
+    /// at an API with `honours_page_size`.
+    pub fn for_display(&self, admitted: &Admitted) -> Session<'_> {
+        Session {
+            trusts_page_size: true,
+            ..self.as_user(admitted)
+        }
+    }
+
     /// The same for the operator's test user, who calls no tool and pays no quota. `clippy.toml`
     /// keeps the functions from using it.
     pub fn for_doctor(&self, test_user: &Authenticated) -> Session<'_> {
@@ -84,6 +93,7 @@ impl Upstream {
             trace: trace.clone(),
             customer: customer.cloned(),
             authority,
+            trusts_page_size: false,
             fan_out: Api::iter().map(fan_out).collect(),
             provenance: Mutex::default(),
             unanswered: Mutex::default(),
@@ -119,6 +129,7 @@ pub struct Session<'a> {
     pub(crate) trace: Trace,
     pub(crate) customer: Option<CustomerId>,
     pub(crate) authority: Authority,
+    pub(crate) trusts_page_size: bool,
     pub(crate) fan_out: BTreeMap<Api, Semaphore>,
     provenance: Mutex<Provenance>,
     pub(crate) unanswered: Mutex<BTreeSet<Api>>,

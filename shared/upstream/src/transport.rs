@@ -8,6 +8,7 @@ use crate::network::{Fault, Outcome, Reply, Request};
 use crate::session::Session;
 use atf_domain::{Api, Failure, Id};
 use atf_platform::{Metric, clock, control::locked};
+use futures::future::LocalBoxFuture;
 use http::Method;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
@@ -63,14 +64,16 @@ impl Session<'_> {
 
     /// A request with no side effect: a GET, which is retried, or a question by POST, which is not.
     /// What a 404 or a 416 means is left to the caller.
-    pub(crate) async fn call(
-        &self,
-        target: &Target<'_>,
-        body: Option<&Value>,
-    ) -> Result<Reply, Failure> {
-        let reply = self.call_with_retries(target, body).await;
-        locked(&self.unanswered).extend(reply.is_err().then_some(target.api));
-        reply
+    pub(crate) fn call<'a>(
+        &'a self,
+        target: &'a Target<'_>,
+        body: Option<&'a Value>,
+    ) -> LocalBoxFuture<'a, Result<Reply, Failure>> {
+        Box::pin(async move {
+            let reply = self.call_with_retries(target, body).await;
+            locked(&self.unanswered).extend(reply.is_err().then_some(target.api));
+            reply
+        })
     }
 
     async fn call_with_retries(

@@ -3,6 +3,7 @@
 use super::care;
 use super::report::Report;
 use atf_domain::{Api, config::ApiConfig};
+use atf_upstream::tmf::probe::PageSize;
 use atf_upstream::{Gap, Session};
 
 pub(super) async fn probe(service: &Session<'_>, api: Api, report: &mut Report) {
@@ -39,6 +40,12 @@ pub(super) async fn probe(service: &Session<'_>, api: Api, report: &mut Report) 
         if !narrowed {
             walk(service, api, path, report).await;
         }
+        if settings.honours_page_size {
+            probe_page_size(service, api, path, report).await;
+        }
+    }
+    if settings.honours_page_size && !settings.price_path.is_empty() {
+        probe_page_size(service, api, &settings.price_path, report).await;
     }
     if !settings.external_id_filter.is_empty() {
         let (path, filter) = (&settings.path, &settings.external_id_filter);
@@ -131,6 +138,25 @@ async fn probe_filter(
         Err(failure) => report.add("FAIL", check, failure.cause()),
     }
     true
+}
+
+async fn probe_page_size(service: &Session<'_>, api: Api, path: &str, report: &mut Report) {
+    let (result, detail) = match service.try_page_size(api, path).await {
+        Ok(PageSize::Honoured) => ("ok", format!("{path} gives a full page")),
+        Ok(PageSize::Unproven(count)) => (
+            "warn",
+            format!("cannot be judged: {path} has {count} records, less than a page"),
+        ),
+        Ok(PageSize::Capped(count)) => (
+            "FAIL",
+            format!(
+                "{path} cuts a page at {count} records, so agents would miss the rest; set \
+                 `page_size = {count}`, or remove `honours_page_size`"
+            ),
+        ),
+        Err(failure) => ("FAIL", failure.cause().to_string()),
+    };
+    report.add(result, format!("{api} honours_page_size"), detail);
 }
 
 /// Without a filter, a customer's records can be anywhere in the collection.

@@ -25,7 +25,7 @@ async fn known() -> Provider {
 
 /// Moves all that the cache remembers into the past.
 fn let_pass(provider: &Provider, span: Duration) {
-    for set in locked(&provider.cache.0).values() {
+    for set in locked(&provider.cache.sets).values() {
         let mut guard = set.try_lock().unwrap();
         let cached = &mut *guard;
         let failed = cached.failed.as_mut().map(|(at, _)| at);
@@ -166,4 +166,42 @@ async fn a_discovery_document_that_names_another_issuer_is_not_followed() {
     let failure = found(&provider, None).await.unwrap_err();
     assert!(failure.cause().contains("names the issuer"), "{failure:?}");
     assert_eq!(provider.fetches(), 1);
+}
+
+#[tokio::test]
+async fn a_stored_address_spares_a_start_its_discovery_and_a_wrong_one_does_no_harm() {
+    const DISCOVERY: &str = "/.well-known/openid-configuration";
+    for (stored, requests) in [
+        ("/keys", vec!["/keys"]),
+        ("/moved", vec!["/moved", DISCOVERY, "/keys"]),
+    ] {
+        let mut provider = Provider::start().await;
+        provider.config.issuers[0].jwks_url = None;
+        let (config, url) = (&provider.config, format!("{}{stored}", provider.url));
+        let url = url.try_into().unwrap();
+        (provider
+            .cache
+            .preload(config, &config.issuers[0], Some(&url)))
+        .await;
+        assert_eq!(found(&provider, Some("first")).await, Ok(1));
+        assert_eq!(provider.served().paths, requests);
+
+        let_pass(&provider, REFRESH);
+        assert_eq!(found(&provider, Some("first")).await, Ok(1));
+        assert_eq!(
+            provider.served().paths[requests.len()..],
+            [DISCOVERY, "/keys"]
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_token_that_was_verified_before_falls_with_its_key() {
+    let provider = known().await;
+    let token = provider.sign(json!({}));
+    let verify = || crate::tokens::verify(&provider.cache, &provider.config, &token, "token");
+    assert!(verify().await.is_ok());
+    provider.served().keys = vec![SigningKey::new("first", Algorithm::ES256).jwk()];
+    let_pass(&provider, REFRESH);
+    assert_refused(verify().await, 401, "is not signed by a key of its issuer");
 }

@@ -214,3 +214,34 @@ async fn scopes_are_gathered_from_words_and_lists_and_count_only_with_their_pref
     let scopes = signed(&provider, claims).await.scopes();
     assert_eq!(Vec::from_iter(scopes), ["a", "b", "e"]);
 }
+
+#[tokio::test]
+async fn a_repeated_token_is_verified_once_and_judged_by_the_configuration_each_time() {
+    let mut provider = Provider::start().await;
+    let token = provider.sign(agent());
+    let first = checked(&provider, &token).await.unwrap().claims;
+    let again = checked(&provider, &token).await.unwrap().claims;
+    assert!(std::sync::Arc::ptr_eq(&first, &again));
+
+    let (signed, _) = token.rsplit_once('.').unwrap();
+    let other = provider.sign(context());
+    let forged = format!("{signed}.{}", other.rsplit_once('.').unwrap().1);
+    assert_refused(checked(&provider, &forged).await, 401, WRONG_KEY);
+    provider.config.issuers[0].algorithms = vec![config::Algorithm::RS256];
+    assert_refused(checked(&provider, &token).await, 401, WRONG_ALGORITHM);
+    provider.config.issuers.clear();
+    assert_refused(checked(&provider, &token).await, 401, "not trusted");
+}
+
+#[tokio::test]
+async fn a_token_that_was_verified_before_still_expires() {
+    let provider = Provider::start().await;
+    let good = provider.sign(agent());
+    checked(&provider, &good).await.unwrap();
+    let past = json!({"iss": provider.url, "exp": clock::now().timestamp() - 60});
+    let expired = provider.sign(past.clone());
+    let mut remembered = provider.cache.signed(&super::key_of(&[&good])).unwrap();
+    remembered.claims = past.into();
+    (provider.cache).remember(super::key_of(&[&expired]), remembered);
+    assert_refused(checked(&provider, &expired).await, 401, "has expired");
+}

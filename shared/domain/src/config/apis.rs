@@ -188,6 +188,9 @@ pub struct ApiConfig {
     /// Whether to ask for fewer fields with `fields=`.
     pub fields: bool,
     pub page_size: usize,
+    /// Whether only the last page of a list is shorter than `page_size`.
+    #[serde(skip_serializing_if = "is_usual")]
+    pub honours_page_size: bool,
     pub empty_list_is_404: bool,
     /// The upstream's own state names, each with the standard one that it means.
     pub states: BTreeMap<String, String>,
@@ -299,6 +302,7 @@ impl Default for ApiConfig {
             query: BTreeMap::new(),
             fields: true,
             page_size: 100,
+            honours_page_size: false,
             empty_list_is_404: false,
             states: BTreeMap::new(),
             default_period: None,

@@ -104,6 +104,11 @@ fn check_api(config: &Config, api: Api) -> Checked {
         )?;
     }
     between(settings.page_size, 1..=2000, &at("page_size"))?;
+    ensure(
+        !settings.honours_page_size || api != Api::Payments,
+        &at("honours_page_size"),
+        "cannot be set here: payments and refunds are always read to their end",
+    )?;
     between(settings.timeout_ms, 100..=15_000, &at("timeout_ms"))?;
     between(
         settings.write_timeout_ms,

@@ -2,15 +2,12 @@
 
 use super::{ABSENT, Commit, Cursor, Hit, Index, Key, Search, Store, Stored, Write};
 use async_trait::async_trait;
-use atf_domain::{Failure, Time};
+use atf_domain::Failure;
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::error::ProvideErrorMetadata;
 use aws_sdk_dynamodb::operation::transact_write_items::TransactWriteItemsError;
-use aws_sdk_dynamodb::operation::update_item::UpdateItemError;
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
-use aws_sdk_dynamodb::types::{
-    Delete, Put, ReturnValuesOnConditionCheckFailure, TransactWriteItem,
-};
+use aws_sdk_dynamodb::types::{Delete, Put, TransactWriteItem};
 use std::{collections::HashMap, error::Error};
 
 pub(super) type Item = HashMap<String, AttributeValue>;
@@ -41,50 +38,6 @@ impl DynamoStore {
         Self {
             client,
             table: table.to_owned(),
-        }
-    }
-
-    /// Adds one to each of an item's named counters, or to none. Gives the position of a counter
-    /// that has reached its limit, if one has. A retry may count twice.
-    pub async fn count(
-        &self,
-        key: &Key,
-        limits: &[(&str, u32)],
-        forget_at: Time,
-    ) -> Result<Option<usize>, Failure> {
-        let each = |clause: fn(usize) -> String| Vec::from_iter((0..limits.len()).map(clause));
-        let additions = each(|n| format!("#c{n} :one"));
-        let conditions = each(|n| format!("(attribute_not_exists(#c{n}) OR #c{n} < :l{n})"));
-        let mut update = self
-            .client
-            .update_item()
-            .table_name(&self.table)
-            .set_key(Some(key_attributes(key)))
-            .update_expression(format!("SET #ttl = :ttl ADD {}", additions.join(", ")))
-            .condition_expression(conditions.join(" AND "))
-            .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld)
-            .expression_attribute_names("#ttl", "ttl")
-            .expression_attribute_values(":ttl", N(forget_at.timestamp().to_string()))
-            .expression_attribute_values(":one", N("1".into()));
-        for (n, (name, limit)) in limits.iter().enumerate() {
-            update = update
-                .expression_attribute_names(format!("#c{n}"), *name)
-                .expression_attribute_values(format!(":l{n}"), N(limit.to_string()));
-        }
-        match update
-            .send()
-            .await
-            .map_err(|error| error.into_service_error())
-        {
-            Ok(_) => Ok(None),
-            Err(UpdateItemError::ConditionalCheckFailedException(refused)) => {
-                let used = |name| refused.item()?.get(name)?.as_n().ok()?.parse::<u32>().ok();
-                let full = limits
-                    .iter()
-                    .position(|(name, limit)| used(*name) >= Some(*limit));
-                Ok(Some(full.unwrap_or_default()))
-            }
-            Err(error) => Err(fault(error)),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Harmless reads that tell an operator how an API behaves. Records are counted, never kept.
 
 use crate::advice::describe;
+use crate::body;
 use crate::credentials::Authority;
 use crate::failure::surprising;
 use crate::lenient::{Many, Ref, Text};
@@ -61,6 +62,16 @@ fn value_at<'a>(record: &'a Value, path: &str) -> Option<&'a str> {
         _ if path.is_empty() => record.as_str(),
         _ => value_at(record.get(name)?, rest),
     }
+}
+
+/// What a collection's first two pages say of its page size.
+#[derive(Debug, PartialEq)]
+pub enum PageSize {
+    Honoured,
+    /// A page of this many records was followed by another.
+    Capped(usize),
+    /// The collection has only this many records.
+    Unproven(usize),
 }
 
 pub struct Sample {
@@ -147,6 +158,34 @@ impl Session<'_> {
             ..self.target(api)
         };
         self.list(target, |_: Ref| Read::Keep(())).await
+    }
+
+    /// Whether a collection gives as many records as `page_size` asks for.
+    pub async fn try_page_size(&self, api: Api, path: &str) -> Result<PageSize, Failure> {
+        let target = Target {
+            path,
+            ..self.target(api)
+        };
+        let size = self.settings(api).page_size;
+        let ids = async |offset| {
+            let Some(reply) = self.page(&target, offset, size).await? else {
+                return Ok(Vec::new());
+            };
+            let text = String::from_utf8_lossy(&reply.body);
+            let records = body::split(api, &text)?.into_iter();
+            let id = |raw| body::record::<Ref>(raw).map(|record| record.id);
+            Ok::<_, Failure>(records.map(id).collect())
+        };
+        let first = ids(0).await?;
+        if first.len() >= size {
+            return Ok(PageSize::Honoured);
+        }
+        Ok(
+            match ids(first.len()).await?.iter().all(|id| first.contains(id)) {
+                true => PageSize::Unproven(first.len()),
+                false => PageSize::Capped(first.len()),
+            },
+        )
     }
 
     /// Fails unless the API says of a missing record, in its own words, that it is missing.

@@ -1,7 +1,6 @@
-//! The AWS SDK's requests, sent through our own kind of HTTP client. The SDK's default one parses
-//! the system's root certificates at start-up, which is most of a cold start.
+//! The AWS SDK's requests, sent through `reqwest`. The SDK's default client would be a second HTTP
+//! stack in every binary, and parses the system's root certificates at each start.
 
-use crate::https;
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector,
 };
@@ -10,19 +9,19 @@ use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 
 #[derive(Clone, Debug)]
-pub(crate) struct AwsHttp(reqwest::Client);
+pub struct AwsHttp(pub(super) reqwest::Client);
 
 impl AwsHttp {
-    /// It does not trust the operator's private authority.
-    pub(crate) fn new() -> Result<Self, https::BuildError> {
-        https::build(None, None).map(Self)
+    /// For a person's machine, whose own root certificates may vouch for a proxy.
+    pub fn with_system_roots() -> reqwest::Result<Self> {
+        crate::https::builder().build().map(Self)
     }
 
     async fn send(self, request: HttpRequest) -> Result<HttpResponse, ConnectorError> {
         let request = request
             .try_into_http1x()
             .map_err(|error| ConnectorError::user(error.into()))?;
-        // No operation that the functions use streams its body.
+        // No operation that we use streams its body.
         let request = request.map(|body| body.bytes().unwrap_or_default().to_vec());
         let io = |error: reqwest::Error| ConnectorError::io(error.into());
         let reply = self

@@ -1,5 +1,5 @@
 //! The benchmark's floor: the least that a Rust Lambda with the AWS SDK can do. It counts the call
-//! in DynamoDB and replies.
+//! in DynamoDB and replies. It starts the SDK as the facade does, which is the quickest way we know.
 
 use aws_sdk_dynamodb::Client;
 use aws_sdk_dynamodb::types::AttributeValue::{N, S};
@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let table = std::env::var("QUOTA_TABLE")?;
-    let dynamo = Client::new(&aws_config::load_from_env().await);
+    let dynamo = Client::new(&atf_platform::aws::from_environment()?);
     lambda_runtime::run(service_fn(|_: LambdaEvent<Value>| count(&dynamo, &table))).await
 }
 
