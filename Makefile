@@ -34,8 +34,8 @@ build:
 ifneq ($(wildcard Cargo.toml),)
 	$(call need,cargo,install Rust 1.95 or later from https://rustup.rs)
 	$(call need,cc,install a C compiler such as gcc or clang)
-	@[ -x $(SANDBOX) ] || echo "Building. The first time takes several minutes." >&2
-	@cargo build --workspace --locked
+	@[ -x $(SANDBOX) ] || echo "Building the functions, atf and the sandbox. The first time takes several minutes." >&2
+	@cargo build --locked
 endif
 
 # One Python environment for each requirements file.

@@ -66,7 +66,8 @@ sam-demo: .tools/emulator/ready .tools/release/ready build ## Rehearse sam valid
 	$(RELEASE_TOOLS) sam build
 	$(RELEASE_TOOLS) $(SANDBOX) demo --profile $(PROFILE) --sam .aws-sam/build/template.yaml
 
-bench: .tools/bench/ready release ## Measure the release build beside two Python Lambdas
+bench: .tools/bench/ready .tools/release/ready ## Measure the release build beside two Python Lambdas and a bare Rust one
+	$(RELEASE_TOOLS) cargo lambda build --release --locked --workspace --exclude atf-tests --exclude atf-simulation
 	.tools/bench/bin/python tests/bench/run.py --functions $(TARGET)/lambda --atf $(TARGET)/lambda/atf/bootstrap
 
 soak: .tools/emulator/ready build ## Make thousands of mixed calls under faults, and check the books

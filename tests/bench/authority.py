@@ -47,6 +47,8 @@ class Authority:
         server.write_bytes(certificate + private)
         self.server_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.server_tls.minimum_version = ssl.TLSVersion.TLSv1_3
+        # The usual key exchange. A machine's own OpenSSL settings may prefer a slower one.
+        self.server_tls.set_ecdh_curve("X25519")
         self.server_tls.load_cert_chain(server)
         # The origins share a host name, so one's ticket would shorten the handshake with another.
         self.server_tls.num_tickets = 0

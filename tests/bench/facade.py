@@ -22,7 +22,7 @@ def applied_configuration(atf: Path, blanks: dict[str, str]) -> str:
         file.write(text)
         file.flush()
         config = _ask(atf, "config", "check", file.name)["config"]
-    return compact({"format": 1, "number": 1, "config": config}).decode()
+    return compact({"format": 2, "number": 1, "config": config}).decode()
 
 
 def catalogue_bytes(atf: Path) -> int:

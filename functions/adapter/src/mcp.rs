@@ -9,8 +9,8 @@ use atf_registry::arguments;
 use http::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderValue};
 use http_body_util::{BodyExt, Full};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, InputRequiredResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, Implementation, InputRequiredResult, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
@@ -171,9 +171,7 @@ impl ServerHandler for Relay {
         {
             return Ok(typed::<InputRequiredResult>(offer)?.into());
         }
-        let mut result: CallToolResult = typed(providers::mcp_result(outcome))?;
-        result.result_type = CallToolResult::success(Vec::new()).result_type;
-        Ok(result.into())
+        Ok(providers::mcp_result(outcome).into())
     }
 }
 

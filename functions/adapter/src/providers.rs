@@ -4,6 +4,7 @@ use crate::catalogue;
 use atf_domain::{Failure, text::fold};
 use atf_platform::{Request, RequestExt};
 use atf_registry::{Entry, schema};
+use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value, json};
 use strum::IntoEnumIterator;
 
@@ -164,7 +165,11 @@ impl Format {
         let (Ok(value) | Err(value)) = &outcome;
         let text = value.to_string();
         match self {
-            Self::Mcp => mcp_result(outcome),
+            Self::Mcp => {
+                let mut result = mcp_result(outcome);
+                result.result_type = None;
+                json!(result)
+            }
             Self::OpenaiChat => json!({"role": "tool", "tool_call_id": id, "content": text}),
             Self::OpenaiResponses => {
                 json!({"type": "function_call_output", "call_id": id, "output": text})
@@ -189,13 +194,10 @@ impl Format {
 
 /// An error goes in the text alone: one official client checks even an error's structured content
 /// against the output schema.
-pub(crate) fn mcp_result(outcome: Result<Value, Value>) -> Value {
-    let content = |value: &Value| json!([{"type": "text", "text": value.to_string()}]);
+pub(crate) fn mcp_result(outcome: Result<Value, Value>) -> CallToolResult {
     match outcome {
-        Ok(result) => {
-            json!({"content": content(&result), "structuredContent": result, "isError": false})
-        }
-        Err(error) => json!({"content": content(&error), "isError": true}),
+        Ok(result) => CallToolResult::structured(result),
+        Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
     }
 }
 

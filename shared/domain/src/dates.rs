@@ -48,7 +48,8 @@ pub fn parse_stamp(text: &str) -> Option<Stamp> {
         )
     };
     let epoch = || DateTime::from_timestamp_millis(text.parse().ok().filter(|_| text.len() == 13)?);
-    let stamp = CLOCKS.into_iter().find_map(clock);
+    let usual = DateTime::parse_from_rfc3339(&text).ok();
+    let stamp = usual.or_else(|| CLOCKS.into_iter().find_map(clock));
     let stamp = stamp.or_else(|| day().or_else(epoch).map(Into::into))?;
     plausible(stamp.date_naive()).then_some(stamp)
 }

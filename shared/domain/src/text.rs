@@ -109,10 +109,14 @@ fn is_visible(c: char) -> bool {
 /// Lower-case letters and digits alone, so that `In Progress`, `inProgress` and `IN_PROGRESS`
 /// compare equal.
 pub fn fold(text: &str) -> String {
-    text.chars()
-        .filter(|c| c.is_alphanumeric())
-        .flat_map(char::to_lowercase)
-        .collect()
+    let mut folded = String::with_capacity(text.len());
+    for c in text.chars().filter(|c| c.is_alphanumeric()) {
+        match c.is_ascii() {
+            true => folded.push(c.to_ascii_lowercase()),
+            false => folded.extend(c.to_lowercase()),
+        }
+    }
+    folded
 }
 
 impl<const MAX: usize> From<String> for Line<MAX> {

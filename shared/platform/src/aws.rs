@@ -8,7 +8,9 @@ pub use http::AwsHttp;
 use crate::https::{self, BuildError};
 use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, IdentityCache, Region};
 use aws_types::origin::Origin;
-use aws_types::sdk_config::{RetryConfig, SdkConfig, SharedCredentialsProvider, TimeoutConfig};
+use aws_types::sdk_config::{
+    RetryConfig, SdkConfig, SharedCredentialsProvider, StalledStreamProtectionConfig, TimeoutConfig,
+};
 use aws_types::service_config::{LoadServiceConfig, ServiceConfigKey};
 use std::time::Duration;
 
@@ -40,6 +42,7 @@ fn configured_by(variables: Variables) -> Result<SdkConfig, BuildError> {
         .credentials_provider(SharedCredentialsProvider::new(credentials))
         .identity_cache(IdentityCache::no_cache())
         .http_client(AwsHttp(https::build(authorities.as_deref(), None)?))
+        .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .timeout_config(timeouts.build())
         .retry_config(RetryConfig::standard().with_initial_backoff(Duration::from_millis(50)))
         .service_config(variables);

@@ -251,7 +251,8 @@ impl Trace {
 
 /// Lambda sends each line of a function's output to the stack's log group.
 pub(crate) fn print(record: &Value) -> std::io::Result<()> {
-    std::io::stdout().write_all(escape_invisible(format!("{record}\n")).as_bytes())
+    let line = escape_invisible(serde_json::to_string(record)? + "\n");
+    std::io::stdout().write_all(line.as_bytes())
 }
 
 fn is_plain(text: &str, max: usize, marks: &[u8]) -> bool {

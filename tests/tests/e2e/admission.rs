@@ -1,5 +1,6 @@
 //! A verified caller's call: its authority, arguments, size, quota and audit record.
 
+use atf_platform::{Table, clock};
 use atf_tests::agent::with;
 use atf_tests::{Sandbox, at_once, early_in_a_minute, http, list, shared, text, unique, until};
 use serde_json::{Value, json};
@@ -188,5 +189,34 @@ fn quotas_hold_across_instances() {
     assert!(
         last.iter()
             .all(|reply| reply.status == 200 || reply.text.contains("This agent's limit of 12"))
+    );
+}
+
+#[test]
+fn a_quota_that_is_leased_in_blocks_admits_its_limit_or_up_to_five_percent_less() {
+    let sandbox = Sandbox::start("v4", "quotas.per_agent = 60");
+    let (agent, minute) = (sandbox.customer(), || clock::now().timestamp() / 60);
+    // The minutes in which each admitted call began and ended. Each tool has instances of its own.
+    let mut admitted = Vec::new();
+    let tools = ["list_orders", "get_customer_products"].into_iter().cycle();
+    let refusal = tools.take(240).find_map(|tool| {
+        let (began, reply) = (minute(), agent.call(tool, json!({})));
+        admitted.extend((reply.status == 200).then(|| [began, minute()]));
+        (reply.status != 200).then_some(reply)
+    });
+    assert!(refusal.unwrap().text.contains("This agent's limit of 60"));
+
+    let items = sandbox.items(Table::Admission);
+    let is_full =
+        |item: &&Value| text(&item["pk"]["S"]).contains("agent#") && item["all"]["N"] == "60";
+    let full = list(&items).iter().find(is_full).unwrap();
+    let spare: u32 = text(&full["spare#all"]["N"]).parse().unwrap();
+    let (_, window) = text(&full["pk"]["S"]).rsplit_once('#').unwrap();
+    let window: i64 = window.parse().unwrap();
+    let surely = admitted.iter().filter(|it| **it == [window; 2]).count();
+    let perhaps = admitted.iter().filter(|it| it.contains(&window)).count();
+    assert!(
+        spare <= 3 && surely <= 60 && perhaps >= 57,
+        "{full} {admitted:?}"
     );
 }

@@ -22,6 +22,7 @@ mod custom;
 mod custom_actions;
 mod custom_tools;
 mod deliveries;
+mod demonstration;
 mod drafts;
 mod earlier_refunds;
 mod erasure;

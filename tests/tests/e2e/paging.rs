@@ -78,3 +78,40 @@ fn doctor_fails_an_unfiltered_list_that_is_too_long_to_read() {
     );
     assert_eq!(verdict(), (1, "FAIL".into(), true));
 }
+
+#[test]
+fn only_a_read_tool_takes_the_word_that_pages_are_not_capped_and_doctor_checks_it() {
+    let sandbox = Sandbox::start(
+        "v4",
+        "apis.TMF637 = { honours_page_size = true, page_size = 30 }",
+    );
+    let requests = |count, tool: &str, arguments: Value| {
+        let agent = sandbox.customer();
+        agent.expect(
+            "GET TMF637",
+            json!({"records": products(&agent, count), "times": 99}),
+        );
+        agent.call(tool, arguments);
+        agent.upstream("GET TMF637").len()
+    };
+    assert_eq!(requests(20, "get_customer_products", json!({})), 1);
+    assert_eq!(requests(45, "get_customer_products", json!({})), 2);
+    let order = json!({"items": [{"action": "add", "offerId": "offer-mobile-m"}]});
+    assert_eq!(requests(20, "draft_order", order), 2);
+
+    let verdict = |count: usize, cap: usize| {
+        let records: Value = (0..count)
+            .map(|n| json!({"id": format!("p-{n}")}))
+            .collect();
+        sandbox.simulate("reset", json!({}));
+        let list_of = json!({"api": "TMF637", "method": "GET", "records": records, "maxPageSize": cap, "times": 99});
+        sandbox.simulate("replies", list_of);
+        let rows = sandbox.atf(&["--json", "doctor"]).json();
+        let is_ours = |row: &&Value| row["check"] == "TMF637 honours_page_size";
+        list(&rows).iter().find(is_ours).unwrap()["result"].clone()
+    };
+    assert_eq!(
+        [verdict(40, 30), verdict(20, 30), verdict(40, 25)],
+        ["ok", "warn", "FAIL"]
+    );
+}

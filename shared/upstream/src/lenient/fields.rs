@@ -30,6 +30,9 @@ struct Names {
 
 /// A leading underscore counts: `_id` is a database's key, and may stand beside `id`.
 fn is_spelling_of(ours: &str, theirs: &str) -> bool {
+    if theirs.len() <= ours.len() {
+        return theirs.eq_ignore_ascii_case(ours);
+    }
     let letters = theirs.bytes().enumerate();
     let letters = letters.filter(|(at, byte)| *at == 0 || !matches!(byte, b'_' | b'-'));
     letters

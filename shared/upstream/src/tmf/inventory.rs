@@ -14,6 +14,7 @@ use atf_domain::price::{Charge, Price};
 use atf_domain::states::{OperatingStatus, ProductStatus, ServiceState};
 use atf_domain::{Api, Failure, Id, UpstreamText, dates::Stamp};
 use atf_platform::clock;
+use futures::future::LocalBoxFuture;
 use identity::{RawCharacteristic, Relationship};
 use serde::Deserialize;
 use std::collections::BTreeSet;
@@ -169,11 +170,13 @@ fn combined(own: Option<Vec<Price>>, parts: Option<Vec<Price>>) -> (Vec<Price>, 
 
 impl Session<'_> {
     /// Those that the customer may see, with their prices.
-    pub async fn products(&self) -> Result<Vec<Owned<Product>>, Failure> {
-        let mut products = self.all_products().await?.records;
-        products.retain(|product| !product.is_hidden);
-        self.price(&mut products).await;
-        Ok(products)
+    pub fn products(&self) -> LocalBoxFuture<'_, Result<Vec<Owned<Product>>, Failure>> {
+        Box::pin(async move {
+            let mut products = self.all_products().await?.records;
+            products.retain(|product| !product.is_hidden);
+            self.price(&mut products).await;
+            Ok(products)
+        })
     }
 
     /// All the customer's, the hidden ones too.
@@ -184,12 +187,14 @@ impl Session<'_> {
 
     /// Those of these that exist and are the customer's, the hidden ones too. The ids come from
     /// the customer's own records.
-    pub async fn products_by_id(
-        &self,
-        ids: &BTreeSet<Id>,
-    ) -> Result<Listing<Owned<Product>>, Failure> {
-        self.by_ids(Api::Products, ids, |raw| self.read_product(&raw))
-            .await
+    pub fn products_by_id<'a>(
+        &'a self,
+        ids: &'a BTreeSet<Id>,
+    ) -> LocalBoxFuture<'a, Result<Listing<Owned<Product>>, Failure>> {
+        Box::pin(async move {
+            self.by_ids(Api::Products, ids, |raw| self.read_product(&raw))
+                .await
+        })
     }
 
     /// Those of these that the customer has and may see. The ids come from the conversation.
@@ -224,15 +229,21 @@ impl Session<'_> {
         }
     }
 
-    pub async fn services(&self, links: &ServiceLinks) -> Result<Listing<Owned<Service>>, Failure> {
-        let read =
-            |raw: RawService| self.if_not_foreign(&raw.related_party, || self.read_service(&raw));
-        let mut listing = self.by_ids(Api::Services, &links.ids, read).await?;
-        if links.has_unread {
-            listing.take(Read::BROKEN);
-            self.mark_incomplete();
-        }
-        Ok(listing)
+    pub fn services<'a>(
+        &'a self,
+        links: &'a ServiceLinks,
+    ) -> LocalBoxFuture<'a, Result<Listing<Owned<Service>>, Failure>> {
+        Box::pin(async move {
+            let read = |raw: RawService| {
+                self.if_not_foreign(&raw.related_party, || self.read_service(&raw))
+            };
+            let mut listing = self.by_ids(Api::Services, &links.ids, read).await?;
+            if links.has_unread {
+                listing.take(Read::BROKEN);
+                self.mark_incomplete();
+            }
+            Ok(listing)
+        })
     }
 
     fn read_product(&self, raw: &RawProduct) -> Read<Owned<Product>> {

@@ -25,6 +25,7 @@ use crate::session::Session;
 use atf_domain::{Api, Failure, Id};
 use atf_platform::control::Switch;
 use atf_platform::{secrets::Secret, store::Claimed};
+use futures::future::LocalBoxFuture;
 use serde::Deserialize;
 
 pub(super) fn external_ids(given: &Many<Ref>) -> Vec<String> {
@@ -125,15 +126,22 @@ impl ServiceLinks {
 }
 
 impl Session<'_> {
-    pub async fn orders(&self) -> Result<Listing<Owned<Order>>, Failure> {
-        self.list_own(Api::Orders, |raw| self.read_order(&raw))
-            .await
+    pub fn orders(&self) -> LocalBoxFuture<'_, Result<Listing<Owned<Order>>, Failure>> {
+        Box::pin(async move {
+            self.list_own(Api::Orders, |raw| self.read_order(&raw))
+                .await
+        })
     }
 
     /// Another customer's order is as missing as one that does not exist.
-    pub async fn order(&self, id: &Id) -> Result<Option<Owned<Order>>, Failure> {
-        self.requested(Api::Orders, id, "orders", |raw| self.read_order(&raw))
-            .await
+    pub fn order<'a>(
+        &'a self,
+        id: &'a Id,
+    ) -> LocalBoxFuture<'a, Result<Option<Owned<Order>>, Failure>> {
+        Box::pin(async move {
+            self.requested(Api::Orders, id, "orders", |raw| self.read_order(&raw))
+                .await
+        })
     }
 
     /// One that was the customer's when it was last read. A gap if that can no longer be told.

@@ -8,6 +8,7 @@ use crate::listing::{Listing, Read, Resource};
 use crate::party::{Owned, Party};
 use crate::session::Session;
 use atf_domain::{Api, Failure, Id, Time, config::OrderLink, states::OrderState};
+use futures::future::LocalBoxFuture;
 use serde::Deserialize;
 
 #[derive(Clone, Debug)]
@@ -85,20 +86,22 @@ impl ServiceLinks {
 }
 
 impl Session<'_> {
-    pub async fn service_orders_of(
-        &self,
-        order: &Owned<Order>,
-    ) -> Result<Listing<Owned<ServiceOrder>>, Failure> {
-        let settings = self.settings(Api::ServiceOrders);
-        let target = self.filtered(
-            Api::ServiceOrders,
-            &settings.order_filter,
-            order.id.as_str(),
-        );
-        self.list(target, |raw: RawServiceOrder| {
-            self.read_service_order(&raw, raw.names(&order.id, &settings.order_links))
+    pub fn service_orders_of<'a>(
+        &'a self,
+        order: &'a Owned<Order>,
+    ) -> LocalBoxFuture<'a, Result<Listing<Owned<ServiceOrder>>, Failure>> {
+        Box::pin(async move {
+            let settings = self.settings(Api::ServiceOrders);
+            let target = self.filtered(
+                Api::ServiceOrders,
+                &settings.order_filter,
+                order.id.as_str(),
+            );
+            self.list(target, |raw: RawServiceOrder| {
+                self.read_service_order(&raw, raw.names(&order.id, &settings.order_links))
+            })
+            .await
         })
-        .await
     }
 
     /// The fallback where no service order names the product order: those that its services name.

@@ -10,6 +10,7 @@ use crate::session::Session;
 use crate::tmf::market::Market;
 use atf_domain::{Api, Failure, Id, UpstreamText};
 use atf_platform::clock::{self, seconds};
+use futures::future::LocalBoxFuture;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
@@ -77,41 +78,46 @@ impl Scan {
 
 impl Session<'_> {
     /// It may answer from a cache. Provenance gives its true age.
-    pub async fn search_offers(&self, search: &Search<'_>) -> Result<Found, Failure> {
-        let named = self.tolerate(Api::Eligibility, self.personal_offers().await);
-        let unlisted = RefCell::new(named.cloned().unwrap_or_default());
-        let is_listed = |id: &Id| {
-            unlisted.borrow_mut().remove(id);
-        };
-        let settings = self.settings(Api::Catalog);
-        let filters = [
-            (&settings.category_filter, search.category),
-            (&settings.text_filter, search.text),
-        ];
-        let filters = filters.into_iter().filter(|(name, _)| !name.is_empty());
-        let filters: Vec<_> = filters
-            .filter_map(|(name, value)| Some((name.as_str(), value?.to_owned())))
-            .collect();
+    pub fn search_offers<'a>(
+        &'a self,
+        search: &'a Search<'_>,
+    ) -> LocalBoxFuture<'a, Result<Found, Failure>> {
+        Box::pin(async move {
+            let named = self.tolerate(Api::Eligibility, self.personal_offers().await);
+            let unlisted = RefCell::new(named.cloned().unwrap_or_default());
+            let is_listed = |id: &Id| {
+                unlisted.borrow_mut().remove(id);
+            };
+            let settings = self.settings(Api::Catalog);
+            let filters = [
+                (&settings.category_filter, search.category),
+                (&settings.text_filter, search.text),
+            ];
+            let filters = filters.into_iter().filter(|(name, _)| !name.is_empty());
+            let filters: Vec<_> = filters
+                .filter_map(|(name, value)| Some((name.as_str(), value?.to_owned())))
+                .collect();
 
-        let mut found = self.cached_offers(search, &is_listed);
-        let is_uncached = found.is_none();
-        // A server's filter wants an exact spelling, so finding nothing with it proves nothing.
-        if is_uncached && !filters.is_empty() {
-            let narrowed = self.scan_offers(search, filters, &is_listed).await?;
-            found = Some(narrowed).filter(|it| !it.offers.is_empty());
-        }
-        let is_narrowed = is_uncached && found.is_some();
-        let mut found = match found {
-            Some(found) => found,
-            None => self.scan_offers(search, Vec::new(), &is_listed).await?,
-        };
-        let saw_all = !is_narrowed && found.gap.is_none();
-        self.add_unlisted(&mut found, unlisted.take(), search, saw_all)
-            .await?;
-        if found.more + found.more_personal > 0 || found.gap.is_some() {
-            self.mark_incomplete();
-        }
-        Ok(found)
+            let mut found = self.cached_offers(search, &is_listed);
+            let is_uncached = found.is_none();
+            // A server's filter wants an exact spelling, so finding nothing with it proves nothing.
+            if is_uncached && !filters.is_empty() {
+                let narrowed = self.scan_offers(search, filters, &is_listed).await?;
+                found = Some(narrowed).filter(|it| !it.offers.is_empty());
+            }
+            let is_narrowed = is_uncached && found.is_some();
+            let mut found = match found {
+                Some(found) => found,
+                None => self.scan_offers(search, Vec::new(), &is_listed).await?,
+            };
+            let saw_all = !is_narrowed && found.gap.is_none();
+            self.add_unlisted(&mut found, unlisted.take(), search, saw_all)
+                .await?;
+            if found.more + found.more_personal > 0 || found.gap.is_some() {
+                self.mark_incomplete();
+            }
+            Ok(found)
+        })
     }
 
     /// The configuration and the customer that a catalog is read for: a gateway may tailor it.
