@@ -32,7 +32,8 @@ LATENCY_CALLS_A_ROUND = 10
 # Longer than a handshake, so that requests overlap although only one needs a new connection.
 COLD_HOLD_SECONDS = 0.06
 COLD_TRIP_ROUNDS = 3
-PACED_SECONDS = 10
+# A whole minute, so that each run meets the end of a quota's window.
+PACED_SECONDS = 60
 LOAD_CALLS = 2000
 DELAY_MS = 5
 

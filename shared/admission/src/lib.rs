@@ -18,14 +18,15 @@ pub use identity::{Caller, Person, UserTokens, agent_alone};
 use atf_domain::Failure;
 use atf_domain::config::{Config, Route};
 use atf_platform::secrets::Secret;
-use atf_platform::{Platform, Request, RequestExt, Snapshot, Trace};
+use atf_platform::{Platform, Request, RequestExt, Snapshot, Trace, locked};
 use atf_registry::{Entry, Spec, Tool, arguments, catalogue, intents};
 use futures::future::{LocalBoxFuture, join, join_all};
 use identity::Sender;
 use redaction::redacted;
 use serde_json::Value;
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 /// The name under which the connector's calls count against quotas.
 pub const CONNECTOR: &str = "connector";
@@ -37,7 +38,7 @@ pub struct Admission {
     keys: keys::KeySets,
     quotas: quota::Quotas,
     /// Each tool's input schema, derived on first use.
-    schemas: [OnceLock<Value>; atf_registry::TOOLS.len()],
+    schemas: Mutex<HashMap<&'static str, Arc<Value>>>,
 }
 
 impl Admission {
@@ -91,7 +92,7 @@ impl Admission {
         let call = self.authenticate(request, trace).await?;
         let read = || {
             call.authorize(spec)?;
-            arguments::typed(&clean_arguments(&call, self.schema(spec)?)?)
+            arguments::typed(&clean_arguments(&call, &self.schema(spec))?)
         };
         let input = self.screen(&call, read()).await?;
         self.charge(&call, spec.name).await?;
@@ -292,12 +293,10 @@ impl Admission {
         identity::signed_in(&self.keys, config, id_token, nonce, not_before).await
     }
 
-    fn schema(&self, spec: &Spec) -> Result<&Value, Failure> {
-        let mut schemas = atf_registry::TOOLS.iter().zip(&self.schemas);
-        let (_, schema) = schemas
-            .find(|(listed, _)| listed.name == spec.name)
-            .ok_or_else(|| Failure::bug(format!("{} is not in the registry", spec.name)))?;
-        Ok(schema.get_or_init(spec.input))
+    fn schema(&self, spec: &Spec) -> Arc<Value> {
+        let mut schemas = locked(&self.schemas);
+        let schema = schemas.entry(spec.name);
+        schema.or_insert_with(|| (spec.input)().into()).clone()
     }
 }
 

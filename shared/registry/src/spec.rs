@@ -43,7 +43,7 @@ impl Spec {
 
     /// The APIs without which it leaves the catalogue.
     pub fn needs(&self) -> &'static [Api] {
-        let listed = NEEDS.into_iter().find(|(spec, _)| spec.name == self.name);
+        let listed = NEEDS.into_iter().find(|(name, _)| *name == self.name);
         listed.map_or(&[], |(_, apis)| apis)
     }
 

@@ -40,37 +40,44 @@ pub const TOOLS: [&Spec; 16] = [
     &withdraw_request::WithdrawRequest::SPEC,
 ];
 
-/// The APIs without which a tool leaves the catalogue. It may draw on others.
-pub(crate) const NEEDS: [(&Spec, &[Api]); 14] = [
-    (&find_offers::FindOffers::SPEC, &[Api::Catalog]),
+/// The APIs without which a tool leaves the catalogue. It may draw on others. This holds
+/// names and not specs, so that a tool's binary does not link every other tool's schemas.
+pub(crate) const NEEDS: [(&str, &[Api]); 14] = [
+    (find_offers::FindOffers::SPEC.name, &[Api::Catalog]),
     (
-        &get_customer_products::GetCustomerProducts::SPEC,
+        get_customer_products::GetCustomerProducts::SPEC.name,
         &[Api::Products],
     ),
     (
-        &get_service_status::GetServiceStatus::SPEC,
+        get_service_status::GetServiceStatus::SPEC.name,
         &[Api::Products],
     ),
-    (&list_orders::ListOrders::SPEC, &[Api::Orders]),
-    (&get_order_status::GetOrderStatus::SPEC, &[Api::Orders]),
+    (list_orders::ListOrders::SPEC.name, &[Api::Orders]),
+    (get_order_status::GetOrderStatus::SPEC.name, &[Api::Orders]),
     (
-        &check_availability::CheckAvailability::SPEC,
+        check_availability::CheckAvailability::SPEC.name,
         &[Api::Availability],
     ),
     (
-        &check_eligibility::CheckEligibility::SPEC,
+        check_eligibility::CheckEligibility::SPEC.name,
         &[Api::Eligibility],
     ),
     (
-        &find_appointments::FindAppointments::SPEC,
+        find_appointments::FindAppointments::SPEC.name,
         &[Api::Appointments],
     ),
-    (&draft_order::DraftOrder::SPEC, &[Api::Catalog, Api::Orders]),
-    (&request_refund::RequestRefund::SPEC, REFUND_APIS),
-    (&get_usage::GetUsage::SPEC, &[Api::Products, Api::Usage]),
-    (&get_bills::GetBills::SPEC, &[Api::Accounts, Api::Bills]),
-    (&draft_order_change::DraftOrderChange::SPEC, &[Api::Orders]),
-    (&draft_ticket::DraftTicket::SPEC, &[Api::Tickets]),
+    (
+        draft_order::DraftOrder::SPEC.name,
+        &[Api::Catalog, Api::Orders],
+    ),
+    (request_refund::RequestRefund::SPEC.name, REFUND_APIS),
+    (get_usage::GetUsage::SPEC.name, &[Api::Products, Api::Usage]),
+    (get_bills::GetBills::SPEC.name, &[Api::Accounts, Api::Bills]),
+    (
+        draft_order_change::DraftOrderChange::SPEC.name,
+        &[Api::Orders],
+    ),
+    (draft_ticket::DraftTicket::SPEC.name, &[Api::Tickets]),
 ];
 
 pub fn find(name: &str) -> Option<&'static Spec> {

@@ -107,14 +107,14 @@ impl Lease {
         }
     }
 
-    /// The calls to expect in a span at the recent pace. It at most doubles, since a few calls
+    /// The calls to expect in a span at the recent pace. It grows at most fourfold, since a few calls
     /// close together say little.
     fn next_size(&mut self, now_ms: i64, limit: u32) -> u32 {
         let elapsed_ms = now_ms - mem::replace(&mut self.last_write_ms, now_ms);
         let expected = scaled(mem::take(&mut self.calls_since), SPAN_MS, elapsed_ms.max(1));
         let most = match now_ms < self.pause_until_ms {
             true => 1,
-            false => most_spare(limit).min(2 * self.last_size),
+            false => most_spare(limit).min(self.last_size.saturating_mul(4)),
         };
         self.last_size = expected.min(most).max(1);
         self.last_size
