@@ -58,7 +58,8 @@ combinations: .tools/emulator/ready .tools/lint/ready ## Lint the template under
 release: .tools/release/ready
 	$(RELEASE_TOOLS) cargo lambda build --release --locked
 
-dist: release ## Pack dist/*.tar.gz, which deploys and demonstrates without Rust
+dist: release ## Pack dist/*.tar.xz (and a larger .tar.gz), which deploys and demonstrates without Rust
+	$(call need,xz,install xz-utils)
 	infra/dist.sh $(TARGET)/lambda
 
 sam-demo: .tools/emulator/ready .tools/release/ready build ## Rehearse sam validate, build and deploy on the emulator

@@ -28,6 +28,10 @@ sed -e '/# One workspace for every binary/d' -e '/^    CodeUri: \.$/d' \
   -e '/BuildProperties:/{N;s|{Binary: \([^}]*\)}}*\n    Properties:|&\n      CodeUri: functions/\1|;}' \
   template.yaml >"$folder/template.yaml"
 
-tar --create --gzip --file "$folder.tar.gz" --directory dist --owner 0 --group 0 "$name"
+# The functions share most of their code, and xz's window is wide enough to find it again.
+echo "Compressing. It takes about a minute." >&2
+tar --create --sort name --file "$folder.tar" --directory dist --owner 0 --group 0 "$name"
 rm -r "$folder"
-echo "Wrote $folder.tar.gz"
+gzip --keep "$folder.tar"
+xz --x86 --lzma2=preset=1,dict=64MiB "$folder.tar"
+du -h "$folder".tar.*

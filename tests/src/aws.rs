@@ -18,7 +18,7 @@ impl Sandbox {
             .behavior_version(BehaviorVersion::latest())
             .region(Region::new("us-east-1"));
         config
-            .http_client(AwsHttp::with_system_roots().unwrap())
+            .http_client(AwsHttp::trusting(None).unwrap())
             .endpoint_url(&self.variables["AWS_ENDPOINT_URL"])
             .credentials_provider(SharedCredentialsProvider::new(credentials))
             .build()

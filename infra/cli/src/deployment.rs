@@ -50,7 +50,8 @@ impl Target {
     }
 
     async fn open_with(&self, tables: impl IntoIterator<Item = Table>) -> Result<Stack> {
-        let mut loader = aws_config::from_env().http_client(AwsHttp::with_system_roots()?);
+        let http = AwsHttp::for_command().map_err(anyhow::Error::from_boxed)?;
+        let mut loader = aws_config::from_env().http_client(http);
         if let Some(profile) = &self.profile {
             loader = loader.profile_name(profile);
         }

@@ -115,17 +115,6 @@ async fn identity(stack: &Stack, snapshot: &Snapshot, report: &mut Report) {
                 count => Ok(format!("{count} usable")),
             });
         report.judge(format!("keys of {}", issuer.issuer), usable);
-        if let Some(stored) = snapshot.key_set_urls.get(&issuer.issuer)
-            && let Ok(found) = keys::discover(config, &issuer.issuer).await
-            && found.jwks_uri.url() != stored.url()
-        {
-            let detail = "has moved, and new instances try the old one; run `atf config apply`";
-            report.add(
-                "FAIL",
-                format!("key set address of {}", issuer.issuer),
-                detail,
-            );
-        }
     }
     let sign_in = keys::discover(config, &config.console.issuer)
         .await

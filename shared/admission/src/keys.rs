@@ -4,6 +4,7 @@
 use atf_domain::Failure;
 use atf_domain::config::{Config, Endpoint, Issuer};
 use atf_platform::{clock, control::locked, https};
+use futures::future::join;
 use jsonwebtoken::jwk::{Jwk, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, Header};
 use lru::LruCache;
@@ -169,16 +170,20 @@ impl KeySets {
         locked(&self.signed).put(digest, signed);
     }
 
-    /// Fetches an issuer's keys ahead of their first use. `discovered` is where they were when the
-    /// configuration was applied. It spares this one fetch its discovery, and no later one.
+    /// Fetches an issuer's keys ahead of their first use. `stored` is where they were when the
+    /// configuration was applied. They are read from there while discovery runs, and kept only if
+    /// it still names that address.
     pub(crate) async fn preload(
         &self,
         config: &Config,
         issuer: &Issuer,
-        discovered: Option<&Endpoint>,
+        stored: Option<&Endpoint>,
     ) {
-        if let Some(url) = discovered
-            && let (now, Ok(keys)) = (Instant::now(), fetch_from(config, url).await)
+        let now = Instant::now();
+        if let Some(url) = stored
+            && let (Ok(found), Ok(keys)) =
+                join(discover(config, &issuer.issuer), fetch_from(config, url)).await
+            && found.jwks_uri.url() == url.url()
         {
             let set = self.set_of(issuer);
             let mut cached = set.lock().await;

@@ -68,8 +68,8 @@ impl Admission {
                 .iter()
                 .filter(|i| i.names_agents() || i.user_context.is_some());
             let keys = issuers.map(|issuer| {
-                let discovered = snapshot.key_set_urls.get(&issuer.issuer);
-                admission.keys.preload(config, issuer, discovered)
+                let stored = snapshot.key_set_urls.get(&issuer.issuer);
+                admission.keys.preload(config, issuer, stored)
             });
             let secrets = [Secret::GatewayHeaders, Secret::GatewayIdentity].into_iter();
             let secrets = secrets.filter(|secret| secret.is_used(config));

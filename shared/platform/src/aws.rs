@@ -5,7 +5,7 @@ mod http;
 
 pub use http::AwsHttp;
 
-use crate::https::{self, BuildError};
+use crate::https::BuildError;
 use aws_sdk_dynamodb::config::{BehaviorVersion, Credentials, IdentityCache, Region};
 use aws_types::origin::Origin;
 use aws_types::sdk_config::{
@@ -41,7 +41,7 @@ fn configured_by(variables: Variables) -> Result<SdkConfig, BuildError> {
         .use_dual_stack(is_on("AWS_USE_DUALSTACK_ENDPOINT"))
         .credentials_provider(SharedCredentialsProvider::new(credentials))
         .identity_cache(IdentityCache::no_cache())
-        .http_client(AwsHttp(https::build(authorities.as_deref(), None)?))
+        .http_client(AwsHttp::trusting(authorities.as_deref())?)
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .timeout_config(timeouts.build())
         .retry_config(RetryConfig::standard().with_initial_backoff(Duration::from_millis(50)))

@@ -130,7 +130,7 @@ mod tests {
             .region(Region::new("us-east-1"))
             .endpoint_url(format!("http://{}", listener.local_addr().unwrap()))
             .credentials_provider(SharedCredentialsProvider::new(keys))
-            .http_client(AwsHttp::with_system_roots().unwrap());
+            .http_client(AwsHttp::trusting(None).unwrap());
         match reply {
             None => drop(listener),
             Some(reply) => drop(std::thread::spawn(move || {

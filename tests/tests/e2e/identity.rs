@@ -1,5 +1,6 @@
 //! A second issuer beside the sandbox's own, whose keys the test holds.
 
+use atf_platform::{Table, control::Applied};
 use atf_tests::agent::with;
 use atf_tests::{Sandbox, http};
 use aws_lc_rs::signature::Ed25519KeyPair;
@@ -136,5 +137,22 @@ fn the_on_behalf_of_grant_works_with_a_provider_that_knows_no_other() {
             .reader()
             .ask("list_orders", json!({"state": "open"}))["orders"][0]["id"],
         "po-48213"
+    );
+}
+
+#[test]
+fn applying_a_configuration_stores_where_discovery_puts_the_issuers_keys() {
+    let sandbox = atf_tests::shared();
+    let applied = sandbox.stored(Table::Control, &Applied::key());
+    let (issuer, url) = applied["key_set_urls"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .next()
+        .unwrap();
+    let discovery = format!("{issuer}/.well-known/openid-configuration");
+    assert_eq!(
+        *url,
+        atf_tests::http::send("GET", &discovery, &[], "").body["jwks_uri"]
     );
 }

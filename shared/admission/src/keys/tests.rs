@@ -169,29 +169,19 @@ async fn a_discovery_document_that_names_another_issuer_is_not_followed() {
 }
 
 #[tokio::test]
-async fn a_stored_address_spares_a_start_its_discovery_and_a_wrong_one_does_no_harm() {
-    const DISCOVERY: &str = "/.well-known/openid-configuration";
-    for (stored, requests) in [
-        ("/keys", vec!["/keys"]),
-        ("/moved", vec!["/moved", DISCOVERY, "/keys"]),
-    ] {
+async fn keys_from_a_stored_address_are_kept_only_while_discovery_names_it() {
+    // The second address serves keys too, as one that an issuer has left may do.
+    for (stored, fetches) in [("/keys", 2), ("/keys?old", 4)] {
         let mut provider = Provider::start().await;
         provider.config.issuers[0].jwks_url = None;
         let (config, url) = (&provider.config, format!("{}{stored}", provider.url));
-        let url = url.try_into().unwrap();
+        let url = serde_json::from_value(json!(url)).unwrap();
         (provider
             .cache
             .preload(config, &config.issuers[0], Some(&url)))
         .await;
         assert_eq!(found(&provider, Some("first")).await, Ok(1));
-        assert_eq!(provider.served().paths, requests);
-
-        let_pass(&provider, REFRESH);
-        assert_eq!(found(&provider, Some("first")).await, Ok(1));
-        assert_eq!(
-            provider.served().paths[requests.len()..],
-            [DISCOVERY, "/keys"]
-        );
+        assert_eq!(provider.fetches(), fetches);
     }
 }
 

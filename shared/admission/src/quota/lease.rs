@@ -83,19 +83,23 @@ impl Lease {
             let is_wanted = ahead > 0 && self.for_next_window.left == 0;
             is_wanted && matches!(write(window + 1, take(ahead, ahead, 0)).await, Ok(None))
         };
-        let (full, is_ahead) = join(write(window, take(calls, calls - 1, spent)), in_advance).await;
+        let wanted = take(calls, calls - 1, spent);
+        let (full, is_ahead) = join(write(window, wanted), in_advance).await;
         if is_ahead {
             self.for_next_window = Block::of(ahead);
         }
-        match full? {
-            None => self.held = Block::of(calls - 1),
-            Some(_) if calls > 1 => {
-                self.pause_until_ms = now_ms + SPAN_MS;
-                return write(window, take(1, 0, spent)).await;
+        match full {
+            Ok(None) => {
+                self.held = Block::of(calls - 1);
+                return Ok(None);
             }
-            full => return Ok(full),
+            Ok(Some(_)) if calls > 1 => self.held.spare = spent,
+            // It may have been counted, so it is not repeated, and `spent` is not reported again.
+            Err(_) if !wanted.is_single() => {}
+            outcome => return outcome,
         }
-        Ok(None)
+        self.pause_until_ms = now_ms + SPAN_MS;
+        write(window, Take::SINGLE).await
     }
 
     fn enter(&mut self, window: i64) {

@@ -1,20 +1,39 @@
 //! The AWS SDK's requests, sent through `reqwest`. The SDK's default client would be a second HTTP
 //! stack in every binary, and parses the system's root certificates at each start.
 
+use crate::https::{self, BuildError};
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector,
 };
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use std::time::Duration;
 
 #[derive(Clone, Debug)]
-pub struct AwsHttp(pub(super) reqwest::Client);
+pub struct AwsHttp {
+    client: reqwest::Client,
+    /// For a whole request, where one of the SDK's credential providers sets it.
+    timeout: Option<Duration>,
+}
 
 impl AwsHttp {
-    /// For a person's machine, whose own root certificates may vouch for a proxy.
-    pub fn with_system_roots() -> reqwest::Result<Self> {
-        crate::https::builder().build().map(Self)
+    /// It trusts the compiled-in authorities, and these.
+    pub fn trusting(ca_pem: Option<&str>) -> Result<Self, BuildError> {
+        https::build(ca_pem, None).map(Self::over)
+    }
+
+    /// For a person's machine, whose own authorities may vouch for a proxy. A bare container has none.
+    pub fn for_command() -> Result<Self, BuildError> {
+        let client = https::builder()
+            .read_timeout(Duration::from_secs(60))
+            .build();
+        client.map(Self::over).or_else(|_| Self::trusting(None))
+    }
+
+    fn over(client: reqwest::Client) -> Self {
+        let timeout = None;
+        Self { client, timeout }
     }
 
     async fn send(self, request: HttpRequest) -> Result<HttpResponse, ConnectorError> {
@@ -24,11 +43,9 @@ impl AwsHttp {
         // No operation that we use streams its body.
         let request = request.map(|body| body.bytes().unwrap_or_default().to_vec());
         let io = |error: reqwest::Error| ConnectorError::io(error.into());
-        let reply = self
-            .0
-            .execute(request.try_into().map_err(io)?)
-            .await
-            .map_err(io)?;
+        let mut request = reqwest::Request::try_from(request).map_err(io)?;
+        *request.timeout_mut() = self.timeout;
+        let reply = self.client.execute(request).await.map_err(io)?;
         let (status, headers) = (reply.status(), reply.headers().clone());
         let mut response =
             HttpResponse::new(status.into(), reply.bytes().await.map_err(io)?.into());
@@ -48,9 +65,12 @@ impl HttpConnector for AwsHttp {
 impl HttpClient for AwsHttp {
     fn http_connector(
         &self,
-        _: &HttpConnectorSettings,
+        settings: &HttpConnectorSettings,
         _: &RuntimeComponents,
     ) -> SharedHttpConnector {
-        SharedHttpConnector::new(self.clone())
+        SharedHttpConnector::new(Self {
+            client: self.client.clone(),
+            timeout: settings.read_timeout(),
+        })
     }
 }

@@ -3,17 +3,30 @@
 use super::Key;
 use super::dynamo::{DynamoStore, fault, key_attributes};
 use atf_domain::{Failure, Time};
+use aws_sdk_dynamodb::config::{Builder, retry::RetryConfig};
 use aws_sdk_dynamodb::operation::update_item::UpdateItemError;
 use aws_sdk_dynamodb::types::{AttributeValue::N, ReturnValuesOnConditionCheckFailure};
 
 /// What one write adds to each of an item's counters.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Take {
     pub calls: u32,
     /// How many of them are kept for later.
     pub spare: u32,
     /// How many that an earlier write kept for later have been used since.
     pub spent: u32,
+}
+
+impl Take {
+    pub const SINGLE: Self = Self {
+        calls: 1,
+        spare: 0,
+        spent: 0,
+    };
+
+    pub fn is_single(self) -> bool {
+        self == Self::SINGLE
+    }
 }
 
 /// The most that a counter may hold.
@@ -25,7 +38,8 @@ pub struct Limit<'a> {
 
 impl DynamoStore {
     /// Adds to each of an item's counters, or to none. If that would pass a limit, it gives the
-    /// position of a counter that is full, or else the first. A retry may count twice.
+    /// position of a counter that is full, or else the first. A retry may count twice, so only
+    /// a single call is retried.
     pub async fn count(
         &self,
         key: &Key,
@@ -77,7 +91,12 @@ impl DynamoStore {
         }
         let update = update
             .update_expression(format!("SET #ttl = :ttl ADD {}", additions.join(", ")))
-            .condition_expression(conditions.join(" AND "));
+            .condition_expression(conditions.join(" AND "))
+            .customize();
+        let update = match take.is_single() {
+            true => update,
+            false => update.config_override(Builder::new().retry_config(RetryConfig::disabled())),
+        };
         match update
             .send()
             .await

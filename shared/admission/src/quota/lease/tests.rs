@@ -50,12 +50,13 @@ impl Table {
 }
 
 /// Instances of very different paces come and go for three minutes. `check` is given the limit,
-/// whether a call was admitted, and how many have been in its window. Gives the number refused.
-fn mixed_traffic(seed: u64, loses_replies: bool, check: impl Fn(u32, bool, u32)) -> usize {
+/// whether a call was refused, and how many in its window were admitted and how many met a fault.
+/// Gives the number refused.
+fn mixed_traffic(seed: u64, loses_replies: bool, check: impl Fn(u32, bool, (u32, u32))) -> usize {
     let mut random = fastrand::Rng::with_seed(seed);
     let table = Table::new(random.u32(1..4000));
     let mut leases = Vec::from_iter((0..random.usize(1..60)).map(|_| Lease::default()));
-    let (mut admitted, mut refused) = (BTreeMap::<i64, u32>::new(), 0);
+    let (mut windows, mut refused) = (BTreeMap::<i64, (u32, u32)>::new(), 0);
     let (mut ms, pause) = (MINUTE, random.i64(2..80));
     while ms < 4 * MINUTE {
         ms += random.i64(0..pause);
@@ -64,33 +65,38 @@ fn mixed_traffic(seed: u64, loses_replies: bool, check: impl Fn(u32, bool, u32))
         if random.u32(0..200) == 0 {
             *lease = Lease::default();
         }
-        let is_admitted = table.call(lease, ms, loses_replies && random.u32(0..20) == 0);
+        let is_lost = loses_replies && random.u32(0..200) == 0;
+        let is_admitted = table.call(lease, ms, is_lost);
         let window = window_of(Time::from_timestamp_millis(ms).unwrap());
-        let count = admitted.entry(window).or_default();
-        *count += u32::from(is_admitted);
-        refused += usize::from(!is_admitted);
-        check(table.limit, is_admitted, *count);
+        let counts = windows.entry(window).or_default();
+        *counts = (
+            counts.0 + u32::from(is_admitted),
+            counts.1 + u32::from(is_lost),
+        );
+        let is_refused = !is_admitted && !is_lost;
+        refused += usize::from(is_refused);
+        check(table.limit, is_refused, *counts);
     }
     refused
 }
 
 #[test]
-fn a_quota_never_over_admits_even_if_replies_are_lost() {
-    for seed in 0..20 {
-        mixed_traffic(seed, true, |limit, _, count| {
-            assert!(count <= limit, "seed {seed}");
-        });
-    }
-}
-
-#[test]
-fn a_quota_refuses_at_most_five_percent_early_however_many_instances_leave() {
-    let refused = (0..20).map(|seed| {
-        mixed_traffic(seed, false, |limit, is_admitted, count| {
-            assert!(is_admitted || count * 100 >= limit * 95, "seed {seed}");
-        })
+fn a_quota_never_over_admits_and_refuses_at_most_five_percent_early() {
+    let refused = (0..40).map(|seed| {
+        mixed_traffic(
+            seed,
+            seed % 2 == 0,
+            |limit, is_refused, (admitted, lost)| {
+                assert!(admitted <= limit, "seed {seed}");
+                // A call whose replies are lost is counted twice, and not admitted.
+                assert!(
+                    !is_refused || (admitted + 2 * lost) * 100 >= limit * 95,
+                    "seed {seed}"
+                );
+            },
+        )
     });
-    assert!(refused.filter(|count| *count > 0).count() >= 10);
+    assert!(refused.filter(|count| *count > 0).count() >= 20);
 }
 
 #[test]
