@@ -25,7 +25,7 @@ const SCRIPTS: &str = "infra/sandbox/emulator";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The dialect of the TMF APIs, or `strict` for a hard operator that speaks v4
+    /// The profile of the TMF APIs, or `strict` for a demanding telco that speaks v4
     #[arg(long, global = true, default_value = "v4")]
     #[arg(value_parser = ["v4", "v5", "servicenow", "strict"], ignore_case = true)]
     pub profile: String,
