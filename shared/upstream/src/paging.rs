@@ -339,6 +339,20 @@ fn no_route(list: &Target<'_>, status: u16) -> Failure {
 mod tests {
     use super::*;
 
+    /// Pages of these lengths, and the reply that brought the last.
+    fn after(lengths: Vec<usize>, status: u16, total: Option<usize>) -> (Progress, Reply) {
+        let progress = Progress {
+            lengths,
+            ..Progress::default()
+        };
+        let reply = Reply {
+            status,
+            total,
+            ..Reply::default()
+        };
+        (progress, reply)
+    }
+
     #[test]
     fn a_count_is_believed_only_beside_a_page_too_short_for_a_cap() {
         for (lengths, total, ended) in [
@@ -349,14 +363,7 @@ mod tests {
             (vec![25], Some(25), false),
             (vec![3, 3], Some(3), false),
         ] {
-            let progress = Progress {
-                lengths,
-                ..Progress::default()
-            };
-            let reply = Reply {
-                total,
-                ..Reply::default()
-            };
+            let (progress, reply) = after(lengths, 200, total);
             assert_eq!(
                 progress.has_ended(&reply, true, 100),
                 ended,
@@ -375,15 +382,7 @@ mod tests {
             (vec![20], 200, Some(21), false),
             (vec![20], 206, None, false),
         ] {
-            let reply = Reply {
-                status,
-                total,
-                ..Reply::default()
-            };
-            let progress = Progress {
-                lengths,
-                ..Progress::default()
-            };
+            let (progress, reply) = after(lengths, status, total);
             assert_eq!(progress.is_short(&reply, 100), ended, "{status} {total:?}");
         }
     }
@@ -400,15 +399,7 @@ mod tests {
             (vec![100], 200, Some(100), false),
             (vec![25, 25], 200, None, false),
         ] {
-            let reply = Reply {
-                status,
-                total,
-                ..Reply::default()
-            };
-            let progress = Progress {
-                lengths,
-                ..Progress::default()
-            };
+            let (progress, reply) = after(lengths, status, total);
             let gap = progress.after_repeat(&reply, 100);
             assert_eq!(
                 gap.is_none(),
